@@ -1,0 +1,75 @@
+cmake_minimum_required(VERSION 3.18)
+project(spillscope VERSION 0.1.0 LANGUAGES C)
+
+option(SPILLSCOPE_LIBRARY "Build libspillscope.so, which needs CUDA's and CUPTI's headers" ON)
+option(SPILLSCOPE_TESTS "Build the tests, which need nvcc" OFF)
+option(SPILLSCOPE_WERROR "Make warnings errors" OFF)
+set(SPILLSCOPE_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize= takes them")
+
+if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
+    set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_VISIBILITY_PRESET hidden)
+set(CMAKE_POSITION_INDEPENDENT_CODE ON)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# The tool finds the library at ../lib, in the build tree as where it is installed.
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/bin)
+
+include_directories(${PROJECT_SOURCE_DIR})
+add_compile_definitions(_GNU_SOURCE SPILLSCOPE_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wno-format-nonliteral -Wstrict-prototypes
+                    -ffunction-sections -fdata-sections -ffile-prefix-map=${PROJECT_SOURCE_DIR}/=)
+add_link_options(LINKER:--gc-sections LINKER:--as-needed)
+if(SPILLSCOPE_WERROR)
+    add_compile_options(-Werror)
+endif()
+if(SPILLSCOPE_SANITIZE)
+    add_compile_options(-fsanitize=${SPILLSCOPE_SANITIZE} -fno-sanitize-recover=all
+                        -fno-omit-frame-pointer -UNDEBUG)
+    add_link_options(-fsanitize=${SPILLSCOPE_SANITIZE})
+endif()
+
+include(cmake/dependencies.cmake)
+include(cmake/embed.cmake)
+
+function(spillscope_part name folder)
+    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+    list(FILTER sources EXCLUDE REGEX "/main[.]c$")
+    file(GLOB texts CONFIGURE_DEPENDS ${folder}/*.sql ${folder}/sql/*.sql)
+    add_library(${name} STATIC ${sources})
+    embed_texts(${name} ${texts})
+    target_link_libraries(${name} PUBLIC ${ARGN})
+endfunction()
+
+spillscope_part(base base ${IBERTY_LIBRARY} Threads::Threads m)
+spillscope_part(schema schema base ${SQLITE_LIBRARY} ${CMAKE_DL_LIBS} m)
+spillscope_part(cubin collectors/cubin schema ${ZSTD_LIBRARY} ${LZ4_LIBRARY})
+spillscope_part(tools tools cubin ${DW_LIBRARIES})
+
+add_executable(spillscope tools/main.c)
+target_link_libraries(spillscope PRIVATE tools)
+install(TARGETS spillscope RUNTIME DESTINATION bin)
+
+if(SPILLSCOPE_LIBRARY)
+    include(cmake/cuda.cmake)
+    spillscope_part(collectors collectors cubin cuda_headers)
+
+    file(GLOB sources CONFIGURE_DEPENDS inject/*.c)
+    add_library(library SHARED ${sources})
+    set_target_properties(library PROPERTIES
+        OUTPUT_NAME spillscope
+        LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
+        LINK_DEPENDS ${PROJECT_SOURCE_DIR}/inject/exports.map)
+    target_link_libraries(library PRIVATE collectors)
+    # nodelete: its thread and callbacks must outlive a dlclose.
+    target_link_options(library PRIVATE
+        LINKER:--version-script=${PROJECT_SOURCE_DIR}/inject/exports.map LINKER:-z,nodelete)
+    install(TARGETS library LIBRARY DESTINATION lib)
+endif()
+
+if(SPILLSCOPE_TESTS)
+    enable_testing()
+    add_subdirectory(tests)
+endif()

@@ -1,0 +1,99 @@
+#include "base/settings.h"
+
+#include <limits.h>
+#include <regex.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/files.h"
+#include "base/text.h"
+
+static bool parse_number(const struct setting *setting, const char *text, long *number,
+                         struct reason *why) {
+    return text_to_long(text, setting->least, setting->most, number) ||
+           fail(why, "'%s' is not a whole number from %ld to %ld", text, setting->least,
+                setting->most);
+}
+
+static bool parse_choice(const struct setting *setting, const char *text, long *number,
+                         struct reason *why) {
+    const char *choice = setting->argument;
+    for (*number = 0; *choice; ++*number) {
+        size_t length = strcspn(choice, "|");
+        if (length == strlen(text) && strncmp(choice, text, length) == 0)
+            return true;
+        choice += length + (choice[length] == '|');
+    }
+    return fail(why, "'%s' is not one of %s", text, setting->argument);
+}
+
+static bool parse_regex(const struct setting *setting, const char *text, long *number,
+                        struct reason *why) {
+    (void)setting;
+    *number = 0;
+    regex_t compiled;
+    int error = regcomp(&compiled, text, REG_EXTENDED | REG_NOSUB);
+    if (!error) {
+        regfree(&compiled);
+        return true;
+    }
+    char cause[128];
+    regerror(error, &compiled, cause, sizeof cause);
+    return fail(why, "'%s' is not a regular expression: %s", text, cause);
+}
+
+static bool parse_output(const struct setting *setting, const char *text, long *number,
+                         struct reason *why) {
+    (void)setting;
+    *number = 0;
+    char *path = files_expand(text, why);
+    bool valid = path != NULL;
+    free(path);
+    return valid;
+}
+
+const struct setting setting_table[SETTING_COUNT] = {
+    [SETTING_OUTPUT] = {"output", "SPILLSCOPE_OUTPUT", "FILE", "spillscope-%h-%p.db",
+                        "where to write; %h is the host, %p the pid, %r the rank", parse_output, 0,
+                        0},
+    [SETTING_KERNEL] = {"kernel", "SPILLSCOPE_KERNEL", "REGEX", NULL,
+                        "measure only kernels with a matching name, or this id; all are timed",
+                        parse_regex, 0, 0},
+    [SETTING_SKIP] = {"skip", "SPILLSCOPE_SKIP", "N", "0",
+                      "leave each kernel's first N launches out, as warm-up", parse_number, 0,
+                      LONG_MAX},
+    [SETTING_SASS] = {"sass", "SPILLSCOPE_SASS", "auto|always|never", "auto",
+                      "patch kernels for counts per instruction; always can hang a program",
+                      parse_choice, 0, 0},
+    [SETTING_COUNTERS] = {"counters", "SPILLSCOPE_COUNTERS", "auto|never", "auto",
+                          "use the hardware counters, which one process can hold at a time",
+                          parse_choice, 0, 0},
+    [SETTING_DEADLINE_MS] = {"deadline-ms", "SPILLSCOPE_DEADLINE_MS", "MS", "500",
+                             "the longest that one wait for the GPU may hold the program",
+                             parse_number, 1, 3600000},
+    [SETTING_MAX_SHAPES] = {"max-shapes", "SPILLSCOPE_MAX_SHAPES", "N", "32",
+                            "launch shapes measured per kernel; more are only counted and timed",
+                            parse_number, 1, 4096},
+    [SETTING_CUPTI] = {"cupti", "SPILLSCOPE_CUPTI", "PATH", NULL,
+                       "libcupti or its folder, used unless the program has loaded one", NULL, 0,
+                       0},
+    [SETTING_RERUN_OF] = {"rerun-of", "SPILLSCOPE_RERUN_OF", "FILE", NULL, NULL, NULL, 0, 0},
+};
+
+static bool assign(struct settings *settings, enum setting_id id, const char *text,
+                   struct reason *why) {
+    const struct setting *setting = &setting_table[id];
+    settings->text[id] = text;
+    settings->number[id] = 0;
+    return !text || !setting->parse || setting->parse(setting, text, &settings->number[id], why);
+}
+
+bool settings_set(struct settings *settings, enum setting_id id, const char *text,
+                  struct reason *why) {
+    bool given = text && *text;
+    if (given && assign(settings, id, text, why))
+        return true;
+    struct reason unused;
+    assign(settings, id, setting_table[id].fallback, &unused);
+    return !given;
+}

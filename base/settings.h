@@ -1,0 +1,46 @@
+/* What steers a recording. Each setting is one row, which gives the library its variable and
+ * `spillscope record` its option and help. */
+#pragma once
+
+#include <stddef.h>
+
+#include "base/reason.h"
+
+enum sass_mode { SASS_AUTO, SASS_ALWAYS, SASS_NEVER };
+enum counters_mode { COUNTERS_AUTO, COUNTERS_NEVER };
+
+enum setting_id {
+    SETTING_OUTPUT,
+    SETTING_KERNEL,
+    SETTING_SKIP,
+    SETTING_SASS,
+    SETTING_COUNTERS,
+    SETTING_DEADLINE_MS,
+    SETTING_MAX_SHAPES,
+    SETTING_CUPTI,
+    SETTING_RERUN_OF,
+    SETTING_COUNT
+};
+
+struct setting {
+    const char *option;
+    const char *variable;
+    const char *argument; /* As --help shows it. Words joined by "|" are the choices. */
+    const char *fallback; /* NULL: unset. */
+    const char *help;     /* NULL: only `record` itself sets it. */
+    bool (*parse)(const struct setting *setting, const char *text, long *number,
+                  struct reason *why);
+    long least, most;
+};
+
+extern const struct setting setting_table[SETTING_COUNT];
+
+struct settings {
+    const char *text[SETTING_COUNT];
+    long number[SETTING_COUNT]; /* A number's value, or a choice's position. */
+};
+
+/* Checks `text` and keeps the pointer; NULL or "" selects the default. On failure the default
+ * is selected too, and `why` describes the value but does not name the setting. */
+bool settings_set(struct settings *settings, enum setting_id id, const char *text,
+                  struct reason *why);

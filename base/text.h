@@ -1,0 +1,24 @@
+/* Strings that come from outside (names, paths, command lines), and how they stay plain text. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+/* The length of the well-formed UTF-8 character at `text`, or 0 if there is none. */
+size_t text_character_bytes(const char *text);
+
+/* Copies `text`, writing control characters and broken UTF-8 as \xNN, and cuts it to fit.
+ * Four times the length plus one always suffices. Returns the bytes written, less the NUL. */
+size_t text_printable(char *out, size_t capacity, const char *text);
+
+/* Joins NULL-terminated `words` into a line that a POSIX shell splits the same way.
+ * The caller frees it. NULL without memory. */
+char *text_shell_line(char *const *words);
+
+/* Like sprintf into new memory, which the caller frees. NULL without memory. */
+char *text_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+bool text_starts_with(const char *text, const char *prefix);
+
+/* Reads a decimal number in [least, most] that is all of `text`. */
+bool text_to_long(const char *text, long least, long most, long *number);
