@@ -1,0 +1,138 @@
+-- Functions, causes and calls. Each figure is per launch, and NULL without SASS counts.
+
+-- For each kernel of a run: the launches that SASS counts stand for, and those that any count does.
+CREATE VIEW _kernel_weights AS
+SELECT run_id, device, kernel_key,
+       sum(CASE WHEN counts_source = 'sass' THEN weight END) AS sass_weight,
+       sum(CASE WHEN counts_source IS NOT NULL THEN weight END) AS counted_weight
+FROM _shape_counts GROUP BY run_id, device, kernel_key;
+
+CREATE VIEW _site_totals AS
+SELECT s.run_id, device, kernel_key, function_no, code_offset,
+       total(1.0 * launches * executed) AS executed, total(1.0 * launches * sectors) AS sectors
+FROM shapes s JOIN site_counts c ON c.run_id = s.run_id AND c.shape_no = s.shape_no
+GROUP BY s.run_id, device, kernel_key, function_no, code_offset;
+
+CREATE VIEW _functions AS
+SELECT w.*, kernel_id, k.name AS kernel, cubin_key, function_no,
+       coalesce(f.name, k.name) AS function, is_helper, section, f.registers, frame_bytes
+FROM _kernel_weights w JOIN kernels k USING (kernel_key) JOIN functions f USING (kernel_key);
+
+-- A row for each instruction that accesses local memory or spills to shared memory.
+CREATE VIEW access_costs AS
+SELECT f.run_id, f.device, kernel_id, kernel, function, a.code_offset, is_store, space, width_bytes,
+       cause, basis, across_call, loop_depth,
+       coalesce(executed, 0.0) / sass_weight AS executed,
+       coalesce(sectors, 0.0) / sass_weight AS sectors,
+       f.kernel_key, f.function_no, cubin_key, (section << 32) + a.code_offset AS line_address
+FROM _functions f
+JOIN access_sites a ON a.kernel_key = f.kernel_key AND a.function_no = f.function_no
+LEFT JOIN _site_totals t ON t.run_id = f.run_id AND t.device = f.device
+     AND t.kernel_key = f.kernel_key AND t.function_no = a.function_no
+     AND t.code_offset = a.code_offset;
+
+-- A row for each call instruction.
+CREATE VIEW call_site_costs AS
+SELECT f.run_id, f.device, kernel_id, kernel, function AS caller,
+       coalesce(callee.name, external_name) AS callee, kind, c.code_offset, loop_depth, saved_bytes,
+       coalesce(executed, 0.0) / sass_weight AS calls,
+       f.kernel_key, f.function_no AS caller_no, callee_no, cubin_key,
+       (f.section << 32) + c.code_offset AS line_address
+FROM _functions f
+JOIN call_sites c ON c.kernel_key = f.kernel_key AND c.function_no = f.function_no
+LEFT JOIN functions callee ON callee.kernel_key = f.kernel_key AND callee.function_no = callee_no
+LEFT JOIN _site_totals t ON t.run_id = f.run_id AND t.device = f.device
+     AND t.kernel_key = f.kernel_key AND t.function_no = c.function_no
+     AND t.code_offset = c.code_offset;
+
+CREATE VIEW call_costs AS
+SELECT run_id, device, kernel_id, kernel, caller, callee, kind, count(*) AS sites,
+       sum(calls) AS calls, max(saved_bytes) AS caller_saved_bytes,
+       kernel_key, min(callee_no) AS callee_no
+FROM call_site_costs GROUP BY run_id, device, kernel_key, caller, callee, kind;
+
+-- Clones of one function, which the compiler makes, have one name and one row.
+CREATE VIEW function_costs AS
+SELECT f.run_id, f.device, kernel_id, kernel, function,
+       total(entries) / sass_weight AS entries, total(instructions) / sass_weight AS instructions,
+       CASE WHEN count(a.kernel_key) OR sass_weight OR NOT may_use_local
+            THEN CASE WHEN count(a.kernel_key) THEN sum(loads) ELSE 0 END END AS local_loads,
+       CASE WHEN count(a.kernel_key) OR sass_weight OR NOT may_use_local
+            THEN CASE WHEN count(a.kernel_key) THEN sum(stores) ELSE 0 END END AS local_stores,
+       max(f.registers) AS registers, max(frame_bytes) AS frame_bytes, is_helper,
+       coalesce(max(saved_bytes), 0) AS saved_bytes, f.kernel_key
+FROM _functions f
+JOIN (SELECT kernel_key, may_use_local FROM kernels) USING (kernel_key)
+LEFT JOIN (SELECT s.run_id, device, kernel_key, function_no,
+                  total(1.0 * launches * entries) AS entries,
+                  total(1.0 * launches * instructions) AS instructions
+           FROM shapes s JOIN function_counts c ON c.run_id = s.run_id AND c.shape_no = s.shape_no
+           GROUP BY 1, 2, 3, 4) c
+     ON c.run_id = f.run_id AND c.device = f.device AND c.kernel_key = f.kernel_key
+     AND c.function_no = f.function_no
+LEFT JOIN (SELECT run_id, device, kernel_key, function_no, sum(executed * NOT is_store) AS loads,
+                  sum(executed * is_store) AS stores,
+                  sum(width_bytes * (is_store AND cause = 'call_save')) AS saved_bytes
+           FROM access_costs WHERE space <> 'shared' GROUP BY 1, 2, 3, 4) a
+     ON a.run_id = f.run_id AND a.device IS f.device AND a.kernel_key = f.kernel_key
+     AND a.function_no = f.function_no
+GROUP BY f.run_id, f.device, f.kernel_key, function;
+
+-- What no site accounts for, summed over launches: all that only the counters saw, and what SASS
+-- metrics counted in code that the cubin does not hold.
+CREATE VIEW _unplaced_traffic AS
+SELECT s.run_id, device, s.kernel_key,
+       sum(1.0 * weight * (local_loads - coalesce(p.loads, 0))) AS loads,
+       sum(1.0 * weight * (local_stores - coalesce(p.stores, 0))) AS stores,
+       sum(1.0 * weight * (local_load_sectors + local_store_sectors - coalesce(p.sectors, 0)))
+           AS sectors,
+       max(counts_source = 'sass' AND local_load_sectors + local_store_sectors
+                                      > coalesce(p.sectors, 0)) AS is_outside
+FROM _shape_counts s
+LEFT JOIN (SELECT c.run_id, c.shape_no, sum(executed * NOT is_store) AS loads,
+                  sum(executed * is_store) AS stores, sum(sectors) AS sectors
+           FROM site_counts c JOIN shapes USING (run_id, shape_no)
+           JOIN access_sites USING (kernel_key, function_no, code_offset)
+           WHERE space <> 'shared' GROUP BY 1, 2) p
+     ON p.run_id = s.run_id AND p.shape_no = s.shape_no
+WHERE counts_source IN ('sass', 'counters')
+GROUP BY s.run_id, device, s.kernel_key;
+
+-- A kernel's sole cause, and its sole function and across_call if it has those too. A call out of
+-- the cubin can have traffic of its own.
+CREATE VIEW _sole_causes AS
+SELECT kernel_key, min(cause) AS cause,
+       CASE WHEN min(function_no) = max(function_no) AND min(across_call) = max(across_call)
+            THEN min(function_no) END AS function_no,
+       CASE WHEN min(across_call) = max(across_call) THEN min(across_call) END AS across_call
+FROM access_sites a WHERE space <> 'shared' GROUP BY kernel_key
+HAVING min(cause) = max(cause)
+   AND NOT EXISTS (SELECT 1 FROM call_sites c
+                   WHERE c.kernel_key = a.kernel_key AND external_name IS NOT NULL);
+
+-- Adds up to the kernel's totals, spill_shared aside. Traffic that cannot be placed has a row of
+-- its own, with a NULL function and no sites.
+CREATE VIEW local_traffic AS
+SELECT run_id, device, kernel_id, k.name AS kernel,
+       CASE WHEN function_no IS NOT NULL THEN coalesce(f.name, k.name) END AS function,
+       cause, across_call, sum(sites) AS sites, sum(loads) AS loads, sum(stores) AS stores,
+       sum(sectors) AS sectors, sum(sites_in_loops) AS sites_in_loops, kernel_key
+FROM (
+    SELECT a.run_id, a.device, a.kernel_key, function_no, cause, across_call, 1 AS sites,
+           loop_depth > 0 AS sites_in_loops,
+           coalesce(a.executed * sass_weight / counted_weight, idle) * NOT is_store AS loads,
+           coalesce(a.executed * sass_weight / counted_weight, idle) * is_store AS stores,
+           coalesce(a.sectors * sass_weight / counted_weight, idle) AS sectors
+    FROM (SELECT a.*, CASE WHEN u.sectors = 0 AND space <> 'shared' THEN 0 END AS idle
+          FROM access_costs a LEFT JOIN _unplaced_traffic u USING (run_id, device, kernel_key)) a
+    JOIN _kernel_weights w
+      ON w.run_id = a.run_id AND w.device IS a.device AND w.kernel_key = a.kernel_key
+    UNION ALL
+    SELECT run_id, device, u.kernel_key, function_no, coalesce(cause, 'unknown'), across_call, 0, 0,
+           loads / counted_weight, stores / counted_weight, sectors / counted_weight
+    FROM _unplaced_traffic u JOIN _kernel_weights USING (run_id, device, kernel_key)
+    LEFT JOIN _sole_causes c ON c.kernel_key = u.kernel_key AND NOT is_outside
+    WHERE sectors > 0
+)
+JOIN kernels k USING (kernel_key) LEFT JOIN functions f USING (kernel_key, function_no)
+GROUP BY run_id, device, kernel_key, 5, cause, across_call;

@@ -1,0 +1,169 @@
+/* The plain records that collectors produce and the store writes. tables.sql explains the fields.
+ * A negative number is stored as NULL: nothing measured here can be negative. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/containers.h"
+
+enum { UNKNOWN = -1 };
+
+struct run_record {
+    const char *source;
+    char uid[33];
+    char started_at[32];
+    char host[256];
+    char *command;
+    char *directory;
+    int64_t elapsed_ns, pid, rank;
+    const char *driver_version;
+    const char *cupti_path;
+    int cuda_version, cupti_version;
+    bool complete;
+    int64_t dropped_records, bad_timestamps, uncounted_launches;
+};
+
+struct device_record {
+    int device;
+    char name[128];
+    char uuid[41];
+    int architecture, multiprocessors;
+    int threads_per_multiprocessor, registers_per_multiprocessor, shared_bytes_per_multiprocessor;
+    int clock_khz, memory_clock_khz, memory_bus_bits, l2_bytes;
+    int64_t stack_limit_bytes;
+};
+
+enum cause {
+    CAUSE_UNKNOWN,
+    CAUSE_SPILL,
+    CAUSE_SPILL_SHARED,
+    CAUSE_CALL_SAVE,
+    CAUSE_CALL_ARGS,
+    CAUSE_PARAM_COPY,
+    CAUSE_MATH,
+    CAUSE_ARRAY,
+};
+
+enum space { SPACE_LOCAL, SPACE_GENERIC, SPACE_SHARED };
+enum call_kind { CALL_DIRECT, CALL_INDIRECT, CALL_SYSTEM, CALL_HELPER };
+
+struct access_record {
+    uint32_t offset;
+    uint8_t space; /* enum space */
+    uint8_t cause; /* enum cause */
+    uint8_t width_bytes;
+    uint8_t loop_depth;
+    bool is_store;
+    bool across_call;
+};
+
+struct call_record {
+    uint32_t offset;
+    enum call_kind kind;
+    int callee; /* A function's position, or UNKNOWN. */
+    char *external_name;
+    int saved_bytes;
+    uint8_t loop_depth;
+    bool predicated;
+};
+
+struct function_record {
+    char *symbol;
+    int section_owner; /* The function whose section holds this one; often itself. */
+    uint32_t section, start_offset, size_bytes;
+    bool is_helper, address_taken;
+    int registers, frame_bytes;
+    ARRAY(struct access_record) accesses; /* By offset. Generic ones are only candidates. */
+    ARRAY(struct call_record) calls;      /* By offset. */
+};
+
+/* A kernel's code. It owns all that it points to, but for `registers_set_by`. */
+struct kernel_record {
+    int64_t key, cubin_key;
+    char *symbol;
+    char *name;
+    int architecture, compiler_version;
+    int registers, register_limit;
+    const char *registers_set_by;
+    int stack_bytes, stack_bounded, static_shared_bytes, launch_bound_threads, barriers;
+    int may_use_local, may_call;
+    char *unread_reason;
+    ARRAY(struct function_record) functions; /* The kernel first. Empty if the code is unread. */
+};
+
+struct line_table_record {
+    int64_t cubin_key;
+    uint8_t *debug_line, *debug_str;
+    size_t debug_line_bytes, debug_str_bytes;
+};
+
+/* All zero stands for any shape that is not told apart. */
+struct dimensions {
+    uint32_t grid[3], block[3], dynamic_shared_bytes;
+};
+
+struct occupancy_record {
+    int blocks_per_multiprocessor;
+    double theoretical;
+    const char *limiter;
+    double next;
+    int next_registers, next_shared_bytes;
+};
+
+struct shape_record {
+    int shape_no, device;
+    int64_t kernel_key;
+    struct dimensions dimensions;
+    int64_t launches, graph_launches;
+    int launches_exact;
+    struct occupancy_record occupancy;
+    int64_t timed_launches, timed_ns, marked_launches, marked_ns, alone_ns;
+    double timed_ns_squared;
+    bool sass_pending;
+    const char *time_reason, *counters_reason, *sass_reason;
+};
+
+/* Warp instructions and 32-byte sectors of one launch. */
+struct traffic {
+    int64_t instructions, loads, stores, load_sectors, store_sectors;
+};
+
+struct counters_record {
+    double achieved_occupancy;
+    struct traffic traffic;
+    int64_t load_miss_sectors;
+};
+
+struct function_count {
+    int64_t entries, instructions;
+};
+
+struct site_count {
+    int function;
+    uint32_t offset;
+    int64_t executed, sectors;
+    bool is_generic;
+    struct access_record generic; /* A generic access becomes a site by being counted. */
+};
+
+struct sass_record {
+    struct traffic traffic;
+    int64_t shared_spills, calls;
+    struct function_count *functions; /* One for each of the kernel's functions. */
+    ARRAY(struct site_count) sites;
+};
+
+/* Describes this process as a run that starts now. False without memory. */
+bool run_record_start(struct run_record *run, const char *source, char *const *command);
+
+/* A kernel of which only the identity is known. The caller releases it. NULL without memory. */
+struct kernel_record *kernel_record_new(uint64_t cubin_checksum, const char *symbol);
+
+/* A shape with nothing measured. */
+struct shape_record shape_record_empty(int shape_no, int64_t kernel_key);
+
+void run_record_clear(struct run_record *run);
+void function_record_clear(struct function_record *function);
+void kernel_record_free(struct kernel_record *kernel);
+void sass_record_free(struct sass_record *sass);

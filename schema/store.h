@@ -1,0 +1,28 @@
+/* Writes the records of one run into a database in memory. For one thread at a time.
+ * Putting a record again replaces it. A failure is kept, and reported by store_save. */
+#pragma once
+
+#include "base/reason.h"
+#include "schema/records.h"
+
+struct store;
+
+struct store *store_create(struct reason *why);
+void store_free(struct store *store);
+
+void store_put_run(struct store *store, const struct run_record *run);
+void store_put_setting(struct store *store, const char *name, const char *value);
+void store_put_note(struct store *store, const char *note);
+void store_put_device(struct store *store, const struct device_record *device);
+void store_put_kernel(struct store *store, const struct kernel_record *kernel);
+void store_put_line_table(struct store *store, const struct line_table_record *lines);
+void store_put_shape(struct store *store, const struct shape_record *shape);
+void store_put_counters(struct store *store, int shape_no, const struct counters_record *counters);
+void store_put_sass(struct store *store, int shape_no, const struct kernel_record *kernel,
+                    const struct sass_record *sass);
+
+/* As database_save. A store that has lost a record is never saved. */
+char *store_save(struct store *store, const char *path, bool replace, struct reason *why);
+
+/* Ends the store and hands over its database, for sqlite3_close. NULL if it lost a record. */
+struct sqlite3 *store_finish(struct store *store, struct reason *why);

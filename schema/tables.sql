@@ -1,0 +1,226 @@
+-- Format 1. These tables are private: the views in views.sql and code_views.sql are the
+-- interface. All three files keep to SQLite 3.25, so that an old cluster's sqlite3 reads them.
+
+-- One process, or one inspected file.
+CREATE TABLE runs (
+    run_id INTEGER PRIMARY KEY,
+    uid TEXT NOT NULL UNIQUE,         -- random; merging a run twice keeps one
+    source TEXT NOT NULL,             -- 'record' or 'inspect'
+    started_at TEXT NOT NULL,         -- UTC
+    elapsed_ns INTEGER,
+    command TEXT NOT NULL,            -- quoted for a shell
+    directory TEXT,
+    host TEXT,
+    pid INTEGER,
+    rank INTEGER,
+    spillscope_version TEXT NOT NULL,
+    driver_version TEXT,
+    cuda_version INTEGER,             -- the driver's, such as 13000
+    cupti_version INTEGER,
+    cupti_path TEXT,
+    complete INTEGER NOT NULL,        -- 0 until the process exits normally
+    passes INTEGER NOT NULL,          -- 2 after a rerun
+    dropped_records INTEGER NOT NULL, -- trace records that CUPTI lost
+    bad_timestamps INTEGER NOT NULL,  -- trace records with a zero or reversed time
+    uncounted_launches INTEGER NOT NULL
+);
+
+CREATE TABLE run_settings (
+    run_id INTEGER NOT NULL REFERENCES runs,
+    name TEXT NOT NULL,
+    value TEXT,
+    PRIMARY KEY (run_id, name)
+) WITHOUT ROWID;
+
+-- The warnings that the library printed.
+CREATE TABLE run_notes (
+    run_id INTEGER NOT NULL REFERENCES runs,
+    note TEXT NOT NULL,
+    PRIMARY KEY (run_id, note)
+) WITHOUT ROWID;
+
+CREATE TABLE devices (
+    run_id INTEGER NOT NULL REFERENCES runs,
+    device INTEGER NOT NULL,          -- the ordinal that the process saw
+    name TEXT NOT NULL,
+    uuid TEXT NOT NULL,
+    architecture INTEGER NOT NULL,    -- 90 for sm_90
+    multiprocessors INTEGER NOT NULL,
+    threads_per_multiprocessor INTEGER NOT NULL,
+    registers_per_multiprocessor INTEGER NOT NULL,
+    shared_bytes_per_multiprocessor INTEGER NOT NULL,
+    clock_khz INTEGER,
+    memory_clock_khz INTEGER,
+    memory_bus_bits INTEGER,
+    l2_bytes INTEGER,
+    stack_limit_bytes INTEGER,        -- the largest limit per thread seen
+    PRIMARY KEY (run_id, device)
+) WITHOUT ROWID;
+
+-- Code. Its keys are hashes of the code, so runs share these rows and a merge renumbers nothing.
+
+CREATE TABLE kernels (
+    kernel_key INTEGER PRIMARY KEY,
+    kernel_id TEXT NOT NULL,
+    cubin_key INTEGER NOT NULL,
+    mangled_name TEXT NOT NULL,
+    name TEXT NOT NULL,
+    architecture INTEGER,
+    compiler_version INTEGER,         -- 130 for CUDA 13.0
+    registers INTEGER,
+    register_limit INTEGER,           -- what the compiler was allowed
+    registers_set_by TEXT,
+    stack_bytes INTEGER,
+    stack_bounded INTEGER,
+    static_shared_bytes INTEGER,
+    launch_bound_threads INTEGER,
+    may_use_local INTEGER,            -- NULL, like may_call, if the code was not read
+    may_call INTEGER,                 -- helpers aside
+    unread_reason TEXT
+);
+
+-- The kernel itself is function 0; the others are all that it can reach.
+CREATE TABLE functions (
+    kernel_key INTEGER NOT NULL REFERENCES kernels,
+    function_no INTEGER NOT NULL,
+    mangled_name TEXT,                -- NULL, like name, for function 0
+    name TEXT,
+    is_helper INTEGER NOT NULL,
+    address_taken INTEGER NOT NULL,
+    section INTEGER NOT NULL,
+    start_offset INTEGER NOT NULL,
+    size_bytes INTEGER NOT NULL,
+    registers INTEGER,
+    frame_bytes INTEGER,
+    PRIMARY KEY (kernel_key, function_no)
+) WITHOUT ROWID;
+
+-- An instruction that accesses local memory, or spills to shared memory.
+CREATE TABLE access_sites (
+    kernel_key INTEGER NOT NULL,
+    function_no INTEGER NOT NULL,
+    code_offset INTEGER NOT NULL,     -- within the function's section
+    is_store INTEGER NOT NULL,
+    space TEXT NOT NULL,              -- 'local', 'generic' or 'shared'
+    width_bytes INTEGER NOT NULL,
+    cause TEXT NOT NULL,
+    basis TEXT NOT NULL,              -- 'mark', 'inference' or 'none'
+    across_call INTEGER NOT NULL,
+    loop_depth INTEGER NOT NULL,
+    PRIMARY KEY (kernel_key, function_no, code_offset)
+) WITHOUT ROWID;
+
+CREATE TABLE call_sites (
+    kernel_key INTEGER NOT NULL,
+    function_no INTEGER NOT NULL,
+    code_offset INTEGER NOT NULL,
+    kind TEXT NOT NULL,
+    callee_no INTEGER,                -- NULL outside the cubin, or with several candidates
+    external_name TEXT,
+    saved_bytes INTEGER NOT NULL,     -- what the caller keeps in spill slots over this call
+    loop_depth INTEGER NOT NULL,
+    PRIMARY KEY (kernel_key, function_no, code_offset)
+) WITHOUT ROWID;
+
+-- DWARF as the compiler wrote it, relocated so that an address is section << 32 | code_offset.
+CREATE TABLE line_tables (
+    cubin_key INTEGER PRIMARY KEY,
+    debug_line BLOB NOT NULL,
+    debug_str BLOB
+);
+
+-- Measurements. Counts are per launch: the mean over `samples` launches of one shape.
+
+CREATE TABLE shapes (
+    run_id INTEGER NOT NULL REFERENCES runs,
+    shape_no INTEGER NOT NULL,
+    device INTEGER,
+    kernel_key INTEGER NOT NULL REFERENCES kernels,
+    grid_x INTEGER,                   -- all seven NULL: the shapes past the cap, or no run
+    grid_y INTEGER,
+    grid_z INTEGER,
+    block_x INTEGER,
+    block_y INTEGER,
+    block_z INTEGER,
+    dynamic_shared_bytes INTEGER,
+    launches INTEGER,
+    graph_launches INTEGER,           -- those of `launches` that were graph nodes
+    launches_exact INTEGER,
+    blocks_per_multiprocessor INTEGER,
+    theoretical_occupancy REAL,
+    occupancy_limiter TEXT,
+    next_occupancy REAL,              -- reached at these registers and bytes of shared memory
+    next_registers INTEGER,
+    next_shared_bytes INTEGER,
+    timed_launches INTEGER NOT NULL,
+    timed_ns INTEGER NOT NULL,
+    timed_ns_squared REAL NOT NULL,
+    marked_launches INTEGER NOT NULL, -- timed while measured or skipped
+    marked_ns INTEGER NOT NULL,
+    alone_ns INTEGER,                 -- how long the host waited for a launch that ran alone
+    sass_pending INTEGER NOT NULL,    -- only more launches were needed
+    time_reason TEXT,
+    counters_reason TEXT,
+    sass_reason TEXT,
+    PRIMARY KEY (run_id, shape_no)
+) WITHOUT ROWID;
+CREATE INDEX shapes_by_kernel ON shapes (run_id, device, kernel_key);
+
+CREATE TABLE counter_totals (
+    run_id INTEGER NOT NULL,
+    shape_no INTEGER NOT NULL,
+    samples INTEGER NOT NULL,
+    achieved_occupancy REAL NOT NULL,
+    instructions INTEGER NOT NULL,
+    local_loads INTEGER NOT NULL,
+    local_stores INTEGER NOT NULL,
+    local_load_sectors INTEGER NOT NULL,
+    local_store_sectors INTEGER NOT NULL,
+    local_load_miss_sectors INTEGER NOT NULL,
+    PRIMARY KEY (run_id, shape_no)
+) WITHOUT ROWID;
+
+CREATE TABLE sass_totals (
+    run_id INTEGER NOT NULL,
+    shape_no INTEGER NOT NULL,
+    samples INTEGER NOT NULL,
+    instructions INTEGER NOT NULL,
+    local_loads INTEGER NOT NULL,
+    local_stores INTEGER NOT NULL,
+    local_load_sectors INTEGER NOT NULL,
+    local_store_sectors INTEGER NOT NULL,
+    shared_spills INTEGER NOT NULL,   -- loads and stores
+    calls INTEGER NOT NULL,           -- helpers aside
+    PRIMARY KEY (run_id, shape_no)
+) WITHOUT ROWID;
+
+-- These two detail a row of sass_totals. What did not execute has no row.
+CREATE TABLE function_counts (
+    run_id INTEGER NOT NULL,
+    shape_no INTEGER NOT NULL,
+    function_no INTEGER NOT NULL,
+    entries INTEGER NOT NULL,
+    instructions INTEGER NOT NULL,
+    PRIMARY KEY (run_id, shape_no, function_no)
+) WITHOUT ROWID;
+
+CREATE TABLE site_counts (
+    run_id INTEGER NOT NULL,
+    shape_no INTEGER NOT NULL,
+    function_no INTEGER NOT NULL,
+    code_offset INTEGER NOT NULL,     -- of an access site or a call site
+    executed INTEGER NOT NULL,
+    sectors INTEGER NOT NULL,
+    PRIMARY KEY (run_id, shape_no, function_no, code_offset)
+) WITHOUT ROWID;
+
+-- Which kernel as shipped, under which limit, a kernel of a run stands for.
+CREATE TABLE sweep_variants (
+    run_id INTEGER NOT NULL REFERENCES runs,
+    shipped_kernel_key INTEGER NOT NULL REFERENCES kernels,
+    kernel_key INTEGER REFERENCES kernels, -- NULL, with a reason, if the variant did not run
+    variant TEXT NOT NULL,
+    register_limit INTEGER,
+    reason TEXT,
+    PRIMARY KEY (run_id, shipped_kernel_key)
+) WITHOUT ROWID;

@@ -1,0 +1,162 @@
+-- Kernels and launch shapes. docs/database.md describes the public views; those that start with
+-- an underscore are steps on the way.
+
+CREATE VIEW run_info AS
+SELECT run_id, source, started_at, elapsed_ns, command, directory, host, pid, rank, complete,
+       passes, spillscope_version, driver_version, cuda_version, cupti_version, cupti_path,
+       (SELECT group_concat(name, ', ') FROM devices d WHERE d.run_id = r.run_id) AS devices,
+       (SELECT group_concat(name || '=' || value, ' ') FROM run_settings s
+        WHERE s.run_id = r.run_id) AS settings,
+       (SELECT group_concat(note, char(10)) FROM run_notes n WHERE n.run_id = r.run_id) AS notes,
+       dropped_records, bad_timestamps, uncounted_launches
+FROM runs r;
+
+-- The best figure that there is for each shape. The instruction counters miss generic accesses that
+-- reach local memory, so SASS counts win, and a counter's 0 beside sectors is no count.
+CREATE VIEW _shape_counts AS
+SELECT s.*, coalesce(s.launches, 1) AS weight, k.may_use_local, k.may_call,
+       CASE WHEN timed_launches THEN 1.0 * timed_ns / timed_launches
+            WHEN marked_launches THEN 1.0 * marked_ns / marked_launches END AS mean_ns,
+       c.achieved_occupancy,
+       CASE WHEN t.samples THEN 'sass' WHEN c.samples THEN 'counters'
+            WHEN NOT may_use_local THEN 'code' END AS counts_source,
+       coalesce(t.instructions, c.instructions) AS instructions,
+       CASE WHEN t.samples THEN t.local_loads
+            WHEN c.local_loads OR NOT c.local_load_sectors THEN c.local_loads
+            WHEN c.samples IS NULL AND NOT may_use_local THEN 0 END AS local_loads,
+       CASE WHEN t.samples THEN t.local_stores
+            WHEN c.local_stores OR NOT c.local_store_sectors THEN c.local_stores
+            WHEN c.samples IS NULL AND NOT may_use_local THEN 0 END AS local_stores,
+       coalesce(t.local_load_sectors, c.local_load_sectors, nullif(may_use_local, 1))
+           AS local_load_sectors,
+       coalesce(t.local_store_sectors, c.local_store_sectors, nullif(may_use_local, 1))
+           AS local_store_sectors,
+       c.local_load_miss_sectors,
+       CASE WHEN may_call IS NOT NULL THEN coalesce(t.calls, nullif(may_call, 1)) END AS calls,
+       CASE WHEN t.samples THEN t.shared_spills
+            WHEN NOT may_use_local
+              OR NOT EXISTS (SELECT 1 FROM access_sites a
+                             WHERE a.kernel_key = s.kernel_key AND space = 'shared') THEN 0
+       END AS shared_spills,
+       c.local_loads AS counter_loads, c.local_stores AS counter_stores,
+       c.local_load_sectors AS counter_load_sectors, c.local_store_sectors AS counter_store_sectors,
+       t.local_loads AS sass_loads, t.local_stores AS sass_stores,
+       t.local_load_sectors AS sass_load_sectors, t.local_store_sectors AS sass_store_sectors
+FROM shapes s
+JOIN kernels k ON k.kernel_key = s.kernel_key
+LEFT JOIN counter_totals c ON c.run_id = s.run_id AND c.shape_no = s.shape_no
+LEFT JOIN sass_totals t ON t.run_id = s.run_id AND t.shape_no = s.shape_no;
+
+-- docs/estimates.md explains the estimate and its constants.
+CREATE VIEW _shape_figures AS
+SELECT s.*,
+       CASE WHEN local_load_sectors OR local_store_sectors OR local_loads OR local_stores
+                 OR shared_spills OR calls
+            THEN min(99.0, 100.0 * max(
+                (coalesce(local_loads, 0) + coalesce(local_stores, 0) + coalesce(shared_spills, 0)
+                 + 4.0 * coalesce(calls, 0)) / instructions,
+                coalesce((local_load_sectors + local_store_sectors) / 2.0 / multiprocessors
+                         / (mean_ns * clock_khz / 1e6), 0)))
+            WHEN NOT (local_load_sectors OR shared_spills OR calls) THEN 0
+       END AS est_lost_pct
+FROM _shape_counts s LEFT JOIN devices d ON d.run_id = s.run_id AND d.device = s.device;
+
+CREATE VIEW launch_shapes AS
+SELECT run_id, device, kernel_id, name AS kernel, grid_x, grid_y, grid_z, block_x, block_y, block_z,
+       static_shared_bytes + dynamic_shared_bytes AS shared_bytes, dynamic_shared_bytes,
+       mangled_name, launches, graph_launches, launches_exact, timed_launches, marked_launches,
+       mean_ns, mean_ns * launches AS est_total_ns, registers, stack_bytes, stack_bounded,
+       blocks_per_multiprocessor, theoretical_occupancy, achieved_occupancy, occupancy_limiter,
+       next_occupancy, next_registers, next_shared_bytes,
+       instructions, local_loads, local_stores, local_load_sectors, local_store_sectors,
+       local_load_miss_sectors, counts_source,
+       CASE WHEN mean_ns IS NULL THEN time_reason
+            WHEN achieved_occupancy IS NULL THEN counters_reason
+            WHEN calls + local_loads + local_stores IS NULL
+            THEN coalesce(unread_reason, sass_reason) END AS missing_reason,
+       calls, est_lost_pct,
+       CASE WHEN NOT (k.may_use_local OR k.may_call OR coalesce(est_lost_pct, 0)) THEN 'none'
+            WHEN est_lost_pct IS NULL THEN 'not_measured'
+            WHEN est_lost_pct = 0 THEN 'never_executed'
+            WHEN est_lost_pct < 5 THEN 'minor' ELSE 'costly' END AS verdict,
+       time_reason, counters_reason, sass_reason,
+       counter_loads, counter_stores, counter_load_sectors, counter_store_sectors,
+       sass_loads, sass_stores, sass_load_sectors, sass_store_sectors
+FROM _shape_figures JOIN kernels k USING (kernel_key)
+WHERE launches IS NOT NULL;
+
+-- Counts are weighted by launches, occupancy and loss by time. Where all shapes agree, their value
+-- is taken as it is, so a whole number stays one.
+CREATE VIEW _kernel_figures AS
+SELECT run_id, device, kernel_key, count(*) AS shapes, sum(launches) AS launches,
+       sum(graph_launches) AS graph_launches, min(launches_exact) AS launches_exact,
+       CASE WHEN count(launches) THEN sum(timed_launches) END AS timed_launches,
+       CASE WHEN count(launches) THEN sum(marked_launches) END AS marked_launches,
+       total(weight * mean_ns) / sum(weight * (mean_ns IS NOT NULL)) AS mean_ns,
+       CASE WHEN min(theoretical_occupancy) = max(theoretical_occupancy)
+            THEN min(theoretical_occupancy)
+            ELSE total(span * theoretical_occupancy)
+                 / sum(span * (theoretical_occupancy IS NOT NULL)) END AS theoretical_occupancy,
+       total(span * achieved_occupancy) / sum(span * (achieved_occupancy IS NOT NULL))
+           AS achieved_occupancy,
+       -- That of the shape which takes the most time.
+       substr(max(printf('%024.0f', span) || occupancy_limiter), 25) AS occupancy_limiter,
+       total(1.0 * weight * instructions) / sum(weight * (instructions IS NOT NULL))
+           AS instructions,
+       CASE WHEN min(local_loads) = max(local_loads) THEN min(local_loads)
+            ELSE total(1.0 * weight * local_loads) / sum(weight * (local_loads IS NOT NULL))
+       END AS local_loads,
+       CASE WHEN min(local_stores) = max(local_stores) THEN min(local_stores)
+            ELSE total(1.0 * weight * local_stores) / sum(weight * (local_stores IS NOT NULL))
+       END AS local_stores,
+       CASE WHEN min(local_load_sectors) = max(local_load_sectors) THEN min(local_load_sectors)
+            ELSE total(1.0 * weight * local_load_sectors)
+                 / sum(weight * (counts_source IS NOT NULL)) END AS local_load_sectors,
+       CASE WHEN min(local_store_sectors) = max(local_store_sectors) THEN min(local_store_sectors)
+            ELSE total(1.0 * weight * local_store_sectors)
+                 / sum(weight * (counts_source IS NOT NULL)) END AS local_store_sectors,
+       100 - 100 * total(1.0 * weight * local_load_miss_sectors)
+             / total(1.0 * weight * counter_load_sectors) AS l1_hit_pct,
+       CASE WHEN min(calls) = max(calls) THEN min(calls)
+            ELSE total(1.0 * weight * calls) / sum(weight * (calls IS NOT NULL)) END AS calls,
+       CASE WHEN max(counts_source = 'sass') AND max(counts_source = 'counters')
+            THEN 'sass+counters' ELSE max(counts_source) END AS counts_source,
+       100.0 * sum(launches * (counts_source IS NOT NULL)) / sum(launches) AS counted_pct,
+       total(span * est_lost_pct) / sum(span * (est_lost_pct IS NOT NULL)) AS est_lost_pct,
+       max(sass_pending) AS rerun_would_help,
+       max(time_reason) AS time_reason, max(counters_reason) AS counters_reason,
+       max(sass_reason) AS sass_reason
+FROM (SELECT *, weight * max(coalesce(mean_ns, 1.0), 1.0) AS span FROM _shape_figures)
+GROUP BY run_id, device, kernel_key;
+
+CREATE VIEW kernel_summary AS
+SELECT run_id, device, kernel_id, name AS kernel, mangled_name, launches, launches_exact,
+       timed_launches, mean_ns, mean_ns * launches AS est_total_ns, registers, stack_bytes,
+       stack_bounded, theoretical_occupancy, achieved_occupancy, occupancy_limiter,
+       local_loads, local_stores, local_load_sectors, local_store_sectors, counts_source,
+       CASE WHEN mean_ns IS NULL THEN time_reason
+            WHEN achieved_occupancy IS NULL THEN counters_reason
+            WHEN calls + local_loads + local_stores IS NULL
+            THEN coalesce(unread_reason, sass_reason) END AS missing_reason,
+       calls, est_lost_pct,
+       CASE WHEN NOT (may_use_local OR may_call OR coalesce(est_lost_pct, 0)) THEN 'none'
+            WHEN est_lost_pct IS NULL THEN 'not_measured'
+            WHEN est_lost_pct = 0 THEN 'never_executed'
+            WHEN est_lost_pct < 5 THEN 'minor' ELSE 'costly' END AS verdict,
+       shapes, graph_launches, marked_launches, counted_pct, instructions, l1_hit_pct,
+       architecture, compiler_version, register_limit, registers_set_by, launch_bound_threads,
+       static_shared_bytes, time_reason, counters_reason, sass_reason, unread_reason,
+       rerun_would_help, kernel_key
+FROM _kernel_figures JOIN kernels USING (kernel_key);
+
+CREATE VIEW register_sweep AS
+SELECT k.kernel_id, k.name AS kernel, k.mangled_name, variant, v.register_limit,
+       max(s.registers) AS registers, max(s.stack_bytes) AS stack_bytes,
+       total(est_total_ns) / sum(launches * (mean_ns IS NOT NULL)) AS mean_ns,
+       avg(theoretical_occupancy) AS theoretical_occupancy,
+       avg(achieved_occupancy) AS achieved_occupancy,
+       avg(local_loads) AS local_loads, avg(local_stores) AS local_stores, max(reason) AS reason
+FROM sweep_variants v
+JOIN kernels k ON k.kernel_key = v.shipped_kernel_key
+LEFT JOIN kernel_summary s ON s.run_id = v.run_id AND s.kernel_key = v.kernel_key
+GROUP BY v.shipped_kernel_key, variant, v.register_limit;
