@@ -1,0 +1,68 @@
+/* The driver and CUPTI, as a table of functions found at run time. The library links to neither,
+ * so it loads anywhere and can share the CUPTI that a program brings. */
+#pragma once
+
+#include <cupti.h>
+#include <cupti_profiler_host.h>
+#include <cupti_range_profiler.h>
+#include <cupti_sass_metrics.h>
+#include <cupti_target.h>
+
+#include "base/reason.h"
+
+/* cuda.h renames some of these to their current versions, here as everywhere. */
+#define API_DRIVER_FUNCTIONS(X)                                                                   \
+    X(cuCtxGetDevice)                                                                             \
+    X(cuCtxGetLimit) X(cuCtxPopCurrent) X(cuCtxPushCurrent) X(cuDeviceGetAttribute)               \
+        X(cuDeviceGetName) X(cuDeviceGetUuid) X(cuDriverGetVersion) X(cuEventCreate)              \
+            X(cuEventQuery) X(cuFuncGetAttribute) X(cuFuncGetModule) X(cuFuncGetName)             \
+                X(cuGraphChildGraphNodeGetGraph) X(cuGraphGetNodes) X(cuGraphKernelNodeGetParams) \
+                    X(cuGraphNodeGetType) X(cuKernelGetFunction) X(cuStreamGetCtx)                \
+                        X(cuStreamIsCapturing) X(cuCtxRecordEvent) X(cuCtxGetCurrent)
+
+#define API_CUPTI_FUNCTIONS(X)                                                                    \
+    X(cuptiActivityDisable)                                                                       \
+    X(cuptiActivityEnable) X(cuptiActivityFlushAll) X(cuptiActivityGetNextRecord)                 \
+        X(cuptiActivityGetNumDroppedRecords) X(cuptiActivityRegisterCallbacks)                    \
+            X(cuptiDeviceGetChipName) X(cuptiEnableCallback) X(cuptiGetCallbackName)              \
+                X(cuptiGetContextId) X(cuptiGetResultString) X(cuptiGetVersion) X(                \
+                    cuptiProfilerHostConfigAddMetrics) X(cuptiProfilerHostDeinitialize)           \
+                    X(cuptiProfilerHostEvaluateToGpuValues) X(cuptiProfilerHostGetConfigImage) X( \
+                        cuptiProfilerHostGetConfigImageSize) X(cuptiProfilerHostGetNumOfPasses)   \
+                        X(cuptiProfilerHostInitialize) X(cuptiProfilerInitialize) X(              \
+                            cuptiRangeProfilerCounterDataImageInitialize)                         \
+                            X(cuptiRangeProfilerDecodeData) X(cuptiRangeProfilerDisable) X(       \
+                                cuptiRangeProfilerEnable) X(cuptiRangeProfilerGetCounterDataInfo) \
+                                X(cuptiRangeProfilerGetCounterDataSize)                           \
+                                    X(cuptiRangeProfilerPopRange) X(cuptiRangeProfilerPushRange)  \
+                                        X(cuptiRangeProfilerSetConfig) X(cuptiRangeProfilerStart) \
+                                            X(cuptiRangeProfilerStop) X(cuptiSassMetricsDisable)  \
+                                                X(cuptiSassMetricsEnable)                         \
+                                                    X(cuptiSassMetricsFlushData)                  \
+                                                        X(cuptiSassMetricsGetDataProperties)      \
+                                                            X(cuptiSassMetricsGetProperties)      \
+                                                                X(cuptiSassMetricsSetConfig)      \
+                                                                    X(cuptiSubscribe)             \
+                                                                        X(cuptiUnsubscribe)
+
+struct api {
+#define API_MEMBER(name) __typeof__(name) *(name);
+    API_DRIVER_FUNCTIONS(API_MEMBER)
+    API_CUPTI_FUNCTIONS(API_MEMBER)
+#undef API_MEMBER
+    char *cupti_path;
+    char driver_version[32]; /* Empty if the driver's file name does not give it. */
+    int cuda_version, cupti_version;
+};
+
+/* Fills the table from the loaded driver and the best CUPTI; see cupti_search.h for `hint`. */
+bool api_load(struct api *api, const char *hint, struct reason *why);
+
+/* True for success. Otherwise `why` names the call and the error, and the cure if one is known. */
+bool api_check(const struct api *api, const char *call, CUptiResult result, struct reason *why);
+
+#define CUPTI_CALL(api, why, function, ...) \
+    api_check(api, #function, (api)->function(__VA_ARGS__), why)
+
+/* Declares a CUPTI parameter struct with its size filled in. */
+#define CUPTI_PARAMS(type, name, ...) type name = {.structSize = type##_STRUCT_SIZE, __VA_ARGS__}

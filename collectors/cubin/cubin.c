@@ -1,0 +1,114 @@
+#include "collectors/cubin/cubin.h"
+
+#include <stdlib.h>
+
+#include "base/names.h"
+#include "collectors/cubin/model.h"
+
+/* The most that any cubin of NVIDIA's libraries takes is far less; see docs/cubins.md. */
+enum { WORK_PER_BYTE = 64, WORK_FLOOR = 1 << 24 };
+
+int cubin_architecture(struct bytes image) {
+    Elf64_Ehdr header;
+    if (!bytes_start_with(image, ELFMAG) || !bytes_copy(image, 0, &header, sizeof header) ||
+        header.e_machine != EM_CUDA)
+        return UNKNOWN;
+    return (int)(header.e_flags >> (header.e_ident[EI_ABIVERSION] >= 8 ? 8 : 0) & 0xff);
+}
+
+static bool check_supported(struct bytes image, struct reason *why) {
+    int architecture = cubin_architecture(image);
+    if (image.size > CUBIN_MAX_BYTES)
+        return fail(why, "it is larger than the limit of %d MiB", CUBIN_MAX_BYTES >> 20);
+    if (architecture == UNKNOWN)
+        return fail(why, "it is not a cubin, or ends inside its header");
+    if (architecture < CUBIN_OLDEST_ARCHITECTURE || architecture > CUBIN_NEWEST_ARCHITECTURE)
+        return fail(why, "it is for sm_%d, and only sm_%d to sm_%d can be read", architecture,
+                    CUBIN_OLDEST_ARCHITECTURE, CUBIN_NEWEST_ARCHITECTURE);
+    return true;
+}
+
+static int compare_kernels(const void *left, const void *right) {
+    return strcmp(((const struct kernel_entry *)left)->symbol,
+                  ((const struct kernel_entry *)right)->symbol);
+}
+
+static bool index_kernels(struct cubin *cubin, struct reason *why) {
+    FOR_EACH (function, cubin->functions) {
+        function->code = function->info = (struct bytes){0};
+        struct kernel_entry entry = {function->record.symbol,
+                                     (int)(function - cubin->functions.items)};
+        if (function->is_kernel && !ARRAY_PUSH(cubin->kernels, entry))
+            return fail_memory(why);
+    }
+    if (cubin->kernels.count)
+        qsort(cubin->kernels.items, cubin->kernels.count, sizeof(struct kernel_entry),
+              compare_kernels);
+    return true;
+}
+
+struct cubin *cubin_read(struct bytes image, struct reason *why) {
+    struct reader reader = {.why = why,
+                            .work_left = WORK_FLOOR + WORK_PER_BYTE * (int64_t)image.size};
+    if (!check_supported(image, why) || !elf_file_open(&reader.elf, image, why))
+        return NULL;
+    struct cubin *cubin = reader.cubin = calloc(1, sizeof *cubin);
+    if (!cubin) {
+        reason_format(why, "out of memory");
+        return NULL;
+    }
+    cubin->architecture = cubin_architecture(image);
+    /* Not cuptiGetCubinCrc: it samples a few bytes, and gives different kernels the same value. */
+    cubin->checksum = names_checksum(image.data, image.size, 0);
+    bool read = functions_read(&reader) && attributes_read(&reader) && sites_find(&reader) &&
+                causes_assign(&reader) && lines_read(&reader) && index_kernels(cubin, why);
+    free(reader.function_of_symbol);
+    free(reader.function_of_section);
+    if (read)
+        return cubin;
+    cubin_free(cubin);
+    return NULL;
+}
+
+void cubin_free(struct cubin *cubin) {
+    if (!cubin)
+        return;
+    FOR_EACH (function, cubin->functions) {
+        function_record_clear(&function->record);
+        free(function->candidates.items);
+    }
+    free(cubin->functions.items);
+    free(cubin->kernels.items);
+    free(cubin->lines.debug_line);
+    free(cubin->lines.debug_str);
+    free(cubin);
+}
+
+uint64_t cubin_checksum(const struct cubin *cubin) {
+    return cubin->checksum;
+}
+
+size_t cubin_kernel_count(const struct cubin *cubin) {
+    return cubin->kernels.count;
+}
+
+int cubin_find_kernel(const struct cubin *cubin, const char *symbol) {
+    struct kernel_entry key = {.symbol = symbol};
+    const struct kernel_entry *found =
+        cubin->kernels.count
+            ? bsearch(&key, cubin->kernels.items, cubin->kernels.count, sizeof key, compare_kernels)
+            : NULL;
+    return found ? (int)(found - cubin->kernels.items) : UNKNOWN;
+}
+
+int cubin_registers(const struct cubin *cubin, int position) {
+    return cubin->functions.items[cubin->kernels.items[position].function].record.registers;
+}
+
+uint64_t cubin_code_checksum(const struct cubin *cubin, int position) {
+    return cubin->functions.items[cubin->kernels.items[position].function].code_checksum;
+}
+
+const struct line_table_record *cubin_line_table(const struct cubin *cubin) {
+    return cubin->lines.debug_line ? &cubin->lines : NULL;
+}

@@ -1,0 +1,42 @@
+/* Reads a cubin into a compact description of its kernels: what each can call, where it touches
+ * local memory, and why. */
+#pragma once
+
+#include "base/reason.h"
+#include "collectors/cubin/bytes.h"
+#include "schema/records.h"
+
+enum {
+    CUBIN_OLDEST_ARCHITECTURE = 75,
+    CUBIN_NEWEST_ARCHITECTURE = 121,
+    CUBIN_MAX_BYTES = 1 << 30,
+};
+
+struct cubin;
+
+/* The result does not refer to `image`. NULL for a damaged or unsupported cubin. */
+struct cubin *cubin_read(struct bytes image, struct reason *why);
+void cubin_free(struct cubin *cubin);
+
+/* 90 for sm_90, or UNKNOWN if `image` is no cubin. */
+int cubin_architecture(struct bytes image);
+
+/* Of all its bytes. */
+uint64_t cubin_checksum(const struct cubin *cubin);
+
+size_t cubin_kernel_count(const struct cubin *cubin);
+
+/* A kernel's position, or UNKNOWN. */
+int cubin_find_kernel(const struct cubin *cubin, const char *symbol);
+
+/* A kernel with all the functions that it can reach. The caller frees it with
+ * kernel_record_free. NULL without memory. */
+struct kernel_record *cubin_describe(const struct cubin *cubin, int position);
+
+int cubin_registers(const struct cubin *cubin, int position);
+
+/* Equal for kernels with the same instructions. */
+uint64_t cubin_code_checksum(const struct cubin *cubin, int position);
+
+/* NULL unless the cubin was built with -lineinfo or -G. It lives as long as the cubin. */
+const struct line_table_record *cubin_line_table(const struct cubin *cubin);

@@ -1,0 +1,174 @@
+/* Copies one kernel, with all that it can reach, out of a cubin, and sums it up. */
+#include <stdlib.h>
+
+#include "collectors/cubin/model.h"
+
+enum { MAX_REGISTERS = 255, REGISTER_GRANULE = 8 };
+
+/* The functions that a kernel reaches, in the order found. */
+struct reach {
+    const struct cubin *cubin;
+    ARRAY(int) order;
+    int *number; /* By position in the cubin: 1 + position in `order`, or 0. */
+};
+
+static bool visit(struct reach *reach, int position) {
+    if (position == UNKNOWN || reach->number[position])
+        return true;
+    reach->number[position] = (int)reach->order.count + 1;
+    return ARRAY_PUSH(reach->order, position);
+}
+
+static const struct function *reached(const struct reach *reach, size_t i) {
+    return &reach->cubin->functions.items[reach->order.items[i]];
+}
+
+static bool find_reach(struct reach *reach, int kernel) {
+    bool found = visit(reach, kernel);
+    for (size_t i = 0; found && i < reach->order.count; i++) {
+        const struct function *function = reached(reach, i);
+        found = visit(reach, function->record.section_owner);
+        for (size_t edge = 0; found && edge < model_edge_count(function); edge++)
+            found = visit(reach, model_edge(function, edge));
+    }
+    return found;
+}
+
+/* 1 if the calls form a cycle, UNKNOWN without memory. Peels off functions that nothing calls. */
+static int find_recursion(const struct reach *reach) {
+    size_t count = reach->order.count;
+    int *callers = calloc(2 * count + 1, sizeof *callers);
+    if (!callers)
+        return UNKNOWN;
+    int *peeled = callers + count;
+    for (size_t i = 0; i < count; i++)
+        for (size_t edge = 0; edge < model_edge_count(reached(reach, i)); edge++)
+            if (model_edge(reached(reach, i), edge) != UNKNOWN)
+                callers[reach->number[model_edge(reached(reach, i), edge)] - 1]++;
+    size_t done = 0;
+    for (size_t i = 0; i < count; i++)
+        if (!callers[i])
+            peeled[done++] = (int)i;
+    for (size_t i = 0; i < done; i++) {
+        const struct function *function = reached(reach, (size_t)peeled[i]);
+        for (size_t edge = 0; edge < model_edge_count(function); edge++) {
+            int callee = model_edge(function, edge);
+            if (callee != UNKNOWN && --callers[reach->number[callee] - 1] == 0)
+                peeled[done++] = reach->number[callee] - 1;
+        }
+    }
+    free(callers);
+    return done < count;
+}
+
+static bool copy_function(const struct reach *reach, const struct function_record *from,
+                          bool keep_generic, struct kernel_record *kernel) {
+    struct function_record empty = *from;
+    memset(&empty.accesses, 0, sizeof empty.accesses);
+    memset(&empty.calls, 0, sizeof empty.calls);
+    empty.symbol = NULL;
+    empty.section_owner = reach->number[from->section_owner] - 1;
+    if (!ARRAY_PUSH(kernel->functions, empty))
+        return false;
+    struct function_record *to = &kernel->functions.items[kernel->functions.count - 1];
+    bool copied = (to->symbol = strdup(from->symbol)) != NULL;
+    FOR_EACH (access, from->accesses)
+        if (keep_generic || access->space != SPACE_GENERIC)
+            copied = copied && ARRAY_PUSH(to->accesses, *access);
+    FOR_EACH (call, from->calls) {
+        if (!copied || !ARRAY_PUSH(to->calls, *call))
+            return false;
+        struct call_record *copy = &to->calls.items[to->calls.count - 1];
+        if (call->callee != UNKNOWN)
+            copy->callee = reach->number[call->callee] - 1;
+        if (call->external_name)
+            copied = (copy->external_name = strdup(call->external_name)) != NULL;
+    }
+    return copied;
+}
+
+struct summary {
+    bool has_frame, has_dynamic_stack, has_spill, accesses_local, calls, calls_unseen;
+    int callee_registers;
+};
+
+static struct summary sum_up(const struct reach *reach) {
+    struct summary summary = {0};
+    bool has_generic = false;
+    for (size_t i = 0; i < reach->order.count; i++) {
+        const struct function *function = reached(reach, i);
+        summary.has_frame |= function->may_take_frame_address || function->stack_bytes > 0;
+        summary.has_dynamic_stack |= function->has_dynamic_stack;
+        if (i && function->record.registers > summary.callee_registers)
+            summary.callee_registers = function->record.registers;
+        FOR_EACH (access, function->record.accesses) {
+            has_generic |= access->space == SPACE_GENERIC;
+            summary.accesses_local |= access->space != SPACE_GENERIC;
+            summary.has_spill |=
+                access->cause == CAUSE_SPILL || access->cause == CAUSE_SPILL_SHARED;
+        }
+        FOR_EACH (call, function->record.calls) {
+            summary.calls |= call->kind != CALL_HELPER;
+            summary.calls_unseen |=
+                call->external_name || (call->kind == CALL_INDIRECT && !function->candidates.count);
+        }
+    }
+    /* Without a frame there is nothing in local memory for a generic pointer to point to. */
+    summary.accesses_local |= has_generic && summary.has_frame;
+    return summary;
+}
+
+static const char *what_set_registers(const struct function *kernel,
+                                      const struct summary *summary) {
+    int registers = kernel->record.registers;
+    int limit = kernel->register_limit;
+    if (kernel->sets_max_registers)
+        return "setmaxnreg";
+    if (registers == UNKNOWN || kernel->compiler_version == UNKNOWN)
+        return NULL;
+    if (summary->callee_registers >= registers)
+        return "callee";
+    if (registers >= MAX_REGISTERS - 1)
+        return "hardware_limit";
+    bool at_limit =
+        limit > 0 && limit < MAX_REGISTERS && registers <= limit &&
+        (registers == limit || (summary->has_spill && registers > limit - REGISTER_GRANULE));
+    if (!at_limit)
+        return "compiler";
+    return kernel->launch_bound_threads > 0 ? "launch_bounds" : "maxnreg";
+}
+
+static bool fill(struct kernel_record *kernel, const struct reach *reach) {
+    const struct function *entry = reached(reach, 0);
+    struct summary summary = sum_up(reach);
+    int recursion = find_recursion(reach);
+    kernel->architecture = reach->cubin->architecture;
+    kernel->compiler_version = entry->compiler_version;
+    kernel->registers = entry->record.registers;
+    kernel->register_limit = entry->register_limit;
+    kernel->registers_set_by = what_set_registers(entry, &summary);
+    kernel->stack_bytes = entry->stack_bytes;
+    kernel->stack_bounded = !recursion && !summary.has_dynamic_stack;
+    kernel->static_shared_bytes = entry->static_shared_bytes;
+    kernel->launch_bound_threads = entry->launch_bound_threads;
+    kernel->barriers = entry->barriers;
+    kernel->may_use_local = summary.accesses_local || summary.calls_unseen;
+    kernel->may_call = summary.calls;
+    bool filled = recursion != UNKNOWN;
+    for (size_t i = 0; filled && i < reach->order.count; i++)
+        filled = copy_function(reach, &reached(reach, i)->record, kernel->may_use_local, kernel);
+    return filled;
+}
+
+struct kernel_record *cubin_describe(const struct cubin *cubin, int position) {
+    const struct kernel_entry *entry = &cubin->kernels.items[position];
+    struct kernel_record *kernel = kernel_record_new(cubin->checksum, entry->symbol);
+    struct reach reach = {.cubin = cubin, .number = calloc(cubin->functions.count, sizeof(int))};
+    if (!kernel || !reach.number || !find_reach(&reach, entry->function) || !fill(kernel, &reach)) {
+        kernel_record_free(kernel);
+        kernel = NULL;
+    }
+    free(reach.number);
+    free(reach.order.items);
+    return kernel;
+}

@@ -1,0 +1,101 @@
+#include "collectors/cupti_search.h"
+
+#include <dlfcn.h>
+#include <link.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "base/containers.h"
+#include "base/text.h"
+
+enum { OLDEST_MAJOR = 12, OPEN_FLAGS = RTLD_LAZY | RTLD_LOCAL };
+
+struct loaded {
+    char *cupti;
+    ARRAY(char *) cuda_folders;
+};
+
+/* Runs under the loader's lock, so it only takes notes. */
+static int note_library(struct dl_phdr_info *info, size_t size, void *opaque) {
+    static const char *const cuda_libraries[] = {"libcudart.", "libcublas", "libnvrtc.",
+                                                 "libcudnn.", "libnvJitLink."};
+    (void)size;
+    struct loaded *loaded = opaque;
+    const char *slash = strrchr(info->dlpi_name, '/');
+    if (!slash)
+        return 0;
+    if (text_starts_with(slash + 1, "libcupti") && !loaded->cupti)
+        loaded->cupti = strdup(info->dlpi_name);
+    for (size_t i = 0; i < COUNT_OF(cuda_libraries); i++) {
+        if (!text_starts_with(slash + 1, cuda_libraries[i]))
+            continue;
+        char *folder = strndup(info->dlpi_name, (size_t)(slash - info->dlpi_name));
+        if (folder && !ARRAY_PUSH(loaded->cuda_folders, folder))
+            free(folder);
+    }
+    return 0;
+}
+
+/* With an empty `prefix`, the loader's own path is searched. */
+static void *open_versions(const char *prefix, const char *below, int major) {
+    void *library = NULL;
+    for (; !library && major >= OLDEST_MAJOR; major--) {
+        char *path = text_format("%s%slibcupti.so.%d", prefix, below, major);
+        library = path ? dlopen(path, OPEN_FLAGS) : NULL;
+        free(path);
+    }
+    return library;
+}
+
+static void *open_near(const char *folder, int major) {
+    /* A library folder, pip's layout, and the toolkit's layouts from its root or its lib64. */
+    static const char *const places[] = {"/",
+                                         "/../../cuda_cupti/lib/",
+                                         "/../extras/CUPTI/lib64/",
+                                         "/../../../extras/CUPTI/lib64/",
+                                         "/lib64/",
+                                         "/lib/",
+                                         "/extras/CUPTI/lib64/"};
+    void *library = NULL;
+    for (size_t i = 0; folder && *folder && !library && i < COUNT_OF(places); i++)
+        library = open_versions(folder, places[i], major);
+    return library;
+}
+
+static void *open_hint(const char *hint, int major, struct reason *why) {
+    struct stat status;
+    bool is_folder = stat(hint, &status) == 0 && S_ISDIR(status.st_mode);
+    void *library = is_folder ? open_near(hint, major) : dlopen(hint, OPEN_FLAGS);
+    if (!library)
+        reason_format(why, "SPILLSCOPE_CUPTI is %s: %s", hint,
+                      is_folder ? "there is no libcupti for this driver in it" : dlerror());
+    return library;
+}
+
+static void *open_anywhere(const struct loaded *loaded, int major, struct reason *why) {
+    void *library = NULL;
+    FOR_EACH (folder, loaded->cuda_folders)
+        library = library ? library : open_near(*folder, major);
+    library = library ? library : open_near(getenv("CUDA_HOME"), major);
+    library = library ? library : open_versions("", "", major);
+    library = library ? library : open_near("/usr/local/cuda", major);
+    if (!library)
+        reason_format(why, "found no libcupti.so.%d; install CUPTI, or name it in SPILLSCOPE_CUPTI",
+                      major);
+    return library;
+}
+
+void *cupti_search(const char *hint, int major, struct reason *why) {
+    struct loaded loaded = {0};
+    dl_iterate_phdr(note_library, &loaded);
+    void *library = loaded.cupti ? dlopen(loaded.cupti, OPEN_FLAGS | RTLD_NOLOAD) : NULL;
+    if (!library)
+        library = hint ? open_hint(hint, major, why) : open_anywhere(&loaded, major, why);
+    FOR_EACH (folder, loaded.cuda_folders)
+        free(*folder);
+    free(loaded.cuda_folders.items);
+    free(loaded.cupti);
+    dlerror(); /* The program must not find our failed attempts there. */
+    return library;
+}

@@ -1,0 +1,96 @@
+#include "collectors/trace.h"
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdlib.h>
+
+/* About a thousand records. CUPTI returns a buffer only once all its kernels have ended, so a small
+ * one keeps the recording fresh. */
+enum { BUFFER_BYTES = 256 << 10 };
+
+static struct {
+    const struct api *api;
+    void (*deliver)(const struct trace_record *record);
+    pthread_mutex_t lock;
+    bool started;
+    int pauses;
+    _Atomic int64_t dropped;
+} trace = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size, size_t *max_records) {
+    *buffer = malloc(BUFFER_BYTES);
+    *size = *buffer ? BUFFER_BYTES : 0;
+    *max_records = 0;
+}
+
+/* Each version of the kernel record extends the last, so version 9 reads from CUPTI 12.0 on. */
+static void deliver_kernel(const CUpti_ActivityKernel9 *kernel) {
+    bool sound = kernel->start && kernel->end >= kernel->start;
+    trace.deliver(&(struct trace_record){
+        .correlation = kernel->correlationId,
+        .context_id = kernel->contextId,
+        .from_graph = kernel->graphId != 0,
+        .symbol = kernel->name ? kernel->name : "",
+        .dimensions.grid = {(uint32_t)kernel->gridX, (uint32_t)kernel->gridY,
+                            (uint32_t)kernel->gridZ},
+        .dimensions.block = {(uint32_t)kernel->blockX, (uint32_t)kernel->blockY,
+                             (uint32_t)kernel->blockZ},
+        .dimensions.dynamic_shared_bytes = (uint32_t)kernel->dynamicSharedMemory,
+        .duration_ns = sound ? (int64_t)(kernel->end - kernel->start) : -1,
+    });
+}
+
+static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *buffer, size_t size,
+                                 size_t used) {
+    (void)size;
+    CUpti_Activity *record = NULL;
+    while (used && trace.api->cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS)
+        if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
+            deliver_kernel((const CUpti_ActivityKernel9 *)record);
+    size_t dropped = 0;
+    if (trace.api->cuptiActivityGetNumDroppedRecords(context, stream, &dropped) == CUPTI_SUCCESS)
+        trace.dropped += (int64_t)dropped;
+    free(buffer);
+}
+
+static bool enable(struct reason *why) {
+    return CUPTI_CALL(trace.api, why, cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+}
+
+bool trace_start(const struct api *api, void (*deliver)(const struct trace_record *record),
+                 struct reason *why) {
+    trace.api = api;
+    trace.deliver = deliver;
+    trace.started =
+        CUPTI_CALL(api, why, cuptiActivityRegisterCallbacks, lend_buffer, take_buffer) &&
+        enable(why);
+    return trace.started;
+}
+
+bool trace_pause(struct reason *why) {
+    pthread_mutex_lock(&trace.lock);
+    bool paused =
+        !trace.started || trace.pauses ||
+        CUPTI_CALL(trace.api, why, cuptiActivityDisable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    trace.pauses += paused;
+    pthread_mutex_unlock(&trace.lock);
+    return paused;
+}
+
+bool trace_resume(struct reason *why) {
+    pthread_mutex_lock(&trace.lock);
+    bool resumed = --trace.pauses || !trace.started || enable(why);
+    pthread_mutex_unlock(&trace.lock);
+    return resumed;
+}
+
+void trace_flush(bool everything) {
+    pthread_mutex_lock(&trace.lock);
+    if (trace.started && (everything || !trace.pauses))
+        trace.api->cuptiActivityFlushAll(everything ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
+    pthread_mutex_unlock(&trace.lock);
+}
+
+int64_t trace_dropped_records(void) {
+    return trace.dropped;
+}
