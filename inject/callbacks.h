@@ -1,0 +1,38 @@
+/* The driver calls that the library follows. Each file that follows some has a table of them. */
+#pragma once
+
+#include "collectors/api.h"
+
+struct call {
+    const CUpti_CallbackData *data;
+    const void *arguments;
+    bool per_thread; /* In this form of the call, stream 0 is the thread's own. */
+    bool succeeded;  /* After it. */
+};
+
+/* A table ends with a zeroed row. */
+struct hook {
+    CUpti_CallbackId id, per_thread_id;
+    void (*before)(const struct call *call);
+    void (*after)(const struct call *call);
+};
+
+#define DRIVER_CALL(name) CUPTI_DRIVER_TRACE_CBID_##name, 0
+#define DRIVER_CALL_ON_STREAM(name) \
+    CUPTI_DRIVER_TRACE_CBID_##name, CUPTI_DRIVER_TRACE_CBID_##name##_ptsz
+
+extern const struct hook launch_hooks[], graph_hooks[], capture_hooks[], resource_hooks[];
+
+/* Copies and fills can run as kernels of the driver's own. */
+extern const struct hook launch_copy_hook;
+
+void resources_notify(CUpti_CallbackId id, const CUpti_ResourceData *data);
+
+bool callbacks_subscribe(struct reason *why);
+
+/* Runs `work` so that the driver calls which it makes are not taken for the program's. */
+void callbacks_as_library(void (*work)(void));
+
+static inline CUstream call_stream(const struct call *call, CUstream stream) {
+    return !stream && call->per_thread ? CU_STREAM_PER_THREAD : stream;
+}

@@ -1,0 +1,153 @@
+#include "inject/collect.h"
+
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "collectors/trace.h"
+#include "inject/lifetime.h"
+#include "inject/notes.h"
+#include "inject/root.h"
+#include "inject/turn.h"
+
+static void receive_counters(void *tag, const struct counters_record *record, const char *reason) {
+    struct shape *shape = tag;
+    struct counters_record *copy = record ? malloc(sizeof *copy) : NULL;
+    if (copy)
+        *copy = *record;
+    const char *failure = copy ? NULL : notes_keep(record ? "out of memory" : reason);
+    root_lock();
+    shape->counters = copy;
+    shape->counters_failure = failure;
+    shape->progress.has_counters = copy != NULL;
+    if (!copy)
+        shape->settled = false;
+    root_unlock();
+    if (failure)
+        notes_warn("a result of the hardware counters was lost: %s", failure);
+}
+
+static const char *lose_counters(struct context *context, const struct reason *why) {
+    notes_warn("achieved occupancy is not measured: %s", why->text);
+    return context->counters_failure = notes_keep(why->text);
+}
+
+static const char *lose_sass(struct context *context, const struct reason *why) {
+    notes_warn("instructions are not counted: %s", why->text);
+    return context->sass_failure = notes_keep(why->text);
+}
+
+static const char *enable(struct context *context) {
+    struct reason why;
+    if (context->counters)
+        return NULL;
+    context->counters =
+        counters_enable(&root.api, context->handle, context->device->attributes.record.device,
+                        receive_counters, &why);
+    lifetime_finish_first();
+    if (context->counters)
+        return NULL;
+    notes_warn("kernels are only counted and timed: %s", why.text);
+    return context->counters_failure = context->sass_failure = notes_keep(why.text);
+}
+
+static const char *prepare(struct context *context, enum action action) {
+    struct device *device = context->device;
+    struct reason why;
+    const char *failure = enable(context);
+    if (failure)
+        return failure;
+    if (action == ACTION_COUNTERS)
+        return counters_start(context->counters, &why) ? NULL : lose_counters(context, &why);
+    return sass_configure(&root.api, &device->sass, device->attributes.record.device,
+                          counters_chip(context->counters), &why)
+               ? NULL
+               : lose_sass(context, &why);
+}
+
+const char *collect_begin(struct context *context, enum action action, bool eagerly) {
+    if (action == ACTION_ALONE)
+        return NULL;
+    int64_t intrusions = context->gate.intrusions;
+    context->gate.state = GATE_PREPARING;
+    turn_set_preparing(true);
+    const char *failure = prepare(context, action);
+    turn_set_preparing(false);
+    context->gate.state = GATE_CLOSED;
+    if (failure || context->gate.intrusions != intrusions)
+        return failure ? failure : "another thread's work ran beside it";
+
+    struct reason why;
+    if (action == ACTION_COUNTERS)
+        return counters_open_range(context->counters, &why) ? NULL : lose_counters(context, &why);
+    if (sass_begin(&root.api, context->handle, !eagerly, &why))
+        return NULL;
+    if (eagerly)
+        context->eager_patching_failed = true;
+    return eagerly ? notes_keep(why.text) : lose_sass(context, &why);
+}
+
+static const char *end_counters(struct context *context, const char *failure) {
+    struct shape *shape = context->measurement.shape;
+    struct reason why;
+    if (!context->undecoded_since_ns)
+        context->undecoded_since_ns = clock_now_ns();
+    if (!counters_close_range(context->counters, failure ? NULL : shape, &why))
+        return lose_counters(context, &why);
+    root_lock();
+    shape->progress.has_counters = !failure;
+    root_unlock();
+    return failure;
+}
+
+static int64_t warps_of(const struct dimensions *size) {
+    int64_t block_warps = ((int64_t)size->block[0] * size->block[1] * size->block[2] + 31) / 32;
+    double warps = (double)block_warps * size->grid[0] * size->grid[1] * size->grid[2];
+    return warps < 0x1p62 ? (int64_t)warps : INT64_MAX;
+}
+
+static const char *end_sass(struct context *context, const char *failure) {
+    struct shape *shape = context->measurement.shape;
+    struct tally tally = {.kernel = shape->kernel->code};
+    struct sass_record *result = NULL;
+    struct reason why;
+    /* Read even what is dropped, so that none of it reaches the next result. */
+    bool read = sass_read(&root.api, &context->device->sass, context->handle, &tally, &why);
+    if (!failure && !(read && (result = tally_result(&tally, warps_of(&shape->dimensions), &why))))
+        failure = notes_keep(why.text);
+    tally_clear(&tally);
+    if (!sass_end(&root.api, context->handle, &why))
+        lose_sass(context, &why);
+    root_lock();
+    shape->sass = result;
+    shape->progress.has_sass = result != NULL;
+    root_unlock();
+    return failure;
+}
+
+const char *collect_end(struct context *context, const char *failure) {
+    switch (context->measurement.action) {
+    case ACTION_COUNTERS:
+        return end_counters(context, failure);
+    case ACTION_SASS:
+        return end_sass(context, failure);
+    default:
+        return failure;
+    }
+}
+
+void collect_decode(struct context *context) {
+    if (context->counters)
+        counters_decode(context->counters);
+    context->undecoded_since_ns = 0;
+}
+
+void collect_release(struct context *context) {
+    const struct measurement *open = context->measurement.shape ? &context->measurement : NULL;
+    if (open && open->action == ACTION_SASS)
+        trace_resume(&(struct reason){""});
+    if (context->counters)
+        counters_free(context->counters, !open && !context->undecoded_since_ns);
+    context->counters = NULL;
+    context->measurement.shape = NULL;
+    context->undecoded_since_ns = 0;
+}

@@ -1,0 +1,119 @@
+#include "inject/contexts.h"
+
+#include <stdlib.h>
+
+#include "inject/root.h"
+
+static _Atomic(struct context *) contexts;
+static _Atomic(struct device *) devices;
+static atomic_int created;
+
+struct context *contexts_all(void) {
+    return contexts;
+}
+
+struct device *contexts_devices(void) {
+    return devices;
+}
+
+struct context *contexts_find(CUcontext handle) {
+    struct context *context = contexts;
+    while (context && (context->handle != handle || context->ended))
+        context = context->next;
+    return context;
+}
+
+/* Takes `fresh` if its ordinal is new. */
+static struct device *adopt_device(struct device **fresh) {
+    struct device *device = devices;
+    while (device && device->attributes.record.device != (*fresh)->attributes.record.device)
+        device = device->next;
+    if (device)
+        return device;
+    device = *fresh;
+    *fresh = NULL;
+    device->next = devices;
+    devices = device;
+    return device;
+}
+
+struct context *contexts_get(CUcontext handle) {
+    struct context *context = contexts_find(handle);
+    if (context || !handle)
+        return context;
+    struct context *fresh = calloc(1, sizeof *fresh);
+    struct device *device = calloc(1, sizeof *device);
+    CUdevice ordinal = 0;
+    bool switched = contexts_visit(handle);
+    bool known = fresh && device && root.api.cuCtxGetDevice(&ordinal) == CUDA_SUCCESS &&
+                 attributes_of_device(&root.api, ordinal, &device->attributes);
+    contexts_leave(switched);
+    if (known) {
+        root.api.cuptiGetContextId(handle, &fresh->id);
+        root_lock();
+        context = contexts_find(handle);
+        if (!context) {
+            fresh->handle = handle;
+            fresh->device = adopt_device(&device);
+            fresh->next = contexts;
+            contexts = context = fresh;
+            fresh = NULL;
+        }
+        root_unlock();
+    }
+    free(fresh);
+    free(device);
+    return context;
+}
+
+static bool is_default_stream(CUstream stream) {
+    return !stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
+}
+
+CUcontext contexts_of_stream(CUcontext current, CUstream stream) {
+    CUcontext context = NULL;
+    if (is_default_stream(stream) || (current && created <= 1) ||
+        root.api.cuStreamGetCtx(stream, &context) != CUDA_SUCCESS)
+        return current;
+    return context;
+}
+
+bool contexts_visit(CUcontext context) {
+    CUcontext current = NULL;
+    root.api.cuCtxGetCurrent(&current);
+    return current != context && root.api.cuCtxPushCurrent(context) == CUDA_SUCCESS;
+}
+
+void contexts_leave(bool switched) {
+    CUcontext popped = NULL;
+    if (switched)
+        root.api.cuCtxPopCurrent(&popped);
+}
+
+void contexts_note_stream(struct context *context, CUstream stream) {
+    static _Thread_local char this_thread;
+    const void *identity = stream == CU_STREAM_PER_THREAD ? (void *)&this_thread
+                           : stream                       ? stream
+                                                          : CU_STREAM_LEGACY;
+    const void *first = context->first_stream;
+    if (first == identity || context->uses_many_streams)
+        return;
+    if (first || (!atomic_compare_exchange_strong(&context->first_stream, &first, identity) &&
+                  first != identity))
+        context->uses_many_streams = true;
+}
+
+void contexts_note_stack_limit(struct context *context) {
+    size_t bytes = 0;
+    if (root.api.cuCtxGetLimit(&bytes, CU_LIMIT_STACK_SIZE) != CUDA_SUCCESS)
+        return;
+    struct device_record *record = &context->device->attributes.record;
+    root_lock();
+    if ((int64_t)bytes > record->stack_limit_bytes)
+        record->stack_limit_bytes = (int64_t)bytes;
+    root_unlock();
+}
+
+void contexts_note_created(void) {
+    created++;
+}

@@ -1,0 +1,67 @@
+/* The program's contexts and their devices. Neither is ever freed, so a pointer stays good. */
+#pragma once
+
+#include <stdatomic.h>
+
+#include "collectors/attributes.h"
+#include "collectors/counters.h"
+#include "collectors/sass.h"
+#include "inject/gate.h"
+#include "inject/policy.h"
+
+struct device {
+    struct device_attributes attributes; /* The stack limit changes, under the root's lock. */
+    struct sass_config sass;
+    struct device *next;
+};
+
+struct measurement {
+    struct shape *shape; /* NULL if none is open. */
+    enum action action;
+    int64_t intrusions; /* The gate's count at the start. */
+    int64_t launched_ns;
+    bool launch_failed, given_more_time;
+};
+
+struct context {
+    CUcontext handle;
+    uint32_t id; /* As the trace gives it. */
+    struct device *device;
+    struct context *next;
+    atomic_bool ended;
+
+    struct gate gate;
+    _Atomic(const void *) first_stream;
+    atomic_bool uses_many_streams, eager_patching_failed;
+    _Atomic(const char *) counters_failure, sass_failure;
+    _Atomic int64_t undecoded_since_ns; /* 0 if no result waits. */
+
+    /* For the thread that has the turn; see turn.h. */
+    struct counters *counters;
+    struct measurement measurement;
+};
+
+/* The context with this handle, which is made known on first sight. NULL on failure. */
+struct context *contexts_get(CUcontext handle);
+
+/* The same, but NULL if it is not known yet. Takes no lock. */
+struct context *contexts_find(CUcontext handle);
+
+/* The start of a list that only ever grows at its start. It includes those that have ended. */
+struct context *contexts_all(void);
+struct device *contexts_devices(void);
+
+/* The context that work on `stream` goes to. */
+CUcontext contexts_of_stream(CUcontext current, CUstream stream);
+
+/* Makes `context` current for our own calls. Pass the result to contexts_leave. */
+bool contexts_visit(CUcontext context);
+void contexts_leave(bool switched);
+
+void contexts_note_stream(struct context *context, CUstream stream);
+
+/* Needs the context current. */
+void contexts_note_stack_limit(struct context *context);
+
+/* Counts the contexts that the program creates, also those never launched in. */
+void contexts_note_created(void);

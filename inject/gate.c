@@ -1,0 +1,78 @@
+#include "inject/gate.h"
+
+#include "base/clock.h"
+#include "inject/root.h"
+#include "inject/turn.h"
+
+/* A context that is never idle then costs the program a tenth of its time at most. */
+enum { TIMEOUTS_BEFORE_REST = 3, REST_DEADLINES = 10 };
+
+static bool is_closed(enum gate_state state) {
+    return state == GATE_CLOSED || state == GATE_PREPARING;
+}
+
+void gate_enter(struct gate *gate) {
+    gate->calls_inside++;
+    enum gate_state state = gate->state;
+    if (state == GATE_OPEN)
+        return;
+    for (struct patience patience = turn_patience(); is_closed(state);) {
+        gate->calls_inside--;
+        bool waited = true;
+        while (waited && is_closed(state = gate->state))
+            waited = turn_wait(&patience, state == GATE_PREPARING);
+        gate->calls_inside++;
+        state = gate->state;
+        if (!waited)
+            break;
+    }
+    if (state != GATE_OPEN)
+        gate->intrusions++;
+}
+
+void gate_leave(struct gate *gate) {
+    gate->calls_inside--;
+}
+
+static bool may_go_on(int64_t started_ns, int64_t limit_ns) {
+    clock_pause(started_ns);
+    return clock_now_ns() - started_ns < limit_ns && !turn_is_wanted_back();
+}
+
+/* An event is polled, because no call that synchronises takes a time limit. */
+static enum drained poll_event(struct gate *gate, int64_t started_ns, int64_t limit_ns) {
+    CUresult result = root.api.cuEventQuery(gate->event);
+    while (result == CUDA_ERROR_NOT_READY && may_go_on(started_ns, limit_ns))
+        result = root.api.cuEventQuery(gate->event);
+    gate->event_pending = result == CUDA_ERROR_NOT_READY;
+    return gate->event_pending      ? DRAINED_BUSY
+           : result == CUDA_SUCCESS ? DRAINED_IDLE
+                                    : DRAINED_FAULT;
+}
+
+static enum drained wait_for_idle(struct gate *gate, CUcontext context, int64_t started_ns) {
+    while (gate->calls_inside)
+        if (!may_go_on(started_ns, root.deadline_ns))
+            return DRAINED_BUSY;
+    if (turn_is_wanted_back())
+        return DRAINED_BUSY;
+    if ((!gate->event &&
+         root.api.cuEventCreate(&gate->event, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS) ||
+        root.api.cuCtxRecordEvent(context, gate->event) != CUDA_SUCCESS)
+        return DRAINED_FAULT;
+    return poll_event(gate, started_ns, root.deadline_ns);
+}
+
+enum drained gate_drain(struct gate *gate, CUcontext context, bool insist) {
+    int64_t started_ns = clock_now_ns();
+    gate->state = GATE_CLOSED;
+    if (!insist && (started_ns < gate->rest_until_ns ||
+                    (gate->event_pending && poll_event(gate, started_ns, 0) == DRAINED_BUSY)))
+        return DRAINED_BUSY;
+    enum drained drained = wait_for_idle(gate, context, started_ns);
+    if (drained != DRAINED_BUSY)
+        gate->timeouts_in_a_row = 0;
+    else if (!turn_is_wanted_back() && ++gate->timeouts_in_a_row >= TIMEOUTS_BEFORE_REST)
+        gate->rest_until_ns = clock_now_ns() + REST_DEADLINES * root.deadline_ns;
+    return drained;
+}

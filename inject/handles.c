@@ -1,0 +1,91 @@
+#include "inject/handles.h"
+
+#include <stdlib.h>
+
+#include "inject/root.h"
+
+enum { CACHE_BITS = 10, CACHE_WAYS = 2 };
+
+struct key {
+    CUcontext context;
+    CUfunction handle;
+};
+
+struct binding {
+    struct key key;
+    struct kernel *kernel;
+    UT_hash_handle hh;
+};
+
+struct cached {
+    struct key key;
+    struct kernel *kernel;
+    uint64_t generation;
+};
+
+static struct binding *bindings;
+static _Atomic uint64_t generation = 1;
+
+/* On the heap: under LD_PRELOAD, thread-local data comes out of every thread's stack. */
+static _Thread_local struct cached *cache;
+static pthread_key_t cache_key;
+static bool has_cache_key;
+
+static void free_cache(void *entries) {
+    cache = NULL;
+    free(entries);
+}
+
+static void make_cache_key(void) {
+    has_cache_key = pthread_key_create(&cache_key, free_cache) == 0;
+}
+
+static struct cached *cache_set(struct key key) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    if (!cache) {
+        pthread_once(&once, make_cache_key);
+        cache = has_cache_key ? calloc(CACHE_WAYS << CACHE_BITS, sizeof *cache) : NULL;
+        if (!cache)
+            return NULL;
+        pthread_setspecific(cache_key, cache);
+    }
+    uint64_t mixed = ((uintptr_t)key.handle ^ (uintptr_t)key.context << 7) * 0x9e3779b97f4a7c15U;
+    return &cache[(mixed >> (64 - CACHE_BITS)) * CACHE_WAYS];
+}
+
+struct kernel *handles_get(CUcontext context, CUfunction handle) {
+    struct key key = {context, handle};
+    struct cached *set = cache_set(key);
+    for (int way = 0; set && way < CACHE_WAYS; way++)
+        if (set[way].key.handle == handle && set[way].key.context == context &&
+            set[way].generation == generation)
+            return set[way].kernel;
+
+    struct binding *binding = NULL;
+    root_lock();
+    HASH_FIND(hh, bindings, &key, sizeof key, binding);
+    struct kernel *kernel = binding ? binding->kernel : NULL;
+    if (kernel && set) {
+        memmove(set + 1, set, (CACHE_WAYS - 1) * sizeof *set);
+        *set = (struct cached){key, kernel, generation};
+    }
+    root_unlock();
+    return kernel;
+}
+
+void handles_put(CUcontext context, CUfunction handle, struct kernel *kernel) {
+    struct key key = {context, handle};
+    struct binding *binding = NULL;
+    HASH_FIND(hh, bindings, &key, sizeof key, binding);
+    if (binding || !(binding = malloc(sizeof *binding)))
+        return;
+    *binding = (struct binding){.key = key, .kernel = kernel};
+    HASH_ADD(hh, bindings, key, sizeof key, binding);
+    if (!HASH_ADDED(binding))
+        free(binding);
+}
+
+void handles_forget(void) {
+    HASH_RELEASE(bindings, free);
+    generation++;
+}

@@ -1,0 +1,121 @@
+/* Every form of kernel launch, and the other calls that give a context work. */
+#include "inject/callbacks.h"
+#include "inject/captures.h"
+#include "inject/measure.h"
+#include "inject/root.h"
+#include "inject/timing.h"
+#include "inject/turn.h"
+
+/* From before this thread's call until after it. */
+static _Thread_local struct launch {
+    struct context *context;
+    struct shape *shape;
+    enum action action;
+    bool runs;
+} launch;
+
+#define DIMENSIONS_OF(from)                                                          \
+    (&(struct dimensions){{(from)->gridDimX, (from)->gridDimY, (from)->gridDimZ},    \
+                          {(from)->blockDimX, (from)->blockDimY, (from)->blockDimZ}, \
+                          (from)->sharedMemBytes})
+
+static bool is_skipped(struct kernel *kernel) {
+    long skip = root.settings.number[SETTING_SKIP];
+    return kernel->skipped < skip && kernel->skipped++ < skip;
+}
+
+static void begin(const struct call *call, CUfunction handle, const struct dimensions *dimensions,
+                  CUstream stream) {
+    stream = call_stream(call, stream);
+    launch = (struct launch){.runs = !captures_include(stream)};
+    if (!launch.runs ||
+        !(launch.context = contexts_get(contexts_of_stream(call->data->context, stream))))
+        return;
+    contexts_note_stream(launch.context, stream);
+    launch.shape = catalog_shape(launch.context, handle, dimensions);
+    bool skipped = launch.shape && is_skipped(launch.shape->kernel);
+    if (launch.shape && !skipped && !launch.shape->settled)
+        launch.action = measure_begin(launch.context, launch.shape);
+    if (launch.action == ACTION_PLAIN)
+        measure_admit(launch.context);
+    if (launch.shape && launch.action != ACTION_SASS)
+        timing_expect(call->data->correlationId, launch.shape,
+                      skipped || launch.action != ACTION_PLAIN);
+}
+
+static void count(struct shape *shape) {
+    if (shape)
+        shape->launches++;
+    else
+        root.uncounted_launches++;
+}
+
+static void after_launch(const struct call *call) {
+    if (launch.runs && call->succeeded)
+        count(launch.shape);
+    else if (launch.shape)
+        timing_cancel(call->data->correlationId);
+    if (launch.action != ACTION_PLAIN)
+        measure_end(launch.context, call->succeeded);
+    else if (launch.context)
+        gate_leave(&launch.context->gate);
+}
+
+/* The cooperative and per-thread forms start with the same arguments. */
+static void before_kernel(const struct call *call) {
+    const cuLaunchCooperativeKernel_params *arguments = call->arguments;
+    begin(call, arguments->f, DIMENSIONS_OF(arguments), arguments->hStream);
+}
+
+static void before_kernel_ex(const struct call *call) {
+    const cuLaunchKernelEx_params *arguments = call->arguments;
+    const CUlaunchConfig *config = arguments->config ? arguments->config : &(CUlaunchConfig){0};
+    begin(call, arguments->f, DIMENSIONS_OF(config), config->hStream);
+}
+
+/* In the oldest forms, earlier calls have set the block's size. */
+static void before_old_form(const struct call *call) {
+    const cuLaunch_params *arguments = call->arguments;
+    begin(call, arguments->f, &(struct dimensions){0}, NULL);
+}
+
+static void before_old_async_form(const struct call *call) {
+    const cuLaunchGridAsync_params *arguments = call->arguments;
+    begin(call, arguments->f, &(struct dimensions){0}, arguments->hStream);
+}
+
+static void before_multi_device(const struct call *call) {
+    (void)call;
+    turn_forbid();
+}
+
+static void after_multi_device(const struct call *call) {
+    const cuLaunchCooperativeKernelMultiDevice_params *arguments = call->arguments;
+    for (unsigned i = 0; call->succeeded && i < arguments->numDevices; i++) {
+        const CUDA_LAUNCH_PARAMS *part = &arguments->launchParamsList[i];
+        struct context *context = contexts_get(contexts_of_stream(NULL, part->hStream));
+        count(context ? catalog_shape(context, part->function, DIMENSIONS_OF(part)) : NULL);
+        if (context)
+            context->gate.intrusions++;
+    }
+    turn_allow();
+}
+
+static void before_copy(const struct call *call) {
+    launch = (struct launch){.context = contexts_find(call->data->context)};
+    if (launch.context)
+        measure_admit(launch.context);
+}
+
+const struct hook launch_copy_hook = {0, 0, before_copy, after_launch};
+
+const struct hook launch_hooks[] = {
+    {DRIVER_CALL_ON_STREAM(cuLaunchKernel), before_kernel, after_launch},
+    {DRIVER_CALL_ON_STREAM(cuLaunchCooperativeKernel), before_kernel, after_launch},
+    {DRIVER_CALL_ON_STREAM(cuLaunchKernelEx), before_kernel_ex, after_launch},
+    {DRIVER_CALL(cuLaunch), before_old_form, after_launch},
+    {DRIVER_CALL(cuLaunchGrid), before_old_form, after_launch},
+    {DRIVER_CALL(cuLaunchGridAsync), before_old_async_form, after_launch},
+    {DRIVER_CALL(cuLaunchCooperativeKernelMultiDevice), before_multi_device, after_multi_device},
+    {0},
+};

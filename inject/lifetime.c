@@ -1,0 +1,103 @@
+#include "inject/lifetime.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "inject/callbacks.h"
+#include "inject/measure.h"
+#include "inject/notes.h"
+#include "inject/root.h"
+#include "inject/timing.h"
+#include "inject/turn.h"
+#include "inject/writer.h"
+
+struct root root = {.lock = PTHREAD_MUTEX_INITIALIZER};
+
+static atomic_bool finished;
+
+/* Under LD_PRELOAD, this is all it takes for the driver to call InitializeInjection. */
+__attribute__((constructor)) static void offer_to_driver(void) {
+    int saved_errno = errno;
+    const char *other = getenv("CUDA_INJECTION64_PATH");
+    Dl_info self;
+    char *path =
+        (!other || !*other) && dladdr(&root, &self) ? realpath(self.dli_fname, NULL) : NULL;
+    if (path)
+        setenv("CUDA_INJECTION64_PATH", path, 1);
+    free(path);
+    errno = saved_errno;
+}
+
+static void read_settings(void) {
+    struct reason why;
+    for (int id = 0; id < SETTING_COUNT; id++) {
+        const struct setting *setting = &setting_table[id];
+        const char *text = getenv(setting->variable);
+        if (!settings_set(&root.settings, id, text ? notes_keep(text) : NULL, &why))
+            notes_warn("%s is ignored: %s", setting->variable, why.text);
+    }
+    root.deadline_ns = root.settings.number[SETTING_DEADLINE_MS] * MILLISECOND;
+    const char **pattern = &root.settings.text[SETTING_KERNEL];
+    if (*pattern && regcomp(&root.kernel_pattern, *pattern, REG_EXTENDED | REG_NOSUB))
+        *pattern = NULL;
+    const char *earlier = root.settings.text[SETTING_RERUN_OF];
+    root.is_rerun = earlier && history_read(&root.history, earlier, &why);
+    if (earlier && !root.is_rerun)
+        notes_warn("this pass starts afresh: %s", why.text);
+}
+
+static void finish(void) {
+    writer_stop();
+    for (struct context *context = contexts_all(); context; context = context->next)
+        measure_collect(context, URGENCY_EXIT);
+    turn_forbid();
+    trace_flush(true);
+    writer_save_complete();
+}
+
+static void at_exit(void) {
+    if (root.active && !atomic_exchange(&finished, true))
+        callbacks_as_library(finish);
+}
+
+/* The program's own exit handlers may have launched more. */
+__attribute__((destructor)) static void after_exit_handlers(void) {
+    if (root.active && finished)
+        callbacks_as_library(writer_save_complete);
+}
+
+void lifetime_finish_first(void) {
+    atexit(at_exit);
+}
+
+/* A forked child cannot use its parent's CUDA, has no writer, and would hang in a flush. */
+static void in_child(void) {
+    root.active = false;
+}
+
+static void start(void) {
+    struct reason why;
+    read_settings();
+    if (!api_load(&root.api, root.settings.text[SETTING_CUPTI], &why) || !writer_prepare(&why) ||
+        !callbacks_subscribe(&why)) {
+        log_line("nothing is recorded: %s", why.text);
+        return;
+    }
+    if (!trace_start(&root.api, timing_deliver, &why)) {
+        root.trace_failure = notes_keep(why.text);
+        notes_warn("kernels are not timed: %s", why.text);
+    }
+    pthread_atfork(NULL, NULL, in_child);
+    lifetime_finish_first();
+    root.active = true;
+}
+
+int InitializeInjection(void) {
+    static atomic_bool started;
+    if (!atomic_exchange(&started, true))
+        callbacks_as_library(start);
+    return 1;
+}

@@ -1,0 +1,25 @@
+/* Runs one launch alone in its context, under the collector that the policy chooses. */
+#pragma once
+
+#include "inject/catalog.h"
+
+/* Before a launch. Unless the result is ACTION_PLAIN, the context is idle, its gate is closed, and
+ * measure_end must follow the launch. */
+enum action measure_begin(struct context *context, struct shape *shape);
+void measure_end(struct context *context, bool launched);
+
+/* Before work that is not measured: ends an overdue measurement if it can, and passes the gate.
+ * gate_leave must follow. */
+void measure_admit(struct context *context);
+
+enum urgency {
+    URGENCY_ROUTINE, /* Only what has waited for a while, and only if nobody has the turn. */
+    URGENCY_LAST_CHANCE,
+    URGENCY_EXIT, /* Waits for running kernels in any case, so that the trace has their times. */
+};
+
+/* Ends an overdue measurement, and reads the counters' results. */
+void measure_collect(struct context *context, enum urgency urgency);
+
+/* Gives the counters back, when the context is about to end. */
+void measure_release(struct context *context);

@@ -1,0 +1,13 @@
+/* Sentences that outlive their cause: the reasons stored for a missing figure, and warnings. */
+#pragma once
+
+#include <stddef.h>
+
+/* A copy that lives as long as the process. Equal texts share one. Never NULL. */
+const char *notes_keep(const char *text);
+
+/* Prints a warning, unless it has been printed before, and keeps it for the recording. */
+void notes_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* The warnings in order, then NULL. */
+const char *notes_warning(size_t position);

@@ -1,0 +1,130 @@
+#include "inject/timing.h"
+
+#include <stdlib.h>
+
+#include "base/names.h"
+#include "inject/root.h"
+
+/* Launches that await their record. An entry is correlation << 32 | (number + 1) << 1 | marked.
+ * Where its neighbourhood is full, a launch takes the place of one whose record never came. */
+enum { SLOTS = 1 << 17, NEIGHBOURHOOD = 16 };
+static _Atomic uint64_t awaited[SLOTS];
+
+struct node_key {
+    uint64_t symbol_checksum;
+    uint32_t context_id;
+    struct dimensions dimensions;
+};
+
+struct node {
+    struct node_key key;
+    struct shape *shape; /* NULL if kernels of one name share the shape. */
+    UT_hash_handle hh;
+};
+
+static struct node *nodes;
+
+void timing_expect(uint32_t correlation, const struct shape *shape, bool marked) {
+    uint64_t entry = (uint64_t)correlation << 32 | (uint64_t)(shape->number + 1) << 1 | marked;
+    for (uint32_t i = 0; i < NEIGHBOURHOOD; i++) {
+        uint64_t empty = 0;
+        if (atomic_compare_exchange_strong(&awaited[(correlation + i) % SLOTS], &empty, entry))
+            return;
+    }
+    awaited[correlation % SLOTS] = entry;
+}
+
+static _Atomic uint64_t *find_slot(uint32_t correlation, uint64_t *entry) {
+    for (uint32_t i = 0; i < NEIGHBOURHOOD; i++) {
+        _Atomic uint64_t *slot = &awaited[(correlation + i) % SLOTS];
+        *entry = *slot;
+        if (*entry && *entry >> 32 == correlation)
+            return slot;
+    }
+    return NULL;
+}
+
+void timing_cancel(uint32_t correlation) {
+    uint64_t entry = 0;
+    _Atomic uint64_t *slot = find_slot(correlation, &entry);
+    if (slot)
+        atomic_compare_exchange_strong(slot, &entry, 0);
+}
+
+static struct node_key key_of(uint32_t context_id, const char *symbol,
+                              const struct dimensions *dimensions) {
+    return (struct node_key){names_checksum(symbol, strlen(symbol), 0), context_id, *dimensions};
+}
+
+static void add_node(struct node_key key, struct shape *shape) {
+    struct node *node = NULL;
+    HASH_FIND(hh, nodes, &key, sizeof key, node);
+    if (node && node->shape != shape)
+        node->shape = NULL;
+    if (node || !(node = malloc(sizeof *node)))
+        return;
+    *node = (struct node){.key = key, .shape = shape};
+    HASH_ADD(hh, nodes, key, sizeof key, node);
+    if (!HASH_ADDED(node))
+        free(node);
+}
+
+void timing_expect_node(const struct context *context, struct shape *shape,
+                        const struct dimensions *dimensions) {
+    add_node(key_of(context->id, shape->kernel->code->symbol, dimensions), shape);
+}
+
+static struct shape *shape_of_node(const struct trace_record *record) {
+    struct node_key key = key_of(record->context_id, record->symbol, &record->dimensions);
+    struct node *node = NULL;
+    HASH_FIND(hh, nodes, &key, sizeof key, node);
+    if (node)
+        return node->shape;
+    /* The body of a conditional node cannot be listed, so its kernels are first seen here. */
+    struct context *context = contexts_all();
+    while (context && context->id != record->context_id)
+        context = context->next;
+    struct shape *shape =
+        context ? catalog_shape_by_name(context, record->symbol, &record->dimensions) : NULL;
+    if (shape && shape->dimensions.grid[0])
+        add_node(key, shape);
+    root.uncounted_launches += !shape;
+    return shape;
+}
+
+static struct shape *shape_of_launch(const struct trace_record *record, bool *marked) {
+    uint64_t entry = 0;
+    _Atomic uint64_t *slot = find_slot(record->correlation, &entry);
+    struct shape *shape = slot ? catalog_shape_numbered(((uint32_t)entry >> 1) - 1) : NULL;
+    /* CUPTI's own kernel, WaitNs, carries the correlation of the launch that it precedes. */
+    if (!shape || strcmp(shape->kernel->code->symbol, record->symbol) != 0)
+        return NULL;
+    atomic_compare_exchange_strong(slot, &entry, 0);
+    *marked = entry & 1;
+    return shape;
+}
+
+static void add_time(struct shape *shape, int64_t duration_ns, bool marked) {
+    if (duration_ns < 0) {
+        root.bad_timestamps++;
+    } else if (marked) {
+        shape->marked_launches++;
+        shape->marked_ns += duration_ns;
+    } else {
+        shape->timed_launches++;
+        shape->timed_ns += duration_ns;
+        shape->timed_ns_squared += (double)duration_ns * (double)duration_ns;
+    }
+}
+
+void timing_deliver(const struct trace_record *record) {
+    bool marked = false;
+    root_lock();
+    struct shape *shape =
+        record->from_graph ? shape_of_node(record) : shape_of_launch(record, &marked);
+    if (shape) {
+        shape->traced_graph_launches += record->from_graph;
+        add_time(shape, record->duration_ns, marked);
+    }
+    root_unlock();
+}

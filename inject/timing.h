@@ -1,0 +1,18 @@
+/* Matches the trace's records to the launches that they time. */
+#pragma once
+
+#include "collectors/trace.h"
+#include "inject/catalog.h"
+
+/* Before a launch. A `marked` time is used only where there is no other. Takes no lock. */
+void timing_expect(uint32_t correlation, const struct shape *shape, bool marked);
+
+/* For a launch that failed. */
+void timing_cancel(uint32_t correlation);
+
+/* A graph's records name no launch of their own, so they are matched by name and shape.
+ * Needs the root's lock. */
+void timing_expect_node(const struct context *context, struct shape *shape,
+                        const struct dimensions *dimensions);
+
+void timing_deliver(const struct trace_record *record);

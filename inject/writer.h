@@ -1,0 +1,16 @@
+/* The thread that keeps the recording's file up to date. */
+#pragma once
+
+#include "base/reason.h"
+
+/* Notes the time, the command and where to write, before the program can change its folder. */
+bool writer_prepare(struct reason *why);
+
+/* Starts the thread. Only the first call does anything. */
+void writer_start(void);
+
+/* Waits for the thread to end. */
+void writer_stop(void);
+
+/* After writer_stop: writes the recording, marked complete, if it has changed. */
+void writer_save_complete(void);
