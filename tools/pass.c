@@ -1,0 +1,149 @@
+#include "tools/pass.h"
+
+#include <dirent.h>
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/files.h"
+#include "base/log.h"
+#include "base/settings.h"
+#include "base/text.h"
+#include "tools/memory.h"
+
+static const char injection_variable[] = "CUDA_INJECTION64_PATH";
+static const char library_name[] = "/libspillscope.so";
+
+static bool inject_library(struct reason *why) {
+    const char *other = getenv(injection_variable);
+    if (other && *other && !strstr(other, library_name + 1))
+        return fail(why, "%s is set to %s, and the driver takes one tool at a time; unset it",
+                    injection_variable, other);
+    char *self = realpath("/proc/self/exe", NULL);
+    if (!self)
+        return fail(why, "cannot find spillscope's own folder: %s", strerror(errno));
+    char *guess = memory_need(
+        text_format("%.*s/../lib%s", (int)(strrchr(self, '/') - self), self, library_name));
+    char *library = realpath(guess, NULL);
+    if (library)
+        memory_check(setenv(injection_variable, library, 1) == 0);
+    else
+        reason_format(why, "cannot record without the library %s: %s", guess, strerror(errno));
+    free(self);
+    free(guess);
+    free(library);
+    return library != NULL;
+}
+
+/* An option wins over the variable. Either is checked here, where a mistake costs no run. */
+static bool export_setting(const struct invocation *invocation, struct settings *settings,
+                           enum setting_id id, struct reason *why) {
+    const struct setting *setting = &setting_table[id];
+    const char *option = verb_flag(invocation, setting->option);
+    if (option && !*option)
+        return fail(why, "--%s needs a value", setting->option);
+    if (!settings_set(settings, id, option ? option : getenv(setting->variable), why))
+        return fail(why, "%s%s: %s", option ? "--" : "",
+                    option ? setting->option : setting->variable, why->text);
+    if (!setting->help)
+        unsetenv(setting->variable);
+    else if (option)
+        memory_check(setenv(setting->variable, option, 1) == 0);
+    return true;
+}
+
+bool pass_prepare(const struct invocation *invocation, struct output *output, struct reason *why) {
+    struct settings settings = {0};
+    *output = (struct output){0};
+    for (int id = 0; id < SETTING_COUNT; id++)
+        if (!export_setting(invocation, &settings, id, why))
+            return false;
+    char *path = files_expand(settings.text[SETTING_OUTPUT], why);
+    bool prepared = path && output_claim(output, invocation, path, why) && inject_library(why);
+    free(path);
+    return prepared;
+}
+
+static void direct_parts_to(const char *folder) {
+    char *pattern = NULL;
+    size_t size = 0;
+    FILE *out = memory_need(open_memstream(&pattern, &size));
+    for (; *folder; folder++)
+        fprintf(out, *folder == '%' ? "%%%c" : "%c", *folder);
+    fputs("/%r-%p-%h.db", out);
+    memory_check(fclose(out) == 0 &&
+                 setenv(setting_table[SETTING_OUTPUT].variable, pattern, 1) == 0);
+    free(pattern);
+}
+
+bool pass_run(struct pass *pass, char *const *command, const struct output *output,
+              struct reason *why) {
+    *pass = (struct pass){0};
+    char *path = files_absolute(output->path, why);
+    if (!path)
+        return false;
+    pass->folder = memory_need(
+        text_format("%.*s/spillscope-parts-XXXXXX", (int)(strrchr(path, '/') - path), path));
+    free(path);
+    if (mkdtemp(pass->folder)) {
+        direct_parts_to(pass->folder);
+        if (child_run(command, &pass->child, why))
+            return true;
+        rmdir(pass->folder);
+    } else {
+        reason_format(why, "cannot write beside %s: %s", output->path, strerror(errno));
+    }
+    free(pass->folder);
+    return false;
+}
+
+/* Gives each entry of the folder to `visit`, in order of rank and pid, until one fails. */
+static bool for_each_file(const char *folder, bool (*visit)(const char *path, void *state),
+                          void *state) {
+    struct dirent **entries = NULL;
+    int count = scandir(folder, &entries, NULL, versionsort);
+    bool visited = true;
+    for (int i = 0; i < count; i++) {
+        char *path = memory_need(text_format("%s/%s", folder, entries[i]->d_name));
+        visited = visited && visit(path, state);
+        free(path);
+        free(entries[i]);
+    }
+    free(entries);
+    return visited;
+}
+
+struct merging {
+    struct pass *pass;
+    sqlite3 *database;
+    enum merge_mode mode;
+    struct reason *why;
+};
+
+static bool merge_part(const char *path, void *state) {
+    struct merging *merging = state;
+    if (strrchr(path, '/')[1] == '.')
+        return true; /* A draft that a killed process left, or the folder itself. */
+    merging->pass->parts++;
+    return merge_file(merging->database, path, merging->mode, merging->why);
+}
+
+bool pass_merge(struct pass *pass, sqlite3 *database, enum merge_mode mode, struct reason *why) {
+    return for_each_file(pass->folder, merge_part, &(struct merging){pass, database, mode, why});
+}
+
+static bool remove_part(const char *path, void *unused) {
+    (void)unused;
+    unlink(path);
+    return true;
+}
+
+void pass_end(struct pass *pass, bool saved) {
+    if (saved)
+        for_each_file(pass->folder, remove_part, NULL);
+    if (rmdir(pass->folder) != 0 && errno != ENOENT)
+        log_line("each process's recording is kept in %s; 'spillscope merge' joins them",
+                 pass->folder);
+    free(pass->folder);
+}

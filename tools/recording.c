@@ -1,0 +1,93 @@
+#include "tools/recording.h"
+
+#include <stdlib.h>
+
+#include "schema/database.h"
+#include "tools/labels.h"
+#include "tools/memory.h"
+#include "tools/source_lines.h"
+
+extern const char choose_sql[], prelude_sql[];
+
+enum { WIDEST_LABEL = 72 };
+
+static bool choose(const struct recording *recording, const char *kernel, struct reason *why) {
+    sqlite3_stmt *statement = NULL;
+    bool chosen = sqlite3_prepare_v2(recording->database, choose_sql, -1, &statement, NULL) == 0 &&
+                  sqlite3_bind_text(statement, 1, kernel, -1, SQLITE_STATIC) == SQLITE_OK &&
+                  sqlite3_step(statement) == SQLITE_DONE;
+    if (!chosen)
+        reason_format(why, "cannot read %s: %s", recording->path,
+                      sqlite3_errmsg(recording->database));
+    sqlite3_finalize(statement);
+    return chosen &&
+           (!kernel || sqlite3_changes(recording->database) ||
+            fail(why,
+                 "%s has no kernel with the id or name '%s'; 'spillscope report --all' lists them",
+                 recording->path, kernel));
+}
+
+bool recording_adopt(struct recording *recording, sqlite3 *database, const char *path,
+                     const char *kernel, struct reason *why) {
+    struct table none = {0};
+    *recording = (struct recording){database, path, FORMAT_TEXT, USUAL_ROWS};
+    bool ready = database && source_lines_register(database, why) &&
+                 recording_query(recording, &none, prelude_sql, 0, why) &&
+                 choose(recording, kernel, why);
+    table_clear(&none);
+    if (!ready)
+        recording_close(recording);
+    return ready;
+}
+
+bool recording_open(struct recording *recording, const struct invocation *invocation,
+                    struct reason *why) {
+    const char *path = invocation->operands[0];
+    if (!recording_adopt(recording, database_open(path, why), path, invocation->operands[1], why))
+        return false;
+    recording->format = invocation->format;
+    if (verb_flag(invocation, "all"))
+        recording->rows = SIZE_MAX;
+    return true;
+}
+
+void recording_close(struct recording *recording) {
+    sqlite3_close(recording->database);
+    recording->database = NULL;
+}
+
+bool recording_query(const struct recording *recording, struct table *table, const char *sql,
+                     int64_t parameter, struct reason *why) {
+    return table_query(table, recording->database, sql, parameter, why) ||
+           fail(why, "cannot read %s: %s", recording->path, why->text);
+}
+
+void recording_label(const struct table *table, size_t rows, const char *from, const char *hints,
+                     const char *into, size_t width) {
+    rows = rows < table->rows ? rows : table->rows;
+    struct label *labels = memory_need(calloc(rows + 1, sizeof *labels));
+    for (size_t i = 0; i < rows; i++) {
+        struct row row = {table, i};
+        labels[i] = (struct label){row_text(row, from), hints ? row_text(row, hints) : "", NULL};
+    }
+    labels_make(labels, rows, width < WIDEST_LABEL ? width : WIDEST_LABEL);
+    for (size_t i = 0; i < rows; i++) {
+        if (row_has((struct row){table, i}, from))
+            row_set_text((struct row){table, i}, into, labels[i].text);
+        else
+            free(labels[i].text);
+    }
+    free(labels);
+}
+
+void recording_print_kernels(const struct recording *recording, const struct table *table,
+                             const struct column *columns) {
+    enum format format = recording->format;
+    if (!print_is_data(format))
+        recording_label(table, recording->rows, "kernel", "_hint", "_label",
+                        format == FORMAT_TEXT
+                            ? print_room(table, columns, recording->rows, "_label")
+                            : WIDEST_LABEL);
+    print_table(format, table, columns, recording->rows);
+    print_rest(format, table, recording->rows);
+}

@@ -1,0 +1,37 @@
+/* A recording opened for the verbs that read one. */
+#pragma once
+
+#include "tools/verb.h"
+
+enum { USUAL_ROWS = 20 };
+
+struct recording {
+    sqlite3 *database;
+    const char *path;
+    enum format format;
+    size_t rows; /* How many of a long table to show. */
+};
+
+/* Opens the invocation's first operand. If a second is given, it is a kernel's name or id, and the
+ * table `chosen` holds the keys that it matches; otherwise all. */
+bool recording_open(struct recording *recording, const struct invocation *invocation,
+                    struct reason *why);
+
+/* The same for a database that is open already, which the recording takes. */
+bool recording_adopt(struct recording *recording, sqlite3 *database, const char *path,
+                     const char *kernel, struct reason *why);
+
+void recording_close(struct recording *recording);
+
+/* As table_query, with the path in the reason. */
+bool recording_query(const struct recording *recording, struct table *table, const char *sql,
+                     int64_t parameter, struct reason *why);
+
+/* Fills the column `into` with short names for the column `from`, in the first `rows`.
+ * `hints` is a column's name, or NULL. */
+void recording_label(const struct table *table, size_t rows, const char *from, const char *hints,
+                     const char *into, size_t width);
+
+/* Prints a table whose column _label stands for its column `kernel`, and says what it left out. */
+void recording_print_kernels(const struct recording *recording, const struct table *table,
+                             const struct column *columns);

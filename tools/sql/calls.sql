@@ -1,0 +1,29 @@
+-- Makes the table `calls`. A callee's figures cover all its callers, and leave out what it calls.
+CREATE TEMP TABLE callees AS
+SELECT * FROM function_costs
+WHERE kernel_key IN (SELECT kernel_key FROM call_sites WHERE kernel_key IN chosen);
+CREATE INDEX temp.callees_by_name ON callees (kernel_key, function);
+
+CREATE TEMP TABLE calls AS
+SELECT c.run_id, c.device, c.kernel_id, c.kernel, caller, callee, kind, sites, calls,
+       entries AS callee_entries, instructions AS callee_instructions,
+       local_loads AS callee_local_loads, local_stores AS callee_local_stores,
+       caller_saved_bytes, saved_bytes AS callee_saved_bytes, registers AS callee_registers,
+       frame_bytes AS callee_frame_bytes, c.kernel_key AS _kernel_key
+FROM call_costs c
+LEFT JOIN callees f ON f.kernel_key = c.kernel_key AND f.run_id = c.run_id AND f.device IS c.device
+     AND function = callee
+WHERE c.kernel_key IN chosen;
+
+-- What an indirect call with several candidates can reach. Its calls are the entries that no
+-- direct call explains.
+INSERT INTO calls
+SELECT run_id, device, kernel_id, kernel, NULL, function, 'indirect_target', NULL,
+       entries - (SELECT total(calls) FROM calls c
+                  WHERE _kernel_key = f.kernel_key AND c.run_id = f.run_id AND c.device IS f.device
+                    AND callee = function),
+       entries, instructions, local_loads, local_stores, NULL, saved_bytes, registers, frame_bytes,
+       kernel_key
+FROM callees f
+WHERE function IN (SELECT name FROM functions WHERE kernel_key = f.kernel_key AND address_taken)
+  AND kernel_key IN (SELECT _kernel_key FROM calls WHERE callee IS NULL AND kind = 'indirect');

@@ -1,0 +1,2 @@
+-- What the verbs' queries share.
+CREATE TEMP TABLE chosen (kernel_key INTEGER PRIMARY KEY);

@@ -1,0 +1,41 @@
+-- What a reader of the report must know, a sentence a row.
+WITH counted (kernels, sentence, place) AS (
+    SELECT count(*), 'a figure is missing ("-"): ' || missing_reason, 1 FROM summary
+    WHERE missing_reason IS NOT NULL AND launches IS NOT NULL AND _kernel_key IN chosen
+    GROUP BY missing_reason
+    UNION ALL
+    SELECT count(*), 'causes are not counted, only read from the code: ' || _sass_reason, 2
+    FROM summary
+    WHERE counts_source = 'counters' AND local_load_sectors + local_store_sectors > 0
+      AND missing_reason IS NULL AND _kernel_key IN chosen
+    GROUP BY _sass_reason
+    UNION ALL
+    SELECT count(*), 'the time is that of a measured or skipped launch, as there was no other', 3
+    FROM summary WHERE timed_launches = 0 AND mean_ns IS NOT NULL AND _kernel_key IN chosen
+    UNION ALL
+    SELECT count(*), 'counts come from shapes that make up under 90% of the launches', 4
+    FROM summary WHERE _counted_pct > 0 AND _counted_pct < 90 AND _kernel_key IN chosen
+    UNION ALL
+    SELECT count(*), 'the launch count may be off, as a graph has conditional nodes', 5
+    FROM summary WHERE NOT launches_exact AND _kernel_key IN chosen
+)
+SELECT sentence FROM (
+    SELECT 0 AS place, 0 AS kernels,
+           CASE WHEN count(*) = (SELECT count(*) FROM runs) THEN 'The recording is incomplete: the program'
+                ELSE count(*) || ' of the runs are incomplete: a process' END
+           || ' was killed, or is still running.' AS sentence
+    FROM runs WHERE NOT complete GROUP BY complete
+    UNION ALL
+    SELECT place, kernels, 'For ' || kernels || CASE kernels WHEN 1 THEN ' kernel, ' ELSE ' kernels, ' END
+           || sentence || '.'
+    FROM counted WHERE kernels
+    UNION ALL
+    SELECT 6, 0, 'The trace lost ' || sum(dropped_records) || ' records, and ' || sum(bad_timestamps)
+           || ' had no usable time; the means leave them out.'
+    FROM runs WHERE dropped_records OR bad_timestamps GROUP BY NULL
+    UNION ALL
+    SELECT 7, 0, sum(uncounted_launches) || ' launches could not be tied to a kernel.'
+    FROM runs WHERE uncounted_launches GROUP BY NULL
+    UNION ALL
+    SELECT DISTINCT 8, 0, 'While recording: ' || note || '.' FROM run_notes
+) ORDER BY place, kernels DESC;

@@ -1,0 +1,38 @@
+-- Makes the tables that `show` prints from, for the chosen kernel in run ?1, or with 0 in the run
+-- and on the device where it takes the longest.
+CREATE TEMP TABLE subject AS
+SELECT *, count(*) OVER () AS runs FROM kernel_summary
+WHERE kernel_key IN chosen AND ?1 IN (0, run_id)
+ORDER BY est_total_ns DESC, run_id, device LIMIT 1;
+
+CREATE TEMP TABLE accesses AS
+SELECT a.* FROM access_costs a JOIN subject s
+ON a.kernel_key = s.kernel_key AND a.run_id = s.run_id AND a.device IS s.device;
+
+CREATE TEMP TABLE call_sites_here AS
+SELECT c.* FROM call_site_costs c JOIN subject s
+ON c.kernel_key = s.kernel_key AND c.run_id = s.run_id AND c.device IS s.device;
+
+CREATE TEMP TABLE causes AS
+SELECT cause, across_call, function, sites, sites_in_loops, loads, stores, sectors,
+       100.0 * sectors / (local_load_sectors + local_store_sectors) AS traffic_pct
+FROM local_traffic t JOIN subject s
+ON t.kernel_key = s.kernel_key AND t.run_id = s.run_id AND t.device IS s.device;
+
+CREATE TEMP TABLE functions_here AS
+SELECT function, entries, f.instructions, f.local_loads, f.local_stores, f.registers, frame_bytes,
+       saved_bytes, is_helper
+FROM function_costs f JOIN subject s
+ON f.kernel_key = s.kernel_key AND f.run_id = s.run_id AND f.device IS s.device;
+
+CREATE TEMP TABLE lines AS
+SELECT source_line(cubin_key, line_address) AS line, source_path(cubin_key, line_address) AS path,
+       source_chain(cubin_key, line_address) AS inlining, cause, across_call, count(*) AS sites,
+       max(loop_depth) AS loop_depth, sum(executed * NOT is_store) AS loads,
+       sum(executed * is_store) AS stores, sum(sectors) AS sectors
+FROM accesses WHERE line IS NOT NULL GROUP BY path, inlining, cause, across_call;
+
+SELECT s.*, stack_limit_bytes, NULL AS stack_chain, NULL AS stack_chain_bytes,
+       (SELECT function FROM functions_here WHERE function <> kernel
+        ORDER BY registers DESC LIMIT 1) AS _hungriest
+FROM subject s LEFT JOIN devices USING (run_id, device);

@@ -1,0 +1,104 @@
+-- A sentence for each cause that matters, the largest first, and one for calls.
+WITH
+grouped AS (
+    SELECT cause, coalesce(across_call, 0) AS across_call, sum(sites_in_loops) AS in_loops,
+           sum(loads + stores) AS executed, sum(traffic_pct) AS share,
+           -- The function of the row with the most traffic.
+           substr(max(printf('%024.0f%09d', coalesce(sectors, 0), sites) || function), 34) AS function
+    FROM causes GROUP BY 1, 2),
+placed AS (
+    SELECT g.*, s.*,
+           CASE WHEN instr(function, '(') THEN substr(function, 1, instr(function, '(') - 1)
+                ELSE function END AS name,
+           (SELECT line FROM lines l WHERE l.cause = g.cause AND l.across_call = g.across_call
+            GROUP BY line ORDER BY total(sectors) DESC, total(loads + stores) DESC,
+                                   max(loop_depth) DESC, sum(sites) DESC LIMIT 1) AS line,
+           EXISTS (SELECT 1 FROM call_sites_here WHERE caller = function AND callee = function)
+               AS is_recursive,
+           NOT EXISTS (SELECT 1 FROM call_sites_here WHERE callee = function AND kind <> 'indirect')
+               AS is_indirect
+    FROM grouped g, subject s
+    WHERE executed IS NULL OR share >= 1 OR (cause = 'spill_shared' AND executed)),
+cures AS (
+    SELECT cause, line, coalesce(share, in_loops / 1e6) AS weight,
+           CASE cause WHEN 'spill' THEN CASE WHEN across_call THEN 'Spills around a call'
+                                             ELSE 'Spills' END
+                WHEN 'spill_shared' THEN 'Spills to shared memory'
+                WHEN 'call_save' THEN 'Registers saved by ' || coalesce(name, 'callees')
+                WHEN 'call_args' THEN 'Arguments passed in memory'
+                WHEN 'param_copy' THEN 'A copied kernel parameter'
+                WHEN 'math' THEN 'A slow path of the math library'
+                WHEN 'array' THEN 'An array or object in local memory'
+                ELSE 'Accesses of unknown cause' END
+           || CASE WHEN share > 0 THEN printf(' (%.0f%% of the traffic)', share) ELSE '' END
+           || coalesce(', most at ' || line, '') || ': ' ||
+           CASE WHEN cause = 'spill' AND across_call
+                THEN 'the caller keeps more values over the call than a callee preserves. Inline the '
+                     || 'callee (__forceinline__, or -dlto across files), or compute them afterwards.'
+           WHEN cause = 'spill' THEN
+                CASE registers_set_by
+                WHEN 'launch_bounds' THEN '__launch_bounds__ holds the kernel to ' || registers
+                     || ' registers. Ask for fewer blocks per multiprocessor, or smaller blocks.'
+                WHEN 'maxnreg' THEN 'the kernel is held to ' || registers
+                     || ' registers. Raise __maxnreg__ or -maxrregcount; in Triton, maxnreg.'
+                WHEN 'hardware_limit' THEN 'the kernel has all the registers that a thread can. Keep '
+                     || 'fewer values live: unroll less, use smaller tiles, or more warps per tile.'
+                WHEN 'setmaxnreg' THEN 'setmaxnreg sets each warp''s budget. Move registers to the '
+                     || 'warps that spill, or use smaller tiles.'
+                ELSE 'the compiler chose to spill at ' || registers || ' registers. Let it use more, '
+                     || 'with __launch_bounds__(threads, 1) or __maxnreg__, or unroll less.' END
+                || CASE WHEN in_loops = 0 THEN ' None of them is in a loop.' ELSE '' END
+           WHEN cause = 'spill_shared'
+                THEN 'they cost less than spills to local memory, but the shared memory can lower occupancy.'
+           WHEN cause = 'call_save' THEN
+                CASE WHEN is_recursive THEN 'turn the recursion into a loop.'
+                     WHEN is_indirect THEN 'it is called through a pointer or a virtual function. A '
+                          || 'switch or a template lets the compiler inline it.'
+                     ELSE 'inline it (__forceinline__, or -dlto across files).' END
+           WHEN cause = 'call_args' THEN
+                CASE WHEN EXISTS (SELECT 1 FROM call_sites_here WHERE callee = 'vprintf')
+                     THEN 'printf takes them that way. Print less, or from fewer threads.'
+                     ELSE 'pass fewer or smaller ones, or inline the callee.' END
+           WHEN cause = 'param_copy'
+                THEN 'declare it const __grid_constant__, and do not modify it.'
+           WHEN cause = 'math'
+                THEN 'it reduces huge arguments of sin, cos and tan. Keep them small, or use sinpi and cospi.'
+           WHEN cause = 'array'
+                THEN 'it is indexed at run time, or its address is taken. Make the indices constant '
+                     || '(unroll the loop fully), or move it to shared memory.'
+           WHEN compiler_version IS NULL OR compiler_version < 126
+                THEN 'its compiler leaves no marks on spills. Build it with CUDA 12.6 or later.'
+           WHEN counts_source = 'counters' THEN 'the counters give only totals: ' || sass_reason || '.'
+           ELSE 'they are in code outside the cubin, such as printf''s, or use a pointer that could '
+                || 'not be traced.' END AS advice
+    FROM placed),
+hottest_call AS (
+    SELECT callee, kind, sum(calls) AS calls,
+           substr(max(printf('%024.0f', calls) || source_line(cubin_key, line_address)), 25) AS line
+    FROM call_sites_here WHERE kind IN ('direct', 'indirect') AND calls > 0
+    GROUP BY callee, kind ORDER BY 3 DESC LIMIT 1)
+SELECT cause, line, advice FROM (
+    SELECT NULL AS cause, NULL AS line, 1000 AS weight,
+           CASE verdict WHEN 'none' THEN 'Nothing to cure: the code has no local access and no call.'
+                WHEN 'never_executed' THEN 'Nothing to cure: no local access and no call was executed.'
+                WHEN 'minor' THEN 'There is little to gain: under 5% of the kernel''s time.'
+                ELSE 'This is static; nothing was counted: '
+                     || coalesce(unread_reason, sass_reason, missing_reason) || '.' END AS advice
+    FROM subject WHERE verdict <> 'costly'
+    UNION ALL
+    SELECT cause, line, weight, advice FROM cures
+    UNION ALL
+    SELECT 'calls', line, -1,
+           printf('%,d', CAST(round(h.calls) AS INTEGER))
+           || CASE WHEN callee IS NULL THEN ' indirect calls per launch'
+                   ELSE ' calls per launch to ' || callee END
+           || CASE WHEN entries THEN printf(', of %.0f instructions each', instructions / entries)
+                   ELSE '' END
+           || coalesce(', most at ' || line, '')
+           || ': inlining saves each call, its return and the moves around them.'
+    FROM hottest_call h LEFT JOIN functions_here ON function = callee
+    UNION ALL
+    SELECT NULL, NULL, -2, 'For source lines, build with -lineinfo; it does not change the code.'
+    FROM subject WHERE verdict NOT IN ('none', 'never_executed') AND EXISTS (SELECT 1 FROM accesses)
+                   AND NOT EXISTS (SELECT 1 FROM lines)
+) ORDER BY weight DESC;
