@@ -57,12 +57,16 @@ if(SPILLSCOPE_LIBRARY)
     spillscope_part(collectors collectors cubin cuda_headers)
 
     file(GLOB sources CONFIGURE_DEPENDS inject/*.c)
+    # What decides is apart from what acts, so that tests link it without CUDA.
+    set(pure ${PROJECT_SOURCE_DIR}/inject/policy.c)
+    add_library(schedule STATIC ${pure})
+    list(REMOVE_ITEM sources ${pure})
     add_library(library SHARED ${sources})
     set_target_properties(library PROPERTIES
         OUTPUT_NAME spillscope
         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
         LINK_DEPENDS ${PROJECT_SOURCE_DIR}/inject/exports.map)
-    target_link_libraries(library PRIVATE collectors)
+    target_link_libraries(library PRIVATE schedule collectors)
     # nodelete: its thread and callbacks must outlive a dlclose.
     target_link_options(library PRIVATE
         LINKER:--version-script=${PROJECT_SOURCE_DIR}/inject/exports.map LINKER:-z,nodelete)

@@ -11,20 +11,22 @@
 #include "base/reason.h"
 
 /* cuda.h renames some of these to their current versions, here as everywhere. */
-#define API_DRIVER_FUNCTIONS(X)                                                                   \
-    X(cuCtxGetDevice)                                                                             \
-    X(cuCtxGetLimit)                                                                              \
-    X(cuCtxPopCurrent) X(cuCtxPushCurrent) X(cuDeviceGetAttribute) X(cuDeviceGetName)             \
-        X(cuDeviceGetUuid) X(cuDriverGetVersion) X(cuEventCreate) X(cuEventQuery)                 \
-            X(cuFuncGetAttribute) X(cuFuncGetModule) X(cuFuncGetName)                             \
-                X(cuGraphChildGraphNodeGetGraph) X(cuGraphGetNodes) X(cuGraphKernelNodeGetParams) \
-                    X(cuGraphNodeGetType) X(cuKernelGetFunction) X(cuStreamGetCtx)                \
-                        X(cuStreamIsCapturing) X(cuCtxRecordEvent) X(cuCtxGetCurrent)
+#define API_DRIVER_FUNCTIONS(X)                                                        \
+    X(cuCtxGetDevice)                                                                  \
+    X(cuCtxGetLimit)                                                                   \
+    X(cuCtxPopCurrent)                                                                 \
+    X(cuCtxPushCurrent) X(cuDeviceGetAttribute) X(cuDeviceGetName) X(cuDeviceGetUuid)  \
+        X(cuDriverGetVersion) X(cuEventCreate) X(cuEventQuery) X(cuFuncGetAttribute)   \
+            X(cuFuncGetModule) X(cuFuncGetName) X(cuGraphChildGraphNodeGetGraph)       \
+                X(cuGraphGetNodes) X(cuGraphKernelNodeGetParams) X(cuGraphNodeGetType) \
+                    X(cuKernelGetFunction) X(cuStreamGetCtx) X(cuStreamIsCapturing)    \
+                        X(cuCtxRecordEvent) X(cuCtxGetCurrent)
 
 #define API_CUPTI_FUNCTIONS(X)                                                                    \
     X(cuptiActivityDisable)                                                                       \
     X(cuptiActivityEnable)                                                                        \
-    X(cuptiActivityFlushAll) X(cuptiActivityGetNextRecord) X(cuptiActivityGetNumDroppedRecords)   \
+    X(cuptiActivityFlushAll)                                                                      \
+    X(cuptiActivityGetNextRecord) X(cuptiActivityGetNumDroppedRecords)                            \
         X(cuptiActivityRegisterCallbacks) X(cuptiDeviceGetChipName) X(cuptiEnableCallback) X(     \
             cuptiGetCallbackName) X(cuptiGetContextId) X(cuptiGetResultString) X(cuptiGetVersion) \
             X(cuptiProfilerHostConfigAddMetrics) X(cuptiProfilerHostDeinitialize)                 \

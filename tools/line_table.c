@@ -9,6 +9,7 @@
 struct unit {
     Dwarf_Lines *lines;
     size_t count;
+    size_t *sequence_starts; /* For each row. */
 };
 
 struct line_table {
@@ -51,6 +52,26 @@ static char *wrap(struct bytes debug_line, struct bytes debug_str, size_t *size)
     return image;
 }
 
+static Dwarf_Addr address_of(const struct unit *unit, size_t row) {
+    Dwarf_Addr address = 0;
+    dwarf_lineaddr(dwarf_onesrcline(unit->lines, row), &address);
+    return address;
+}
+
+static bool ends_sequence(const struct unit *unit, size_t row) {
+    bool is_end = true;
+    dwarf_lineendsequence(dwarf_onesrcline(unit->lines, row), &is_end);
+    return is_end;
+}
+
+static void add_unit(struct line_table *table, struct unit unit) {
+    unit.sequence_starts = memory_need(calloc(unit.count + 1, sizeof *unit.sequence_starts));
+    for (size_t row = 1; row < unit.count; row++)
+        unit.sequence_starts[row] =
+            ends_sequence(&unit, row - 1) ? row : unit.sequence_starts[row - 1];
+    memory_check(ARRAY_PUSH(table->units, unit));
+}
+
 struct line_table *line_table_decode(struct bytes debug_line, struct bytes debug_str) {
     struct line_table *table = memory_need(calloc(1, sizeof *table));
     size_t size = 0;
@@ -59,10 +80,10 @@ struct line_table *line_table_decode(struct bytes debug_line, struct bytes debug
     table->elf = elf_memory(table->image, size);
     table->dwarf = table->elf ? dwarf_begin_elf(table->elf, DWARF_C_READ, NULL) : NULL;
     Dwarf_CU *owner = NULL;
-    struct unit unit;
+    struct unit unit = {0};
     for (Dwarf_Off at = 0; table->dwarf && dwarf_next_lines(table->dwarf, at, &at, &owner, NULL,
                                                             NULL, &unit.lines, &unit.count) == 0;)
-        memory_check(ARRAY_PUSH(table->units, unit));
+        add_unit(table, unit);
     return table;
 }
 
@@ -71,41 +92,54 @@ void line_table_free(struct line_table *table) {
         return;
     dwarf_end(table->dwarf);
     elf_end(table->elf);
+    FOR_EACH (unit, table->units)
+        free(unit->sequence_starts);
     free(table->units.items);
     free(table->image);
     free(table);
 }
 
-static Dwarf_Addr address_of(Dwarf_Line *line) {
-    Dwarf_Addr address = 0;
-    dwarf_lineaddr(line, &address);
-    return address;
-}
-
-/* The last row at or before `address`, in the same section. */
-static Dwarf_Line *find_row(const struct unit *unit, uint64_t address) {
+/* The last row at or before `address`, in the same section, or the count of rows. */
+static size_t find_row(const struct unit *unit, uint64_t address) {
     size_t low = 0;
     for (size_t high = unit->count; low < high;) {
         size_t middle = low + (high - low) / 2;
-        if (address_of(dwarf_onesrcline(unit->lines, middle)) <= address)
+        if (address_of(unit, middle) <= address)
             low = middle + 1;
         else
             high = middle;
     }
-    Dwarf_Line *row = low ? dwarf_onesrcline(unit->lines, low - 1) : NULL;
-    bool is_end = true;
-    dwarf_lineendsequence(row, &is_end);
-    return !is_end && address_of(row) >> 32 == address >> 32 ? row : NULL;
+    bool is_inside =
+        low && !ends_sequence(unit, low - 1) && address_of(unit, low - 1) >> 32 == address >> 32;
+    return is_inside ? low - 1 : unit->count;
+}
+
+/* The row of the place where `row` was inlined, or the count of rows. ptxas counts it from the
+ * start of the row's sequence, and libdw takes that number as counted from the start of the table.
+ */
+static size_t find_context(const struct unit *unit, size_t row) {
+    Dwarf_Line *from_start = dwarf_linecontext(unit->lines, dwarf_onesrcline(unit->lines, row));
+    size_t number = 0;
+    for (size_t high = from_start ? unit->count : 0; number < high;) {
+        size_t middle = number + (high - number) / 2;
+        if (dwarf_onesrcline(unit->lines, middle) < from_start)
+            number = middle + 1;
+        else
+            high = middle;
+    }
+    size_t context = unit->sequence_starts[row] + number;
+    return from_start && context < row ? context : unit->count;
 }
 
 size_t line_table_find(const struct line_table *table, uint64_t address, struct place *places,
                        size_t capacity) {
     size_t count = 0;
     FOR_EACH (unit, table->units) {
-        Dwarf_Line *row = count ? NULL : find_row(unit, address);
-        for (; row && count < capacity; row = dwarf_linecontext(unit->lines, row)) {
-            struct place place = {dwarf_linesrc(row, NULL, NULL), 0};
-            if (!place.path || dwarf_lineno(row, &place.line) != 0)
+        size_t row = count ? unit->count : find_row(unit, address);
+        for (; row < unit->count && count < capacity; row = find_context(unit, row)) {
+            Dwarf_Line *line = dwarf_onesrcline(unit->lines, row);
+            struct place place = {dwarf_linesrc(line, NULL, NULL), 0};
+            if (!place.path || dwarf_lineno(line, &place.line) != 0)
                 break;
             places[count++] = place;
         }

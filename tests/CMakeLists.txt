@@ -1,0 +1,44 @@
+if(NOT SPILLSCOPE_LIBRARY)
+    message(FATAL_ERROR "The tests need SPILLSCOPE_LIBRARY.")
+endif()
+find_library(CMOCKA_LIBRARY cmocka REQUIRED)
+find_program(PYTEST NAMES pytest-3 pytest REQUIRED)
+set(CMAKE_RUNTIME_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR})
+
+# The stand-in has the real libraries' names, in a folder that only the tests put on the path.
+function(standin_library target name version folder)
+    add_library(${target} SHARED ${ARGN})
+    set_target_properties(${target} PROPERTIES OUTPUT_NAME ${name} SOVERSION ${version}
+                          LIBRARY_OUTPUT_DIRECTORY ${CMAKE_CURRENT_BINARY_DIR}/${folder})
+    target_link_libraries(${target} PRIVATE cuda_headers)
+    target_compile_definitions(${target} PRIVATE CUDA_ENABLE_DEPRECATED)
+endfunction()
+
+file(GLOB sources CONFIGURE_DEPENDS standin/*.c)
+list(FILTER sources EXCLUDE REGEX "/libcupti[.]c$")
+standin_library(standin_driver cuda 1 driver ${sources})
+target_link_libraries(standin_driver PRIVATE cubin)
+standin_library(standin_cupti cupti 13 cupti standin/libcupti.c)
+target_link_libraries(standin_cupti PRIVATE -Wl,--no-as-needed standin_driver)
+standin_library(standin_old_cupti cupti 12 old_cupti standin/libcupti.c)
+
+add_executable(app app/app.c)
+target_compile_definitions(app PRIVATE CUDA_ENABLE_DEPRECATED)
+target_link_libraries(app PRIVATE standin_driver cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
+
+file(GLOB sources CONFIGURE_DEPENDS unit/*.c)
+foreach(source ${sources})
+    get_filename_component(name ${source} NAME_WE)
+    add_executable(${name} ${source})
+    target_link_libraries(${name} PRIVATE tools collectors schedule ${CMOCKA_LIBRARY})
+    add_test(NAME unit/${name} COMMAND ${name})
+endforeach()
+
+file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
+foreach(script ${scripts})
+    string(REPLACE ".py" "" name ${script})
+    add_test(NAME ${name} COMMAND ${PYTEST} -q -rs ${script}
+             WORKING_DIRECTORY ${CMAKE_CURRENT_SOURCE_DIR})
+    set_tests_properties(${name} PROPERTIES TIMEOUT 900 SKIP_RETURN_CODE 77 ENVIRONMENT
+        "SPILLSCOPE_TEST_BUILD=${PROJECT_BINARY_DIR};PYTHONDONTWRITEBYTECODE=1")
+endforeach()

@@ -1,0 +1,346 @@
+/* A CUDA program for the stand-in, which does what its arguments say. Each argument is one command
+ * of `commands`, such as "launch k_spill grid=8 times=5". */
+#include <dlfcn.h>
+#include <errno.h>
+#include <fcntl.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "tests/standin/standin.h"
+
+enum { SLOTS = 8, MAX_THREADS = 64 };
+
+#define CHECK(call) check(call, #call)
+
+static CUcontext context, contexts[DEVICES];
+static CUlibrary libraries[SLOTS];
+static CUmodule modules[SLOTS];
+static CUgraph graphs[SLOTS];
+static CUgraphExec executables[SLOTS];
+static pthread_t threads[MAX_THREADS];
+static int thread_count;
+
+static void run(const char *command);
+
+static void check(CUresult result, const char *call) {
+    if (result == CUDA_SUCCESS)
+        return;
+    printf("app: %s failed with %d\n", call, result);
+    exit(1);
+}
+
+/* The value of KEY=VALUE in the command, or `fallback`. */
+static long number(const char *command, const char *key, long fallback) {
+    char pattern[32];
+    snprintf(pattern, sizeof pattern, " %s=", key);
+    const char *at = strstr(command, pattern);
+    return at ? strtol(at + strlen(pattern), NULL, 10) : fallback;
+}
+
+static const char *rest_of(const char *command) {
+    return command + strcspn(command, " ") + (strchr(command, ' ') != NULL);
+}
+
+struct word {
+    char text[256];
+};
+
+static struct word word_at(const char *text) {
+    struct word word;
+    snprintf(word.text, sizeof word.text, "%.*s", (int)strcspn(text, " "), text);
+    return word;
+}
+
+static CUstream stream_of(const char *command) {
+    long index = number(command, "stream", 0);
+    return index ? &contexts[number(command, "on", context->device)]->streams[index] : NULL;
+}
+
+static void use_device(const char *command) {
+    static pid_t initialized;
+    if (initialized != getpid())
+        CHECK(cuInit(0));
+    initialized = getpid();
+    int device = (int)strtol(rest_of(command), NULL, 10);
+    CHECK(cuDevicePrimaryCtxRetain(&contexts[device], device));
+    CHECK(cuCtxSetCurrent(context = contexts[device]));
+}
+
+static void reset(const char *command) {
+    (void)command;
+    CHECK(cuDevicePrimaryCtxReset(context->device));
+    CHECK(cuDevicePrimaryCtxRetain(&context, context->device));
+}
+
+/* "load SLOT FILE" as the runtime does, and "module SLOT FILE" as a driver program does. */
+static void load(const char *command) {
+    long slot = strtol(rest_of(command), NULL, 10);
+    struct stat status;
+    int file = open(rest_of(rest_of(command)), O_RDONLY | O_CLOEXEC);
+    char *image =
+        file >= 0 && fstat(file, &status) == 0 ? calloc(1, (size_t)status.st_size + 1) : NULL;
+    if (!image || read(file, image, (size_t)status.st_size) != status.st_size)
+        abort();
+    close(file);
+    if (command[0] == 'l')
+        CHECK(cuLibraryLoadData(&libraries[slot], image, NULL, NULL, 0, NULL, NULL, 0));
+    else
+        CHECK(cuModuleLoadData(&modules[slot], image));
+    free(image);
+}
+
+static void unload(const char *command) {
+    long slot = strtol(rest_of(command), NULL, 10);
+    CHECK(modules[slot] ? cuModuleUnload(modules[slot]) : cuLibraryUnload(libraries[slot]));
+    modules[slot] = NULL;
+}
+
+static CUfunction function_of(const char *command) {
+    long slot = number(command, "from", 0);
+    struct word name = word_at(rest_of(command));
+    CUfunction function = NULL;
+    if (modules[slot])
+        CHECK(cuModuleGetFunction(&function, modules[slot], name.text));
+    else
+        CHECK(cuLibraryGetKernel((CUkernel *)&function, libraries[slot], name.text));
+    return function;
+}
+
+static void touch(const char *command) {
+    CHECK(cuKernelSetAttribute(0, 0, (CUkernel)function_of(command), 0));
+}
+
+static CUresult launch_once(const char *command, CUfunction function, unsigned grid) {
+    unsigned block = (unsigned)number(command, "block", 64);
+    unsigned shared = (unsigned)number(command, "shared", 0);
+    CUstream stream = stream_of(command);
+    CUlaunchConfig config = {grid, 1, 1, block, 1, 1, shared, stream, NULL, 0};
+    bool per_thread = strstr(command, " per_thread");
+    if (strstr(command, " ex"))
+        return (per_thread ? cuLaunchKernelEx_ptsz : cuLaunchKernelEx)(&config, function, NULL,
+                                                                       NULL);
+    if (strstr(command, " cooperative"))
+        return (per_thread ? cuLaunchCooperativeKernel_ptsz : cuLaunchCooperativeKernel)(
+            function, grid, 1, 1, block, 1, 1, shared, stream, NULL);
+    if (strstr(command, " old"))
+        return cuLaunchGrid(function, (int)grid, 1);
+    return (per_thread ? cuLaunchKernel_ptsz : cuLaunchKernel)(function, grid, 1, 1, block, 1, 1,
+                                                               shared, stream, NULL, NULL);
+}
+
+/* Also checks that errno survives. */
+static void launch(const char *command) {
+    CUfunction function = function_of(command);
+    long grid = number(command, "grid", 2);
+    long growth = number(command, "grow", 0);
+    for (long i = 0, times = number(command, "times", 1); i < times; i++) {
+        errno = EDOM;
+        CUresult result = launch_once(command, function, (unsigned)(grid + i * growth));
+        CHECK(errno == EDOM ? CUDA_SUCCESS : CUDA_ERROR_OPERATING_SYSTEM);
+        CHECK(strstr(command, " fails") ? !result : result);
+    }
+}
+
+static void behave(const char *command) {
+    struct behaviour *behaviour = standin_behaviour(word_at(rest_of(command)).text);
+    const char *partner = strstr(command, " waits_for=");
+    behaviour->ns = number(command, "ns", behaviour->ns);
+    behaviour->generic_loads = number(command, "generic", behaviour->generic_loads);
+    behaviour->faults = strstr(command, " faults");
+    snprintf(behaviour->waits_for, sizeof behaviour->waits_for, "%s",
+             partner ? word_at(strchr(partner, '=') + 1).text : "");
+}
+
+static void synchronize(const char *command) {
+    (void)command;
+    CHECK(cuCtxSynchronize());
+}
+
+static void fill(const char *command) {
+    for (long i = number(command, "times", 1); i > 0; i--)
+        CHECK(cuMemsetD8(0, 0, 1));
+}
+
+static void graph_command(const char *command) {
+    const char *action = word_at(rest_of(command)).text[0] ? rest_of(command) : "";
+    long slot = number(command, "slot", 0);
+    CUgraph other = graphs[number(command, "with", 0)];
+    CUgraphNode nodes[SLOTS];
+    size_t count = SLOTS;
+    if (!strncmp(action, "begin", 5))
+        CHECK(cuStreamBeginCapture(stream_of(command), CU_STREAM_CAPTURE_MODE_GLOBAL));
+    if (!strncmp(action, "end", 3))
+        CHECK(cuStreamEndCapture(stream_of(command), &graphs[slot]));
+    if (!strncmp(action, "child", 5))
+        CHECK(cuGraphAddChildGraphNode(nodes, graphs[slot], NULL, 0, other));
+    if (!strncmp(action, "while", 5))
+        standin_add_conditional(graphs[slot], other, (int)number(command, "rounds", 1));
+    if (!strncmp(action, "instantiate", 11))
+        CHECK(cuGraphInstantiate(&executables[slot], graphs[slot], 0));
+    if (!strncmp(action, "update", 6))
+        CHECK(cuGraphExecUpdate(executables[slot], other, NULL));
+    for (long i = strncmp(action, "launch", 6) ? 0 : number(command, "times", 1); i > 0; i--)
+        CHECK(cuGraphLaunch(executables[slot], stream_of(command)));
+    if (strncmp(action, "node", 4) != 0)
+        return;
+    CHECK(cuGraphGetNodes(graphs[slot], nodes, &count));
+    CUgraphNode node = nodes[number(command, "index", 0)];
+    CUDA_KERNEL_NODE_PARAMS kernel;
+    CHECK(cuGraphKernelNodeGetParams(node, &kernel));
+    kernel.gridDimX = (unsigned)number(command, "grid", 0);
+    CHECK(kernel.gridDimX ? cuGraphExecKernelNodeSetParams(executables[slot], node, &kernel)
+                          : cuGraphNodeSetEnabled(executables[slot], node,
+                                                  (unsigned)number(command, "enabled", 1)));
+}
+
+/* "repeat N A; B" */
+static void repeat(const char *command) {
+    for (long i = strtol(rest_of(command), NULL, 10); i > 0; i--)
+        run(rest_of(rest_of(command)));
+}
+
+static void *run_thread(void *command) {
+    CHECK(cuCtxSetCurrent(context));
+    run(command);
+    return NULL;
+}
+
+static void start_thread(const char *command) {
+    pthread_create(&threads[thread_count++], NULL, run_thread, (void *)rest_of(command));
+}
+
+static void join_threads(const char *command) {
+    (void)command;
+    while (thread_count)
+        pthread_join(threads[--thread_count], NULL);
+}
+
+static void nap(const char *command) {
+    struct timespec time = clock_timespec(strtol(rest_of(command), NULL, 10) * MILLISECOND);
+    nanosleep(&time, NULL);
+}
+
+static void fork_child(const char *command) {
+    fflush(stdout);
+    pid_t child = fork();
+    if (child == 0) {
+        run(rest_of(command));
+        exit(0);
+    }
+    int status = 0;
+    CHECK(waitpid(child, &status, 0) == child && !status ? CUDA_SUCCESS
+                                                         : CUDA_ERROR_OPERATING_SYSTEM);
+}
+
+static void shell(const char *command) {
+    fflush(stdout);
+    /* NOLINTNEXTLINE(cert-env33-c): what system() does to the library is under test. */
+    CHECK(system(rest_of(command)) == 0 ? CUDA_SUCCESS : CUDA_ERROR_OPERATING_SYSTEM);
+}
+
+static void end(const char *command) {
+    int code = (int)strtol(rest_of(command), NULL, 10);
+    fflush(stdout);
+    if (command[0] == 'r')
+        raise(code);
+    (command[0] == '_' ? _exit : exit)(code);
+}
+
+static void say(const char *command) {
+    puts(rest_of(command));
+    fflush(stdout);
+}
+
+static void say_executions(const char *command) {
+    printf("%s ran %lld\n", rest_of(command), (long long)standin_executions(rest_of(command)));
+}
+
+static void say_clock(const char *command) {
+    printf("%s %lld\n", rest_of(command), (long long)(clock_now_ns() / MILLISECOND));
+    fflush(stdout);
+}
+
+static void open_library(const char *command) {
+    CHECK(dlopen(rest_of(command), RTLD_NOW) ? CUDA_SUCCESS : CUDA_ERROR_FILE_NOT_FOUND);
+}
+
+static void change_folder(const char *command) {
+    CHECK(chdir(rest_of(command)) == 0 ? CUDA_SUCCESS : CUDA_ERROR_FILE_NOT_FOUND);
+}
+
+static void ignore(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data) {
+    (void)user, (void)domain, (void)id, (void)data;
+}
+
+static void subscribe(const char *command) {
+    (void)command;
+    CUpti_SubscriberHandle handle = NULL;
+    printf("subscribed with %d\n", cuptiSubscribe(&handle, ignore, NULL));
+}
+
+static const struct {
+    const char *name;
+    void (*run)(const char *command);
+} commands[] = {
+    {"device", use_device},
+    {"reset", reset},
+    {"load", load},
+    {"module", load},
+    {"unload", unload},
+    {"touch", touch},
+    {"launch", launch},
+    {"kernel", behave},
+    {"sync", synchronize},
+    {"memset", fill},
+    {"graph", graph_command},
+    {"repeat", repeat},
+    {"thread", start_thread},
+    {"join", join_threads},
+    {"sleep", nap},
+    {"fork", fork_child},
+    {"system", shell},
+    {"exit", end},
+    {"_exit", end},
+    {"raise", end},
+    {"say", say},
+    {"executions", say_executions},
+    {"clock", say_clock},
+    {"dlopen", open_library},
+    {"cd", change_folder},
+    {"subscribe", subscribe},
+};
+
+/* Commands that run others take the whole rest; elsewhere "; " separates commands. */
+static void run(const char *command) {
+    size_t i = 0;
+    while (i < COUNT_OF(commands) &&
+           strncmp(commands[i].name, command, strcspn(command, " ;")) != 0)
+        i++;
+    if (i == COUNT_OF(commands))
+        abort();
+    void (*handle)(const char *) = commands[i].run;
+    const char *next = strstr(command, "; ");
+    if (!next || handle == repeat || handle == start_thread || handle == fork_child) {
+        handle(command);
+        return;
+    }
+    char first[1024];
+    snprintf(first, sizeof first, "%.*s", (int)(next - command), command);
+    handle(first);
+    run(next + 2);
+}
+
+int main(int count, char **words) {
+    for (int i = 1; i < count; i++)
+        run(words[i]);
+    if (standin_has_hung())
+        puts("app: a kernel would have hung");
+    return standin_has_hung();
+}

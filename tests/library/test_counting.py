@@ -1,0 +1,118 @@
+"""Every launch is counted once, for the right code, device and shape."""
+
+import pytest
+from harness import by_kernel, cubin, rows, value, values
+from on_standin import record
+
+LAUNCHES = "SELECT kernel, launches, launches_exact FROM kernel_summary ORDER BY 1, 2"
+CAPTURE = ["graph begin stream=1", "launch k_spill stream=1; launch k_call stream=1 times=2"]
+GRAPH = [*CAPTURE, "graph end stream=1", "graph instantiate"]
+
+
+@pytest.mark.parametrize("form", ["", "ex", "cooperative"])
+@pytest.mark.parametrize("stream", ["", "per_thread", "stream=2"])
+def test_each_form_of_launch(form, stream):
+    record(f"launch k_array grid=3 block=96 shared=512 times=7 {form} {stream}")
+    (shape,) = rows("run.db", "SELECT * FROM launch_shapes")
+    seen = [shape[key] for key in ("launches", "grid_x", "block_x", "shared_bytes", "mean_ns")]
+    assert seen == [7, 3, 96, 512, 2000]
+
+
+def test_the_oldest_form_is_counted_and_timed():
+    record("launch k_array old times=3")
+    assert values("run.db", "SELECT launches, mean_ns, grid_x FROM launch_shapes") == [
+        (3, 2000, None)
+    ]
+
+
+def test_failed_launches_are_not_counted_and_use_up_no_measurement():
+    record("launch k_spill block=2048 fails times=4", "launch k_array times=3")
+    assert values("run.db", LAUNCHES) == [("k_array", 3, 1)]
+    assert by_kernel("run.db")["k_array"]["counts_source"] == "sass"
+
+
+def test_sixteen_threads():
+    work = [f"thread launch k_{name} per_thread times=300" for name in ["clean", "spill"] * 8]
+    record(*work, "join")
+    assert values("run.db", LAUNCHES) == [("k_clean", 2400, 1), ("k_spill", 2400, 1)]
+    assert value("run.db", "SELECT counter_loads FROM launch_shapes WHERE kernel = 'k_clean'") == 0
+
+
+def test_rows_per_device():
+    record("launch k_spill times=3", "device 1", "launch k_spill times=4 grid=5",
+           "launch k_spill stream=1 on=0")  # fmt: skip
+    found = rows("run.db", "SELECT * FROM kernel_summary ORDER BY device")
+    assert [(row["device"], row["launches"]) for row in found] == [(0, 4), (1, 4)]
+    assert found[0]["kernel_id"] == found[1]["kernel_id"]
+    assert found[0]["local_loads"] * 5 == found[1]["local_loads"] * 2 > 0
+
+
+def test_a_reset_loses_nothing():
+    record("launch k_spill times=2", "reset", "launch k_spill times=2; launch k_array times=3")
+    kernels = by_kernel("run.db")
+    assert (kernels["k_spill"]["launches"], kernels["k_array"]["launches"]) == (4, 3)
+    for kernel in kernels.values():
+        assert (kernel["counts_source"], kernel["missing_reason"]) == ("sass", None)
+
+
+CLEANS = "SELECT launches, local_loads > 0 FROM kernel_summary WHERE kernel = 'k_clean' ORDER BY 1"
+
+
+@pytest.mark.parametrize("loader", ["load", "module"])
+def test_a_reused_handle_is_another_kernel(loader):
+    def use(code, times):
+        return [f"{loader} 1 {cubin(code)}", f"launch k_clean from=1 times={times}", "unload 1"]
+
+    record(*use("zoo.cu", 3), *use("twin.cu", 4), *use("zoo.cu", 5))
+    assert values("run.db", CLEANS) == [(4, 1), (8, 0)]
+
+
+def test_one_name_in_two_loaded_cubins():
+    record(f"load 1 {cubin('twin.cu')}", "touch k_clean from=1; touch k_clean",
+           "launch k_clean times=3; launch k_clean from=1 times=4")  # fmt: skip
+    assert values("run.db", CLEANS) == [(3, 0), (4, 1)]
+
+
+def test_shapes_are_capped_and_the_count_stays_exact():
+    record("launch k_array grid=1 grow=1 times=500", flags=["--max-shapes", "4"])
+    shapes = values("run.db", "SELECT grid_x, launches FROM launch_shapes ORDER BY grid_x")
+    assert shapes == [(None, 496), (1, 1), (2, 1), (3, 1), (4, 1)]
+    kernel = by_kernel("run.db")["k_array"]
+    assert (kernel["launches"], kernel["mean_ns"], kernel["counted_pct"]) == (500, 2000, 0.8)
+
+
+def test_captured_launches_count_when_the_graph_runs():
+    record(*GRAPH, "graph launch times=4", "launch k_spill times=3")
+    assert values("run.db", LAUNCHES) == [("k_call", 8, 1), ("k_spill", 7, 1)]
+    kernels = by_kernel("run.db")
+    assert kernels["k_spill"]["counts_source"] == "sass"
+    assert (kernels["k_call"]["mean_ns"], kernels["k_call"]["calls"]) == (2000, None)
+    assert "only in CUDA graphs" in kernels["k_call"]["missing_reason"]
+
+
+def test_a_graph_that_never_runs_has_no_rows():
+    record(*GRAPH)
+    assert values("run.db", LAUNCHES) == []
+
+
+def test_changes_to_an_executable_graph():
+    other = "graph begin stream=1; launch k_array stream=1 times=3; graph end stream=1 slot=1"
+    record(*GRAPH, "graph launch",
+           "graph node index=1 enabled=0; graph launch times=2; graph node index=1 enabled=1",
+           "graph node index=0 grid=9; graph launch",
+           other, "graph update with=1; graph launch times=5")  # fmt: skip
+    shapes = "SELECT kernel, grid_x, launches, launches_exact FROM launch_shapes ORDER BY 1, 2"
+    assert values("run.db", shapes) == [
+        ("k_array", 2, 15, 1),
+        ("k_call", 2, 6, 1),
+        ("k_spill", 2, 3, 1),
+        ("k_spill", 9, 1, 1),
+    ]
+
+
+@pytest.mark.parametrize("node, launches, exact", [("child", 2, 1), ("while rounds=3", 6, 0)])
+def test_nested_graphs(node, launches, exact):
+    body = "graph begin stream=1; launch k_array stream=1; graph end stream=1 slot=1"
+    record(body, *CAPTURE, "graph end stream=1", f"graph {node} with=1",
+           "graph instantiate; graph launch times=2")  # fmt: skip
+    assert values("run.db", LAUNCHES)[0] == ("k_array", launches, exact)

@@ -1,0 +1,140 @@
+"""How the library gets into a process, finds CUPTI, and names its file."""
+
+import os
+import re
+import shutil
+import socket
+from pathlib import Path
+
+import pytest
+from harness import LIBRARY, RELEASE, by_kernel, rows, run, value, values
+from on_standin import APP, CUPTI, OLD_CUPTI, app, environment, inject, preload_list, record, warnings
+
+WORK = ["launch k_spill times=5", "launch k_clean times=2"]
+COUNTS = "SELECT kernel_id, launches, local_loads, calls, counts_source FROM kernel_summary"
+
+
+def test_exports_only_its_entry_point_and_needs_only_libc():
+    library = RELEASE / "lib/libspillscope.so"
+    exports = run("nm", "-D", "--defined-only", library).stdout.splitlines()
+    assert [line.split()[-1] for line in exports] == ["InitializeInjection"]
+    needed = set(re.findall(r"NEEDED.*\[(\w+)", run("readelf", "-d", library).stdout))
+    assert "libc" in needed and needed <= {"libc", "libm", "libdl", "libpthread", "ld"}
+
+
+def test_cannot_install_a_handler_exit_or_print():
+    imports = run("nm", "-D", "--undefined-only", RELEASE / "lib/libspillscope.so").stdout
+    names = {line.split()[-1].split("@")[0] for line in imports.splitlines()}
+    assert "write" in names
+    assert not names & {"signal", "sigaction", "exit", "_exit", "printf", "puts", "stdout"}
+
+
+@pytest.mark.parametrize("ways", [["inject"], ["preload"], ["inject", "preload"]])
+def test_every_way_in_gives_the_same_counts(ways):
+    record(*WORK, output="recorded.db")
+    variables = environment(SPILLSCOPE_OUTPUT="bare.db")
+    if "inject" in ways:
+        variables["CUDA_INJECTION64_PATH"] = LIBRARY
+    if "preload" in ways:
+        variables["LD_PRELOAD"] = preload_list()
+    done = run(*app(*WORK), env=variables)
+    assert (done.stdout, done.stderr) == ("", "")
+    assert sorted(os.listdir()) == ["bare.db", "recorded.db"]
+    assert len(values("bare.db", COUNTS)) == 2
+    assert values("bare.db", COUNTS) == values("recorded.db", COUNTS)
+
+
+def test_does_nothing_without_cuda():
+    variables = {"LD_PRELOAD": preload_list(), "CUDA_INJECTION64_PATH": LIBRARY}
+    done = run(APP, "system env -u LD_PRELOAD ls /proc/$PPID/task", env=variables)
+    assert (len(done.stdout.split()), done.stderr, os.listdir()) == (1, "", [])
+
+
+def test_leaves_another_tools_injection_alone():
+    variables = environment(LD_PRELOAD=preload_list(), CUDA_INJECTION64_PATH="/other/tool.so")
+    done = run(*app(*WORK, "system echo $CUDA_INJECTION64_PATH"), env=variables)
+    assert (done.stdout, os.listdir()) == ("/other/tool.so\n", [])
+
+
+def test_records_the_run():
+    record("say it's", "launch k_clean", flags=["--skip", "0", "--deadline-ms", "700"], RANK=3)
+    (info,) = rows("run.db", "SELECT * FROM run_info")
+    assert info["command"].endswith(" 'say it'\\''s' 'launch k_clean'")
+    assert (info["host"], info["rank"], info["complete"]) == (socket.gethostname(), 3, 1)
+    assert (info["devices"], info["cuda_version"]) == ("Stand-in 0", 13000)
+    assert Path(info["cupti_path"]).parent == CUPTI and info["cupti_version"] > 0
+    assert "deadline-ms=700" in info["settings"]
+
+
+def test_expands_the_name_and_never_replaces_a_file():
+    Path("r7 é%.db").write_text("mine")
+    for _ in range(2):
+        inject(*WORK, SPILLSCOPE_OUTPUT="r%r é%%.db", SLURM_PROCID=7)
+    assert sorted(os.listdir()) == ["r7 é%-1.db", "r7 é%-2.db", "r7 é%.db"]
+    assert Path("r7 é%.db").read_text() == "mine"
+
+
+def test_default_name_and_a_change_of_folder():
+    os.mkdir("elsewhere")
+    inject("cd elsewhere", *WORK, SPILLSCOPE_OUTPUT="")
+    (path,) = Path().glob("*.db")
+    pid = value(path, "SELECT pid FROM run_info")
+    assert path.name == f"spillscope-{socket.gethostname()}-{pid}.db"
+    assert os.listdir("elsewhere") == []
+
+
+def test_a_bad_variable_costs_one_warning():
+    done = inject(*WORK, SPILLSCOPE_SASS="maybe")
+    assert warnings(done) == [
+        "spillscope: SPILLSCOPE_SASS is ignored: 'maybe' is not one of auto|always|never"
+    ]
+    assert by_kernel("run.db")["k_spill"]["counts_source"] == "sass"
+
+
+def cupti_used():
+    return Path(value("run.db", "SELECT cupti_path FROM run_info")).parent
+
+
+def test_shares_the_cupti_that_the_program_has_loaded():
+    shutil.copytree(CUPTI, "own")
+    commands = app(*WORK)
+    commands.insert(1, "dlopen own/libcupti.so.13")
+    run(*commands, env=environment(CUDA_INJECTION64_PATH=LIBRARY, SPILLSCOPE_OUTPUT="run.db"))
+    assert cupti_used() == Path("own").resolve()
+
+
+@pytest.mark.parametrize("place", ["nvidia/cuda_runtime/lib", "nvidia/cuda_cupti/lib"])
+def test_finds_cupti_beside_the_programs_cuda_libraries(place):
+    os.makedirs("nvidia/cuda_runtime/lib")
+    shutil.copytree(CUPTI, place, dirs_exist_ok=True)
+    shutil.copy(OLD_CUPTI / "libcupti.so.12", "nvidia/cuda_runtime/lib/libcudart.so.13")
+    commands = app(*WORK)
+    commands.insert(1, f"dlopen {Path.cwd()}/nvidia/cuda_runtime/lib/libcudart.so.13")
+    run(*commands, env={"CUDA_INJECTION64_PATH": LIBRARY, "SPILLSCOPE_OUTPUT": "run.db"})
+    assert cupti_used() == Path(place).resolve()
+
+
+def test_finds_cupti_in_cuda_home():
+    shutil.copytree(CUPTI, "toolkit/extras/CUPTI/lib64")
+    inject(*WORK, SPILLSCOPE_CUPTI="", CUDA_HOME=Path("toolkit").resolve())
+    assert cupti_used() == Path("toolkit/extras/CUPTI/lib64").resolve()
+
+
+@pytest.mark.parametrize("cupti, words", [(OLD_CUPTI, "12.6 or later"), ("/missing", "/missing")])
+def test_an_old_or_missing_cupti_costs_one_line(cupti, words):
+    done = inject(*WORK, "executions k_spill", SPILLSCOPE_CUPTI=cupti)
+    (line,) = warnings(done)
+    assert "nothing is recorded" in line and words in line
+    assert (done.stdout, os.listdir()) == ("k_spill ran 5\n", [])
+
+
+def test_the_first_cupti_subscriber_wins():
+    done = inject(*WORK, "subscribe")
+    assert done.stdout == "subscribed with 39\n"
+    assert by_kernel("run.db")["k_spill"]["launches"] == 5
+
+    commands = app(*WORK)
+    commands.insert(1, "subscribe")
+    done = run(*commands, env=environment(CUDA_INJECTION64_PATH=LIBRARY))
+    (line,) = warnings(done)
+    assert "another profiler is attached" in line

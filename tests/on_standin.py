@@ -1,0 +1,42 @@
+"""Runs tests/app under the real library and the stand-in CUDA."""
+
+from harness import BUILD, LIBRARY, cubin, run, tool
+
+APP = BUILD / "tests/app"
+CUPTI = BUILD / "tests/cupti"
+OLD_CUPTI = BUILD / "tests/old_cupti"
+WARPS = 4  # Of the app's usual launch: two blocks of 64 threads.
+
+
+def app(*commands, code="zoo.cu"):
+    return [APP, "device 0", f"load 0 {cubin(code)}", *commands]
+
+
+def environment(**variables):
+    return {"SPILLSCOPE_CUPTI": CUPTI, **variables}
+
+
+def record(*commands, flags=(), status=0, code="zoo.cu", output="run.db", **variables):
+    call = ["record", "-qf", "-o", output, *flags, "--", *app(*commands, code=code)]
+    return tool(*call, status=status, env=environment(**variables))
+
+
+def injected(**variables):
+    defaults = {"CUDA_INJECTION64_PATH": LIBRARY, "SPILLSCOPE_OUTPUT": "run.db"}
+    return environment(**{**defaults, **variables})
+
+
+def inject(*commands, status=0, **variables):
+    return run(*app(*commands), status=status, env=injected(**variables))
+
+
+def preload_list():
+    """A sanitizer's runtime must be the first library."""
+    needed = [line.split() for line in run("ldd", LIBRARY).stdout.splitlines()]
+    runtimes = [words[2] for words in needed if words[0].startswith(("libasan", "libtsan"))]
+    return " ".join([*runtimes, str(LIBRARY)])
+
+
+def warnings(done):
+    lines = [line for line in done.stderr.splitlines() if line.startswith("spillscope: ")]
+    return [line for line in lines if not line.startswith("spillscope: wrote")]

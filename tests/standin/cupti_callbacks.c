@@ -1,0 +1,96 @@
+/* CUPTI's callbacks, which allow one subscriber, and its failures. */
+#include <stdatomic.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "tests/standin/standin.h"
+
+static _Atomic CUpti_CallbackFunc subscriber;
+static void *user_data;
+static atomic_bool enabled[CUPTI_CB_DOMAIN_SIZE][CUPTI_DRIVER_TRACE_CBID_SIZE];
+static atomic_uint last_correlation, cupti_calls;
+
+CUptiResult callbacks_injected_failure(const char *function) {
+    const char *always = getenv("STANDIN_FAIL");
+    size_t length = strlen(function);
+    if (always && strncmp(always, function, length) == 0 && always[length] == ':')
+        return (CUptiResult)strtol(always + length + 1, NULL, 10);
+    if ((int)++cupti_calls != gpu_variable("STANDIN_FAIL_CALL"))
+        return CUPTI_SUCCESS;
+    fprintf(stderr, "standin: failed %s\n", function);
+    return CUPTI_ERROR_UNKNOWN;
+}
+
+static void notify(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data) {
+    CUpti_CallbackFunc callback = subscriber;
+    if (callback && enabled[domain][id])
+        callback(user_data, domain, id, data);
+}
+
+void callbacks_enter(struct api_call *call, CUpti_CallbackId id, const void *arguments) {
+    *call = (struct api_call){.id = id,
+                              .data = {.callbackSite = CUPTI_API_ENTER,
+                                       .functionParams = arguments,
+                                       .context = driver_context(),
+                                       .correlationData = &call->correlation_data,
+                                       .correlationId = ++last_correlation}};
+    notify(CUPTI_CB_DOMAIN_DRIVER_API, id, &call->data);
+}
+
+CUresult callbacks_exit(struct api_call *call, CUresult result) {
+    call->result = result;
+    call->data.callbackSite = CUPTI_API_EXIT;
+    call->data.functionReturnValue = &call->result;
+    notify(CUPTI_CB_DOMAIN_DRIVER_API, call->id, &call->data);
+    return call->result;
+}
+
+void callbacks_resource(CUpti_CallbackId id, CUcontext context, void *descriptor) {
+    notify(CUPTI_CB_DOMAIN_RESOURCE, id,
+           &(CUpti_ResourceData){.context = context, .resourceDescriptor = descriptor});
+}
+
+CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback,
+                           void *user) {
+    MAY_FAIL();
+    if (subscriber)
+        return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
+    user_data = user;
+    subscriber = callback;
+    *handle = (CUpti_SubscriberHandle)&user_data;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle) {
+    (void)handle;
+    subscriber = NULL;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
+                                CUpti_CallbackDomain domain, CUpti_CallbackId id) {
+    MAY_FAIL();
+    if (!handle || !id || id >= CUPTI_DRIVER_TRACE_CBID_SIZE)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    enabled[domain][id] = enable;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char **name) {
+    (void)domain;
+    *name = id == CUPTI_DRIVER_TRACE_CBID_cuMemsetD8_v2 ? "cuMemsetD8_v2" : "cuOther";
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetContextId(CUcontext context, uint32_t *id) {
+    MAY_FAIL();
+    *id = context->id;
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetResultString(CUptiResult result, const char **name) {
+    *name = result == CUPTI_ERROR_HARDWARE_BUSY             ? "CUPTI_ERROR_HARDWARE_BUSY"
+            : result == CUPTI_ERROR_INSUFFICIENT_PRIVILEGES ? "CUPTI_ERROR_INSUFFICIENT_PRIVILEGES"
+                                                            : "CUPTI_ERROR_UNKNOWN";
+    return CUPTI_SUCCESS;
+}

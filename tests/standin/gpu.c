@@ -1,0 +1,166 @@
+/* Runs kernels: each stream in order, and the streams side by side. */
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "tests/standin/standin.h"
+
+#define GIVE_UP_NS (3 * SECOND)
+
+struct kernel {
+    struct behaviour behaviour;
+    int64_t executions;
+    UT_hash_handle hh;
+};
+
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static struct kernel *kernels;
+static ARRAY(struct work) queue;
+static uint64_t last_work;
+static bool has_hung;
+
+void gpu_lock(void) {
+    pthread_mutex_lock(&lock);
+}
+
+void gpu_unlock(void) {
+    pthread_mutex_unlock(&lock);
+}
+
+void *gpu_need(void *allocated) {
+    if (!allocated)
+        abort();
+    return allocated;
+}
+
+int gpu_variable(const char *name) {
+    const char *value = getenv(name);
+    return value ? (int)strtol(value, NULL, 10) : 0;
+}
+
+void gpu_log(const char *event) {
+    if (gpu_variable("STANDIN_LOG"))
+        fprintf(stderr, "standin: %s\n", event);
+}
+
+static struct kernel *kernel_named(const char *name) {
+    struct kernel *kernel = NULL;
+    gpu_lock();
+    HASH_FIND(hh, kernels, name, strnlen(name, sizeof kernel->behaviour.name - 1), kernel);
+    if (!kernel) {
+        kernel = gpu_need(calloc(1, sizeof *kernel));
+        snprintf(kernel->behaviour.name, sizeof kernel->behaviour.name, "%s", name);
+        kernel->behaviour.ns = 2 * MICROSECOND;
+        HASH_ADD_STR(kernels, behaviour.name, kernel);
+    }
+    gpu_unlock();
+    return kernel;
+}
+
+struct behaviour *standin_behaviour(const char *name) {
+    return &kernel_named(name)->behaviour;
+}
+
+int64_t standin_executions(const char *name) {
+    return kernel_named(name)->executions;
+}
+
+bool standin_has_hung(void) {
+    return has_hung;
+}
+
+int64_t gpu_warps(const struct work *work) {
+    const struct shape *shape = &work->shape;
+    return (int64_t)shape->grid[0] * shape->grid[1] * shape->grid[2] *
+           ((shape->block[0] * shape->block[1] * shape->block[2] + 31) / 32);
+}
+
+static bool may_start(const struct work *work) {
+    for (const struct work *earlier = queue.items; earlier < work; earlier++)
+        if (earlier->context == work->context &&
+            (earlier->stream == work->stream || earlier->holds_others))
+            return false;
+    return true;
+}
+
+static void start(struct work *work, int64_t now_ns) {
+    work->started_ns = now_ns;
+    for (struct work *earlier = queue.items; earlier < work; earlier++)
+        earlier->is_signalled |=
+            strcmp(standin_behaviour(earlier->code->name)->waits_for, work->code->name) == 0;
+}
+
+/* Kernels of under a millisecond end at once, and only the trace shows their time. */
+static bool has_ended(struct work *work, int64_t now_ns) {
+    const struct behaviour *behaviour = standin_behaviour(work->code->name);
+    if (*behaviour->waits_for && !work->is_signalled) {
+        has_hung |= now_ns - work->started_ns > GIVE_UP_NS;
+        return now_ns - work->started_ns > GIVE_UP_NS;
+    }
+    if (work->ns >= MILLISECOND && now_ns - work->started_ns < work->ns)
+        return false;
+    work->context->has_faulted |= behaviour->faults;
+    return true;
+}
+
+static void advance(void) {
+    int64_t now_ns = clock_now_ns();
+    for (size_t i = 0; i < queue.count;) {
+        struct work *work = &queue.items[i++];
+        if (!work->started_ns && may_start(work))
+            start(work, now_ns);
+        if (!work->started_ns || !has_ended(work, now_ns))
+            continue;
+        trace_add(work, true);
+        memmove(work, work + 1, (queue.count-- - i) * sizeof *work);
+        i = 0;
+    }
+}
+
+void gpu_run(struct work work) {
+    gpu_lock();
+    work.number = ++last_work;
+    work.ns = standin_behaviour(work.code->name)->ns;
+    work.is_traced = trace_is_on();
+    kernel_named(work.code->name)->executions++;
+    sass_add(&work);
+    counters_add(&work);
+    if (!ARRAY_PUSH(queue, work))
+        abort();
+    advance();
+    gpu_unlock();
+    trace_deliver_if_full();
+}
+
+uint64_t gpu_last_work(void) {
+    gpu_lock();
+    uint64_t number = last_work;
+    gpu_unlock();
+    return number;
+}
+
+bool gpu_is_done(const struct CUctx_st *context, uint64_t last) {
+    bool is_done = true;
+    gpu_lock();
+    advance();
+    FOR_EACH (work, queue)
+        is_done &= work->context != context || work->number > last;
+    gpu_unlock();
+    return is_done;
+}
+
+void gpu_wait(const struct CUctx_st *context) {
+    graphs_forbid_in_capture(context);
+    uint64_t last = gpu_last_work();
+    for (int64_t since_ns = clock_now_ns(); !gpu_is_done(context, last);)
+        clock_pause(since_ns);
+}
+
+void gpu_for_each_running(void (*visit)(const struct work *work)) {
+    gpu_lock();
+    advance();
+    FOR_EACH (work, queue)
+        visit(work);
+    gpu_unlock();
+}

@@ -1,0 +1,180 @@
+/* The driver's stream capture and graphs. Nodes fire no launch callback. */
+#include <stdlib.h>
+
+#include "tests/standin/standin.h"
+
+enum { MAX_NODES = 1024 };
+
+struct CUgraphNode_st {
+    CUgraphNodeType type;
+    CUfunction function;
+    struct shape shape;
+    struct CUgraph_st *body;
+    int rounds;
+    bool is_disabled;
+};
+
+struct CUgraph_st {
+    struct CUgraphNode_st nodes[MAX_NODES];
+    size_t count;
+    struct CUgraph_st *next;
+};
+
+struct CUgraphExec_st {
+    struct CUgraph_st copy;
+    const struct CUgraph_st *original;
+};
+
+static struct CUgraph_st *graphs;
+
+static void *new_graph(size_t bytes) {
+    struct CUgraph_st *graph = gpu_need(calloc(1, bytes));
+    gpu_lock();
+    graph->next = graphs;
+    graphs = graph;
+    gpu_unlock();
+    return graph;
+}
+
+bool graphs_capture(CUstream stream, CUfunction function, struct shape shape) {
+    gpu_lock();
+    struct CUgraph_st *graph = stream->capture;
+    if (graph)
+        graph->nodes[graph->count++] = (struct CUgraphNode_st){
+            .type = CU_GRAPH_NODE_TYPE_KERNEL, .function = function, .shape = shape};
+    gpu_unlock();
+    return graph != NULL;
+}
+
+void graphs_forbid_in_capture(const struct CUctx_st *context) {
+    gpu_lock();
+    for (int i = 0; i < STREAMS; i++)
+        ((CUcontext)context)->streams[i].is_invalidated |= context->streams[i].capture != NULL;
+    gpu_unlock();
+}
+
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
+    DRIVER_CALL(cuStreamBeginCapture_v2, stream, mode);
+    gpu_lock();
+    stream->capture = new_graph(sizeof(struct CUgraph_st));
+    stream->is_invalidated = false;
+    gpu_unlock();
+    return callbacks_exit(&call, CUDA_SUCCESS);
+}
+
+CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {
+    DRIVER_CALL(cuStreamEndCapture, stream, graph);
+    gpu_lock();
+    CUresult result = stream->is_invalidated ? CUDA_ERROR_STREAM_CAPTURE_INVALIDATED : CUDA_SUCCESS;
+    *graph = stream->capture;
+    stream->capture = NULL;
+    gpu_unlock();
+    return callbacks_exit(&call, result);
+}
+
+CUresult cuStreamIsCapturing(CUstream stream, CUstreamCaptureStatus *status) {
+    gpu_lock();
+    bool is_named = stream && stream != CU_STREAM_LEGACY && stream != CU_STREAM_PER_THREAD;
+    *status = is_named && stream->capture ? CU_STREAM_CAPTURE_STATUS_ACTIVE
+                                          : CU_STREAM_CAPTURE_STATUS_NONE;
+    gpu_unlock();
+    return CUDA_SUCCESS;
+}
+
+void standin_add_conditional(CUgraph graph, CUgraph body, int rounds) {
+    graph->nodes[graph->count++] = (struct CUgraphNode_st){
+        .type = CU_GRAPH_NODE_TYPE_CONDITIONAL, .body = body, .rounds = rounds};
+}
+
+CUresult cuGraphAddChildGraphNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
+                                  size_t count, CUgraph child) {
+    (void)after, (void)count;
+    *node = &graph->nodes[graph->count++];
+    **node = (struct CUgraphNode_st){.type = CU_GRAPH_NODE_TYPE_GRAPH, .body = child, .rounds = 1};
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphGetNodes(CUgraph graph, CUgraphNode *nodes, size_t *count) {
+    for (size_t i = 0; nodes && i < *count && i < graph->count; i++)
+        nodes[i] = &graph->nodes[i];
+    *count = graph->count;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphNodeGetType(CUgraphNode node, CUgraphNodeType *type) {
+    *type = node->type;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode node, CUgraph *graph) {
+    *graph = node->body;
+    return node->type == CU_GRAPH_NODE_TYPE_GRAPH ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS *out) {
+    const struct shape *shape = &node->shape;
+    *out = (CUDA_KERNEL_NODE_PARAMS){
+        node->function,  shape->grid[0],  shape->grid[1],  shape->grid[2],
+        shape->block[0], shape->block[1], shape->block[2], .sharedMemBytes = shape->shared_bytes};
+    return CUDA_SUCCESS;
+}
+
+static void copy_nodes(struct CUgraphExec_st *executable, const struct CUgraph_st *graph) {
+    for (size_t i = 0; i < graph->count; i++) {
+        bool is_disabled = executable->copy.nodes[i].is_disabled;
+        executable->copy.nodes[i] = graph->nodes[i];
+        executable->copy.nodes[i].is_disabled = is_disabled;
+    }
+    executable->copy.count = graph->count;
+}
+
+CUresult cuGraphInstantiate(CUgraphExec *executable, CUgraph graph, unsigned long long flags) {
+    DRIVER_CALL(cuGraphInstantiateWithFlags, executable, graph, flags);
+    *executable = new_graph(sizeof **executable);
+    (*executable)->original = graph;
+    copy_nodes(*executable, graph);
+    return callbacks_exit(&call, CUDA_SUCCESS);
+}
+
+CUresult cuGraphExecUpdate(CUgraphExec executable, CUgraph graph,
+                           CUgraphExecUpdateResultInfo *info) {
+    DRIVER_CALL(cuGraphExecUpdate_v2, executable, graph, info);
+    bool fits = graph->count == executable->copy.count;
+    if (fits)
+        copy_nodes(executable, graph);
+    return callbacks_exit(&call, fits ? CUDA_SUCCESS : CUDA_ERROR_GRAPH_EXEC_UPDATE_FAILURE);
+}
+
+static struct CUgraphNode_st *copy_of(CUgraphExec executable, CUgraphNode node) {
+    return &executable->copy.nodes[node - executable->original->nodes];
+}
+
+CUresult cuGraphExecKernelNodeSetParams(CUgraphExec executable, CUgraphNode node,
+                                        const CUDA_KERNEL_NODE_PARAMS *kernel) {
+    DRIVER_CALL(cuGraphExecKernelNodeSetParams_v2, executable, node, kernel);
+    copy_of(executable, node)->function = kernel->func;
+    copy_of(executable, node)->shape.grid[0] = kernel->gridDimX;
+    return callbacks_exit(&call, CUDA_SUCCESS);
+}
+
+CUresult cuGraphNodeSetEnabled(CUgraphExec executable, CUgraphNode node, unsigned is_enabled) {
+    DRIVER_CALL(cuGraphNodeSetEnabled, executable, node, is_enabled);
+    copy_of(executable, node)->is_disabled = !is_enabled;
+    return callbacks_exit(&call, CUDA_SUCCESS);
+}
+
+static void run_nodes(const struct CUgraph_st *graph, CUstream stream, uint32_t correlation) {
+    for (const struct CUgraphNode_st *node = graph->nodes; node < graph->nodes + graph->count;
+         node++) {
+        if (node->type == CU_GRAPH_NODE_TYPE_KERNEL && !node->is_disabled)
+            launches_run(node->function, node->shape, stream, false, correlation, 1);
+        for (int round = 0; round < node->rounds; round++)
+            run_nodes(node->body, stream, correlation);
+    }
+}
+
+CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
+    DRIVER_CALL(cuGraphLaunch, executable, stream);
+    run_nodes(&arguments.hGraph->copy, stream, call.data.correlationId);
+    return callbacks_exit(&call, CUDA_SUCCESS);
+}

@@ -1,0 +1,192 @@
+/* A stand-in for the CUDA driver and CUPTI, for tests alone. It loads real cubins, runs kernels as
+ * timers, and has the traps that docs/cupti.md lists, the silent ones included.
+ *
+ * Every instruction of a kernel's section executes once in each warp, and a local access moves four
+ * sectors, so tests can work out what each count must be. Variables:
+ *
+ *   STANDIN_FAIL=NAME:CODE   that CUPTI function always fails
+ *   STANDIN_FAIL_CALL=N      the Nth call to CUPTI fails, and is named on standard error
+ *   STANDIN_DROP=N           the trace drops every Nth record
+ *   STANDIN_BAD_TIME=N       every Nth record has a zero or reversed time
+ *   STANDIN_LARGE=1          eager patching fails, as it does in a large program
+ *   STANDIN_DAMAGE=1         CUPTI shows each cubin with its second half overwritten
+ *   STANDIN_ZERO=1           every SASS count is 0, as under another tool's trace
+ *   STANDIN_LOG=1            standard error shows when a collector starts or stops */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/containers.h"
+#include "collectors/cubin/bytes.h"
+
+#pragma GCC visibility push(default)
+#include <cupti.h>
+#include <cupti_profiler_host.h>
+#include <cupti_range_profiler.h>
+#include <cupti_sass_metrics.h>
+#include <cupti_target.h>
+
+/* How kernels of one name run. */
+struct behaviour {
+    char name[256];
+    int64_t ns;
+    int64_t generic_loads; /* For each warp. They reach local memory. */
+    char waits_for[256];   /* It ends only once a later launch of this kernel has started. */
+    bool faults;
+};
+
+struct behaviour *standin_behaviour(const char *name);
+
+/* Whether a kernel has given up waiting for another. */
+bool standin_has_hung(void);
+
+/* How often kernels of this name have run. */
+int64_t standin_executions(const char *name);
+
+/* Adds a conditional node to `graph`, whose body runs `rounds` times. */
+void standin_add_conditional(CUgraph graph, CUgraph body, int rounds);
+
+__typeof__(cuLaunchKernel) cuLaunchKernel_ptsz;
+__typeof__(cuLaunchKernelEx) cuLaunchKernelEx_ptsz;
+__typeof__(cuLaunchCooperativeKernel) cuLaunchCooperativeKernel_ptsz;
+#pragma GCC visibility pop
+
+enum { DEVICES = 2, STREAMS = 8 };
+
+struct code {
+    char *name;
+    uint8_t *text;
+    size_t text_bytes;
+    int registers, stack_bytes;
+    int64_t loads, stores;
+};
+
+struct CUfunc_st {
+    bool is_kernel_handle; /* A CUkernel, which the function calls refuse. */
+    const struct code *code;
+    struct CUmod_st *module;
+    struct CUlib_st *library;
+};
+
+struct CUmod_st {
+    bool is_loaded;
+    uint32_t id;
+    struct CUctx_st *context;
+    uint8_t *image;
+    size_t image_bytes;
+    struct CUfunc_st functions[64];
+    int function_count;
+};
+
+struct CUstream_st {
+    struct CUctx_st *context;
+    struct CUgraph_st *capture;
+    bool is_invalidated;
+};
+
+struct shape {
+    uint32_t grid[3], block[3], shared_bytes;
+};
+
+struct work {
+    const struct code *code;
+    struct shape shape;
+    struct CUctx_st *context;
+    const void *stream;
+    uint32_t correlation, graph_id;
+    uint64_t number;
+    int64_t ns, started_ns; /* started_ns is 0 while it is queued. */
+    bool is_traced, is_signalled, holds_others;
+};
+
+struct totals {
+    double instructions, loads, stores, load_sectors, store_sectors, warps;
+};
+
+struct CUctx_st {
+    bool is_live, has_faulted;
+    int device;
+    uint32_t id;
+    size_t stack_limit;
+    struct CUstream_st streams[STREAMS];
+    struct CUpti_RangeProfiler_Object *profiler;
+    struct {
+        bool is_on, is_lazy;
+        int sessions;
+        ARRAY(struct work) counted;
+    } sass;
+};
+
+struct CUevent_st {
+    struct CUctx_st *context;
+    uint64_t last_work;
+};
+
+/* One recursive lock guards everything. It is never held during a callback. */
+void gpu_lock(void);
+void gpu_unlock(void);
+int gpu_variable(const char *name);
+void gpu_log(const char *event);
+void *gpu_need(void *allocated);
+void gpu_run(struct work work);
+bool gpu_is_done(const struct CUctx_st *context, uint64_t last_work);
+uint64_t gpu_last_work(void);
+void gpu_wait(const struct CUctx_st *context);
+void gpu_for_each_running(void (*visit)(const struct work *work));
+int64_t gpu_warps(const struct work *work);
+
+void code_read(struct CUmod_st *module, struct bytes image);
+struct bytes code_cubin_of(const void *image);
+
+CUcontext driver_context(void);
+CUfunction driver_function(CUfunction handle, CUcontext context);
+const void *driver_stream(CUstream stream, bool per_thread);
+void modules_end_context(CUcontext context);
+CUresult launches_run(CUfunction handle, struct shape shape, CUstream stream, bool per_thread,
+                      uint32_t correlation, uint32_t graph_id);
+
+/* False if `stream` is not capturing. */
+bool graphs_capture(CUstream stream, CUfunction function, struct shape shape);
+void graphs_forbid_in_capture(const struct CUctx_st *context);
+
+struct api_call {
+    CUpti_CallbackId id;
+    CUpti_CallbackData data;
+    uint64_t correlation_data;
+    CUresult result;
+};
+
+void callbacks_enter(struct api_call *call, CUpti_CallbackId id, const void *arguments);
+CUresult callbacks_exit(struct api_call *call, CUresult result);
+void callbacks_resource(CUpti_CallbackId id, CUcontext context, void *descriptor);
+CUptiResult callbacks_injected_failure(const char *function);
+
+/* Opens a driver call: `arguments` holds what the callback has left of them. */
+#define DRIVER_CALL(name, ...)               \
+    name##_params arguments = {__VA_ARGS__}; \
+    struct api_call call;                    \
+    callbacks_enter(&call, CUPTI_DRIVER_TRACE_CBID_##name, &arguments)
+
+#define MAY_FAIL()                                                   \
+    do {                                                             \
+        CUptiResult injected = callbacks_injected_failure(__func__); \
+        if (injected)                                                \
+            return injected;                                         \
+    } while (0)
+
+#define CHECK_SIZE(parameters, type)                                           \
+    MAY_FAIL();                                                                \
+    if ((parameters)->structSize != type##_STRUCT_SIZE || (parameters)->pPriv) \
+    return CUPTI_ERROR_INVALID_PARAMETER
+
+bool trace_is_on(void);
+void trace_break(void);
+void trace_add(const struct work *work, bool has_ended);
+void trace_deliver_if_full(void);
+
+bool counters_are_initialized(void);
+void counters_add(const struct work *work);
+void counters_end_context(struct CUctx_st *context);
+
+bool sass_is_on_anywhere(void);
+void sass_add(struct work *work);
