@@ -13,7 +13,7 @@
 #include "base/containers.h"
 #include "base/text.h"
 
-enum { MAX_NUMBERED_NAMES = 100000 };
+enum { MAX_NUMBERED_NAMES = 100000, MAX_READ_BYTES = 1 << 30 };
 
 long files_rank(void) {
     /* The innermost launcher first: torchrun runs under srun, not the other way round. */
@@ -77,6 +77,28 @@ char *files_absolute(const char *path, struct reason *why) {
         reason_format(why, "cannot locate %s: %s", path, strerror(errno));
     free(folder);
     return absolute;
+}
+
+char *files_read(const char *path, size_t *size, struct reason *why) {
+    struct stat status;
+    char *bytes = NULL;
+    int file = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
+    if (file < 0 || fstat(file, &status) != 0) {
+        reason_format(why, "cannot read %s: %s", path, strerror(errno));
+    } else if (!S_ISREG(status.st_mode) || status.st_size > MAX_READ_BYTES) {
+        reason_format(why, "cannot read %s: it is not a regular file of up to 1 GiB", path);
+    } else {
+        *size = (size_t)status.st_size;
+        bytes = calloc(1, *size + 1);
+        if (!bytes || read(file, bytes, *size) != status.st_size) {
+            reason_format(why, "cannot read %s: %s", path, strerror(errno));
+            free(bytes);
+            bytes = NULL;
+        }
+    }
+    if (file >= 0)
+        close(file);
+    return bytes;
 }
 
 static bool fail_write(const char *path, struct reason *why) {

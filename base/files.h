@@ -14,6 +14,9 @@ char *files_expand(const char *pattern, struct reason *why);
 /* `path` as seen from any working directory. The caller frees it. */
 char *files_absolute(const char *path, struct reason *why);
 
+/* A whole regular file of up to 1 GiB, with a NUL after it. The caller frees it. */
+char *files_read(const char *path, size_t *size, struct reason *why);
+
 /* Puts `bytes` at `path` in one step: a reader sees the old file or the new, never a part. */
 bool files_replace(const char *path, const void *bytes, size_t size, struct reason *why);
 

@@ -1,5 +1,6 @@
 #include "base/settings.h"
 
+#include <ctype.h>
 #include <limits.h>
 #include <regex.h>
 #include <stdlib.h>
@@ -13,6 +14,19 @@ static bool parse_number(const struct setting *setting, const char *text, long *
     return text_to_long(text, setting->least, setting->most, number) ||
            fail(why, "'%s' is not a whole number from %ld to %ld", text, setting->least,
                 setting->most);
+}
+
+/* Not strtod, which follows the program's locale. */
+static bool parse_percent(const struct setting *setting, const char *text, long *number,
+                          struct reason *why) {
+    long scale = SETTING_WHOLE / 100;
+    const char *at = text;
+    for (*number = 0; isdigit((unsigned char)*at) && *number <= SETTING_WHOLE; at++)
+        *number = *number * 10 + (*at - '0') * scale;
+    for (at += *at == '.'; isdigit((unsigned char)*at) && scale > 1; at++)
+        *number += (*at - '0') * (scale /= 10);
+    return (!at[*at == '%'] && *number >= setting->least && *number <= setting->most) ||
+           fail(why, "'%s' is not a percentage from 0.01 to 100", text);
 }
 
 static bool parse_choice(const struct setting *setting, const char *text, long *number,
@@ -62,12 +76,26 @@ const struct setting setting_table[SETTING_COUNT] = {
     [SETTING_SKIP] = {"skip", "SPILLSCOPE_SKIP", "N", "0",
                       "leave each kernel's first N launches out, as warm-up", parse_number, 0,
                       LONG_MAX},
+    [SETTING_START] = {"start", "SPILLSCOPE_START", "now|api", "now",
+                       "api: record only from cudaProfilerStart to cudaProfilerStop", parse_choice,
+                       0, 0},
+    [SETTING_NVTX_RANGE] = {"nvtx-range", "SPILLSCOPE_NVTX_RANGE", "NAME", NULL,
+                            "record only while an NVTX range of this name is open", NULL, 0, 0},
     [SETTING_SASS] = {"sass", "SPILLSCOPE_SASS", "auto|always|never", "auto",
                       "patch kernels for counts per instruction; always can hang a program",
                       parse_choice, 0, 0},
     [SETTING_COUNTERS] = {"counters", "SPILLSCOPE_COUNTERS", "auto|never", "auto",
                           "use the hardware counters, which one process can hold at a time",
                           parse_choice, 0, 0},
+    [SETTING_TRACE] = {"trace", "SPILLSCOPE_TRACE", "auto|all", "auto",
+                       "all: time every launch, whatever it costs, and patch none", parse_choice, 0,
+                       0},
+    [SETTING_GRAPHS] = {"graphs", "SPILLSCOPE_GRAPHS", "whole|split", "whole",
+                        "split: run a graph's first launches node by node, to measure its kernels",
+                        parse_choice, 0, 0},
+    [SETTING_OVERHEAD] = {"overhead", "SPILLSCOPE_OVERHEAD", "PERCENT", "1",
+                          "the share of a long run's time for tracing, and again for measuring",
+                          parse_percent, 1, SETTING_WHOLE},
     [SETTING_DEADLINE_MS] = {"deadline-ms", "SPILLSCOPE_DEADLINE_MS", "MS", "500",
                              "the longest that one wait for the GPU may hold the program",
                              parse_number, 1, 3600000},
@@ -78,6 +106,9 @@ const struct setting setting_table[SETTING_COUNT] = {
                        "libcupti or its folder, used unless the program has loaded one", NULL, 0,
                        0},
     [SETTING_RERUN_OF] = {"rerun-of", "SPILLSCOPE_RERUN_OF", "FILE", NULL, NULL, NULL, 0, 0},
+    [SETTING_PTX_TO] = {"ptx-to", "SPILLSCOPE_PTX_TO", "FOLDER", NULL, NULL, NULL, 0, 0},
+    [SETTING_CUBINS_FROM] = {"cubins-from", "SPILLSCOPE_CUBINS_FROM", "FOLDER", NULL, NULL, NULL, 0,
+                             0},
 };
 
 static bool assign(struct settings *settings, enum setting_id id, const char *text,

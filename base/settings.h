@@ -9,16 +9,30 @@
 enum sass_mode { SASS_AUTO, SASS_ALWAYS, SASS_NEVER };
 enum counters_mode { COUNTERS_AUTO, COUNTERS_NEVER };
 
+enum trace_mode { TRACE_AUTO, TRACE_ALL };
+enum graphs_mode { GRAPHS_WHOLE, GRAPHS_SPLIT };
+enum start_mode { START_AT_ONCE, START_BY_PROGRAM };
+
+/* A percentage is kept in hundredths, so this is all. */
+enum { SETTING_WHOLE = 10000 };
+
 enum setting_id {
     SETTING_OUTPUT,
     SETTING_KERNEL,
     SETTING_SKIP,
+    SETTING_START,
+    SETTING_NVTX_RANGE,
     SETTING_SASS,
     SETTING_COUNTERS,
+    SETTING_TRACE,
+    SETTING_GRAPHS,
+    SETTING_OVERHEAD,
     SETTING_DEADLINE_MS,
     SETTING_MAX_SHAPES,
     SETTING_CUPTI,
     SETTING_RERUN_OF,
+    SETTING_PTX_TO,
+    SETTING_CUBINS_FROM,
     SETTING_COUNT
 };
 
@@ -27,7 +41,7 @@ struct setting {
     const char *variable;
     const char *argument; /* As --help shows it. Words joined by "|" are the choices. */
     const char *fallback; /* NULL: unset. */
-    const char *help;     /* NULL: only `record` itself sets it. */
+    const char *help;     /* NULL: only the tool itself sets it. */
     bool (*parse)(const struct setting *setting, const char *text, long *number,
                   struct reason *why);
     long least, most;

@@ -11,42 +11,37 @@
 #include "base/reason.h"
 
 /* cuda.h renames some of these to their current versions, here as everywhere. */
-#define API_DRIVER_FUNCTIONS(X)                                                        \
-    X(cuCtxGetDevice)                                                                  \
-    X(cuCtxGetLimit)                                                                   \
-    X(cuCtxPopCurrent)                                                                 \
-    X(cuCtxPushCurrent) X(cuDeviceGetAttribute) X(cuDeviceGetName) X(cuDeviceGetUuid)  \
-        X(cuDriverGetVersion) X(cuEventCreate) X(cuEventQuery) X(cuFuncGetAttribute)   \
-            X(cuFuncGetModule) X(cuFuncGetName) X(cuGraphChildGraphNodeGetGraph)       \
-                X(cuGraphGetNodes) X(cuGraphKernelNodeGetParams) X(cuGraphNodeGetType) \
-                    X(cuKernelGetFunction) X(cuStreamGetCtx) X(cuStreamIsCapturing)    \
-                        X(cuCtxRecordEvent) X(cuCtxGetCurrent)
+// clang-format off
+#define API_DRIVER_FUNCTIONS(X) \
+    X(cuCtxGetCurrent) X(cuCtxGetDevice) X(cuCtxGetLimit) X(cuCtxPopCurrent) X(cuCtxPushCurrent) \
+    X(cuCtxRecordEvent) X(cuDeviceGetAttribute) X(cuDeviceGetName) X(cuDeviceGetUuid) \
+    X(cuDriverGetVersion) X(cuEventCreate) X(cuEventQuery) X(cuFuncGetAttribute) \
+    X(cuFuncGetModule) X(cuFuncGetName) X(cuGraphAddMemcpyNode) X(cuGraphAddMemsetNode) \
+    X(cuGraphChildGraphNodeGetGraph) X(cuGraphClone) X(cuGraphCreate) X(cuGraphDestroy) \
+    X(cuGraphExecDestroy) X(cuGraphGetEdges_v2) X(cuGraphGetNodes) X(cuGraphInstantiateWithFlags) \
+    X(cuGraphKernelNodeGetAttribute) X(cuGraphKernelNodeGetParams) X(cuGraphKernelNodeSetParams) \
+    X(cuGraphLaunch) X(cuGraphMemcpyNodeGetParams) X(cuGraphMemsetNodeGetParams) \
+    X(cuGraphNodeFindInClone) X(cuGraphNodeGetType) X(cuKernelGetFunction) X(cuLaunchKernelEx) \
+    X(cuStreamGetCtx) X(cuStreamIsCapturing)
 
-#define API_CUPTI_FUNCTIONS(X)                                                                    \
-    X(cuptiActivityDisable)                                                                       \
-    X(cuptiActivityEnable)                                                                        \
-    X(cuptiActivityFlushAll)                                                                      \
-    X(cuptiActivityGetNextRecord) X(cuptiActivityGetNumDroppedRecords)                            \
-        X(cuptiActivityRegisterCallbacks) X(cuptiDeviceGetChipName) X(cuptiEnableCallback) X(     \
-            cuptiGetCallbackName) X(cuptiGetContextId) X(cuptiGetResultString) X(cuptiGetVersion) \
-            X(cuptiProfilerHostConfigAddMetrics) X(cuptiProfilerHostDeinitialize)                 \
-                X(cuptiProfilerHostEvaluateToGpuValues) X(cuptiProfilerHostGetConfigImage)        \
-                    X(cuptiProfilerHostGetConfigImageSize) X(cuptiProfilerHostGetNumOfPasses)     \
-                        X(cuptiProfilerHostInitialize) X(cuptiProfilerInitialize) X(              \
-                            cuptiRangeProfilerCounterDataImageInitialize)                         \
-                            X(cuptiRangeProfilerDecodeData) X(cuptiRangeProfilerDisable) X(       \
-                                cuptiRangeProfilerEnable) X(cuptiRangeProfilerGetCounterDataInfo) \
-                                X(cuptiRangeProfilerGetCounterDataSize)                           \
-                                    X(cuptiRangeProfilerPopRange) X(cuptiRangeProfilerPushRange)  \
-                                        X(cuptiRangeProfilerSetConfig) X(cuptiRangeProfilerStart) \
-                                            X(cuptiRangeProfilerStop) X(cuptiSassMetricsDisable)  \
-                                                X(cuptiSassMetricsEnable)                         \
-                                                    X(cuptiSassMetricsFlushData)                  \
-                                                        X(cuptiSassMetricsGetDataProperties)      \
-                                                            X(cuptiSassMetricsGetProperties)      \
-                                                                X(cuptiSassMetricsSetConfig)      \
-                                                                    X(cuptiSubscribe)             \
-                                                                        X(cuptiUnsubscribe)
+#define API_CUPTI_FUNCTIONS(X) \
+    X(cuptiActivityDisable) X(cuptiActivityEnable) X(cuptiActivityFlushAll) \
+    X(cuptiActivityGetNextRecord) X(cuptiActivityGetNumDroppedRecords) \
+    X(cuptiActivityRegisterCallbacks) X(cuptiDeviceGetChipName) X(cuptiEnableCallback) \
+    X(cuptiGetCallbackName) X(cuptiGetContextId) X(cuptiGetResultString) X(cuptiGetVersion) \
+    X(cuptiProfilerHostConfigAddMetrics) X(cuptiProfilerHostDeinitialize) \
+    X(cuptiProfilerHostEvaluateToGpuValues) X(cuptiProfilerHostGetConfigImage) \
+    X(cuptiProfilerHostGetConfigImageSize) X(cuptiProfilerHostGetNumOfPasses) \
+    X(cuptiProfilerHostInitialize) X(cuptiProfilerInitialize) \
+    X(cuptiRangeProfilerCounterDataImageInitialize) X(cuptiRangeProfilerDecodeData) \
+    X(cuptiRangeProfilerDisable) X(cuptiRangeProfilerEnable) \
+    X(cuptiRangeProfilerGetCounterDataInfo) X(cuptiRangeProfilerGetCounterDataSize) \
+    X(cuptiRangeProfilerPopRange) X(cuptiRangeProfilerPushRange) X(cuptiRangeProfilerSetConfig) \
+    X(cuptiRangeProfilerStart) X(cuptiRangeProfilerStop) X(cuptiSassMetricsDisable) \
+    X(cuptiSassMetricsEnable) X(cuptiSassMetricsFlushData) X(cuptiSassMetricsGetDataProperties) \
+    X(cuptiSassMetricsGetProperties) X(cuptiSassMetricsSetConfig) X(cuptiSubscribe) \
+    X(cuptiUnsubscribe)
+// clang-format on
 
 struct api {
 #define API_MEMBER(name) __typeof__(name) *(name);

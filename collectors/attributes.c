@@ -136,6 +136,25 @@ static void find_next_step(const struct question *question, int registers, int s
     out->next_shared_bytes = less_shared < shared_bytes ? less_shared : UNKNOWN;
 }
 
+static void list_register_steps(const struct question *question, int shared_bytes,
+                                struct occupancy_record *out) {
+    enum { FEWEST_STEP = 24, GRANULE = 8, MOST_REGISTERS = 255 };
+    size_t used = 0;
+    int blocks = ask(question, FEWEST_STEP, shared_bytes).activeBlocksPerMultiprocessor;
+    for (int registers = FEWEST_STEP; blocks > 0 && used + 5 < sizeof out->register_steps;
+         registers += GRANULE) {
+        int next = registers + GRANULE < MOST_REGISTERS ? registers + GRANULE : MOST_REGISTERS;
+        int next_blocks = registers > MOST_REGISTERS
+                              ? 0
+                              : ask(question, next, shared_bytes).activeBlocksPerMultiprocessor;
+        if (next_blocks < blocks)
+            used += (size_t)snprintf(out->register_steps + used, sizeof out->register_steps - used,
+                                     "%s%d", used ? "," : "",
+                                     registers < MOST_REGISTERS ? registers : MOST_REGISTERS);
+        blocks = next_blocks;
+    }
+}
+
 void attributes_occupancy(const struct device_attributes *device,
                           const struct function_attributes *function, int barriers,
                           const struct dimensions *dimensions, struct occupancy_record *out) {
@@ -172,4 +191,6 @@ void attributes_occupancy(const struct device_attributes *device,
     out->theoretical = percentage(&question, result.activeBlocksPerMultiprocessor);
     out->limiter = limiter_of(&result);
     find_next_step(&question, function->registers, shared_bytes, out);
+    question.function.maxThreadsPerBlock = device->threads_per_block;
+    list_register_steps(&question, shared_bytes, out);
 }

@@ -1,6 +1,9 @@
 #include "collectors/cupti_search.h"
 
 #include <dlfcn.h>
+#include <errno.h>
+#include <glob.h>
+#include <libgen.h>
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +17,7 @@ enum { OLDEST_MAJOR = 12, OPEN_FLAGS = RTLD_LAZY | RTLD_LOCAL };
 struct loaded {
     char *cupti;
     ARRAY(char *) cuda_folders;
+    char *python_packages;
 };
 
 /* Runs under the loader's lock, so it only takes notes. */
@@ -27,6 +31,10 @@ static int note_library(struct dl_phdr_info *info, size_t size, void *opaque) {
         return 0;
     if (text_starts_with(slash + 1, "libcupti") && !loaded->cupti)
         loaded->cupti = strdup(info->dlpi_name);
+    const char *packages = strstr(info->dlpi_name, "-packages/");
+    if (packages && !loaded->python_packages)
+        loaded->python_packages =
+            strndup(info->dlpi_name, (size_t)(packages - info->dlpi_name) + strlen("-packages"));
     for (size_t i = 0; i < COUNT_OF(cuda_libraries); i++) {
         if (!text_starts_with(slash + 1, cuda_libraries[i]))
             continue;
@@ -73,8 +81,40 @@ static void *open_hint(const char *hint, int major, struct reason *why) {
     return library;
 }
 
-static void *open_anywhere(const struct loaded *loaded, int major, struct reason *why) {
+static void *open_in_packages(const char *packages, int major) {
     void *library = NULL;
+    for (int version = major; packages && !library && version > OLDEST_MAJOR; version--) {
+        char below[32];
+        snprintf(below, sizeof below, "/nvidia/cu%d/lib/", version);
+        library = open_versions(packages, below, version);
+    }
+    return library || !packages ? library
+                                : open_versions(packages, "/nvidia/cuda_cupti/lib/", major);
+}
+
+/* A Python program may import PyTorch later, which then gets whichever CUPTI is loaded. */
+static void *open_for_python(const struct loaded *loaded, int major) {
+    void *library = open_in_packages(loaded->python_packages, major);
+    if (library || !text_starts_with(program_invocation_short_name, "python"))
+        return library;
+    const char *environment = getenv("VIRTUAL_ENV");
+    char *program = environment ? NULL : realpath("/proc/self/exe", NULL);
+    char *pattern = environment || program
+                        ? text_format("%s/{,local/}lib/python3*/*-packages",
+                                      environment ? environment : dirname(dirname(program)))
+                        : NULL;
+    glob_t found = {0};
+    if (pattern && glob(pattern, GLOB_BRACE, NULL, &found) == 0)
+        for (size_t i = 0; !library && i < found.gl_pathc; i++)
+            library = open_in_packages(found.gl_pathv[i], major);
+    globfree(&found);
+    free(pattern);
+    free(program);
+    return library;
+}
+
+static void *open_anywhere(const struct loaded *loaded, int major, struct reason *why) {
+    void *library = open_for_python(loaded, major);
     FOR_EACH (folder, loaded->cuda_folders)
         library = library ? library : open_near(*folder, major);
     library = library ? library : open_near(getenv("CUDA_HOME"), major);
@@ -96,6 +136,7 @@ void *cupti_search(const char *hint, int major, struct reason *why) {
         free(*folder);
     free(loaded.cuda_folders.items);
     free(loaded.cupti);
+    free(loaded.python_packages);
     dlerror(); /* The program must not find our failed attempts there. */
     return library;
 }

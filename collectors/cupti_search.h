@@ -1,6 +1,6 @@
 /* Finds libcupti. Loading a copy other than the program's own can break the program, so the order
- * is: already loaded, the hint, beside the program's CUDA libraries, $CUDA_HOME, the loader's path,
- * /usr/local/cuda. */
+ * is: already loaded, the hint, a Python program's packages, beside the program's CUDA libraries,
+ * $CUDA_HOME, the loader's path, /usr/local/cuda. */
 #pragma once
 
 #include "base/reason.h"

@@ -36,6 +36,7 @@ static void deliver_kernel(const CUpti_ActivityKernel9 *kernel) {
         .dimensions.block = {(uint32_t)kernel->blockX, (uint32_t)kernel->blockY,
                              (uint32_t)kernel->blockZ},
         .dimensions.dynamic_shared_bytes = (uint32_t)kernel->dynamicSharedMemory,
+        .start_ns = kernel->start,
         .duration_ns = sound ? (int64_t)(kernel->end - kernel->start) : -1,
     });
 }
@@ -85,10 +86,8 @@ bool trace_resume(struct reason *why) {
 }
 
 void trace_flush(bool everything) {
-    pthread_mutex_lock(&trace.lock);
-    if (trace.started && (everything || !trace.pauses))
+    if (trace.started)
         trace.api->cuptiActivityFlushAll(everything ? CUPTI_ACTIVITY_FLAG_FLUSH_FORCED : 0);
-    pthread_mutex_unlock(&trace.lock);
 }
 
 int64_t trace_dropped_records(void) {

@@ -9,6 +9,7 @@ struct trace_record {
     bool from_graph;
     const char *symbol;
     struct dimensions dimensions;
+    uint64_t start_ns;
     int64_t duration_ns; /* Negative if the timestamps are zero or reversed. */
 };
 

@@ -7,7 +7,7 @@
 
 static const struct hook *hooks[CUPTI_DRIVER_TRACE_CBID_SIZE];
 
-static _Thread_local struct {
+static _Thread_local struct thread_state {
     bool in_library; /* CUPTI calls back for the calls that a callback makes, too. */
     int depth;       /* Only the outermost of nested driver calls is the program's. */
 } thread;
@@ -55,6 +55,13 @@ void callbacks_as_library(void (*work)(void)) {
     errno = saved_errno;
 }
 
+void callbacks_as_program(void (*work)(void *), void *argument) {
+    struct thread_state before = thread;
+    thread = (struct thread_state){0};
+    work(argument);
+    thread = before;
+}
+
 static bool may_run_kernel(CUpti_CallbackId id) {
     const char *name = NULL;
     return root.api.cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) == CUPTI_SUCCESS &&
@@ -65,7 +72,7 @@ static bool may_run_kernel(CUpti_CallbackId id) {
 
 static void fill_hooks(void) {
     static const struct hook *const tables[] = {launch_hooks, graph_hooks, capture_hooks,
-                                                resource_hooks};
+                                                resource_hooks, bounds_hooks};
     for (CUpti_CallbackId id = 1; id < COUNT_OF(hooks); id++)
         if (may_run_kernel(id))
             hooks[id] = &launch_copy_hook;

@@ -21,10 +21,14 @@ struct hook {
 #define DRIVER_CALL_ON_STREAM(name) \
     CUPTI_DRIVER_TRACE_CBID_##name, CUPTI_DRIVER_TRACE_CBID_##name##_ptsz
 
-extern const struct hook launch_hooks[], graph_hooks[], capture_hooks[], resource_hooks[];
+extern const struct hook launch_hooks[], graph_hooks[], capture_hooks[], resource_hooks[],
+    bounds_hooks[];
 
 /* Copies and fills can run as kernels of the driver's own. */
 extern const struct hook launch_copy_hook;
+
+void variants_before_load(const struct call *call);
+void variants_before_load_file(const struct call *call);
 
 void resources_notify(CUpti_CallbackId id, const CUpti_ResourceData *data);
 
@@ -32,6 +36,9 @@ bool callbacks_subscribe(struct reason *why);
 
 /* Runs `work` so that the driver calls which it makes are not taken for the program's. */
 void callbacks_as_library(void (*work)(void));
+
+/* Inside a callback: the opposite. */
+void callbacks_as_program(void (*work)(void *), void *argument);
 
 static inline CUstream call_stream(const struct call *call, CUstream stream) {
     return !stream && call->per_thread ? CU_STREAM_PER_THREAD : stream;

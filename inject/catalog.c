@@ -5,6 +5,8 @@
 #include "base/names.h"
 #include "inject/handles.h"
 #include "inject/modules.h"
+#include "inject/notes.h"
+#include "inject/nvtx.h"
 #include "inject/root.h"
 
 static struct kernel *kernels;
@@ -182,6 +184,20 @@ struct shape *catalog_shape(struct context *context, CUfunction handle,
     struct kernel *kernel = handles_get(context->handle, handle);
     struct shape *shape = kernel ? find_shape(kernel, dimensions) : NULL;
     return shape || !handle ? shape : meet(context, handle, dimensions, kernel);
+}
+
+int64_t catalog_launches(void) {
+    int64_t launches = 0;
+    root_lock();
+    FOR_EACH (shape, shapes)
+        launches += (*shape)->launches;
+    root_unlock();
+    return launches;
+}
+
+void catalog_note_range(struct shape *shape) {
+    if (!shape->nvtx_range)
+        shape->nvtx_range = notes_keep(nvtx_current_range());
 }
 
 struct shape *catalog_shape_by_name(struct context *context, const char *symbol,

@@ -3,6 +3,16 @@
 #pragma once
 
 #include "inject/contexts.h"
+#include "inject/estimate.h"
+
+/* So many plain launches of a shape are traced whatever the budget. */
+enum { FIRST_TIMED_LAUNCHES = 3 };
+
+/* For any of the driver's structs that describe a launch. */
+#define DIMENSIONS_OF(from)                                                         \
+    ((struct dimensions){{(from)->gridDimX, (from)->gridDimY, (from)->gridDimZ},    \
+                         {(from)->blockDimX, (from)->blockDimY, (from)->blockDimZ}, \
+                         (from)->sharedMemBytes})
 
 struct kernel {
     struct kernel_identity {
@@ -28,12 +38,19 @@ struct shape {
     _Atomic int64_t launches; /* Outside graphs. */
     atomic_bool settled;      /* No launch needs to ask the policy any more. */
 
+    atomic_int first_launches;
+    atomic_bool is_long;      /* Tracing every launch of it costs next to nothing. */
+    _Atomic int64_t untraced; /* Since the trace was last on. */
+    _Atomic uint32_t last_untraced_correlation;
+    _Atomic(const char *) nvtx_range; /* NULL before its first launch. */
+
     /* Under the root's lock. */
     struct occupancy_record occupancy;
     int64_t graph_launches, traced_graph_launches;
     bool launches_inexact;
     int64_t timed_launches, timed_ns, marked_launches, marked_ns;
     double timed_ns_squared;
+    struct estimate estimate;
     struct progress progress;
     struct counters_record *counters;
     struct sass_record *sass;
@@ -44,6 +61,18 @@ struct shape {
  * without memory. For a shape that this thread has seen, it takes no lock. */
 struct shape *catalog_shape(struct context *context, CUfunction handle,
                             const struct dimensions *dimensions);
+
+/* Of all shapes, outside graphs. */
+int64_t catalog_launches(void);
+
+/* Before each launch: keeps the NVTX range of the first. */
+void catalog_note_range(struct shape *shape);
+
+static inline void catalog_note_untraced(struct shape *shape, int64_t launches,
+                                         uint32_t correlation) {
+    atomic_store_explicit(&shape->last_untraced_correlation, correlation, memory_order_relaxed);
+    shape->untraced += launches;
+}
 
 /* The rest need the root's lock. */
 

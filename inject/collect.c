@@ -9,6 +9,12 @@
 #include "inject/root.h"
 #include "inject/turn.h"
 
+static void warn_of_counters(const char *reason) {
+    static atomic_bool has_warned;
+    if (!atomic_exchange(&has_warned, true))
+        notes_warn("achieved occupancy is missing: %s", reason);
+}
+
 static void receive_counters(void *tag, const struct counters_record *record, const char *reason) {
     struct shape *shape = tag;
     struct counters_record *copy = record ? malloc(sizeof *copy) : NULL;
@@ -23,11 +29,11 @@ static void receive_counters(void *tag, const struct counters_record *record, co
         shape->settled = false;
     root_unlock();
     if (failure)
-        notes_warn("a result of the hardware counters was lost: %s", failure);
+        warn_of_counters(failure);
 }
 
 static const char *lose_counters(struct context *context, const struct reason *why) {
-    notes_warn("achieved occupancy is not measured: %s", why->text);
+    warn_of_counters(why->text);
     return context->counters_failure = notes_keep(why->text);
 }
 

@@ -13,5 +13,5 @@ const char *collect_end(struct context *context, const char *failure);
 
 void collect_decode(struct context *context);
 
-/* For a context that is ending, idle or not. */
+/* Also for a context that is ending, idle or not. */
 void collect_release(struct context *context);

@@ -39,6 +39,8 @@ struct context {
     /* For the thread that has the turn; see turn.h. */
     struct counters *counters;
     struct measurement measurement;
+    int64_t launches_at_last_use;
+    int rests;
 };
 
 /* The context with this handle, which is made known on first sight. NULL on failure. */

@@ -1,51 +1,54 @@
+/* CUDA requires a program to serialise its calls on one executable graph, so a graph's own fields
+ * need the root's lock only where the writer reads them: its listing and its launches. */
 #include "inject/graphs.h"
 
 #include <stdlib.h>
 
+#include "inject/bounds.h"
 #include "inject/callbacks.h"
 #include "inject/captures.h"
+#include "inject/graph_listing.h"
 #include "inject/measure.h"
+#include "inject/notes.h"
 #include "inject/root.h"
-#include "inject/timing.h"
+#include "inject/sampler.h"
+#include "inject/split.h"
 
-enum { MAX_NESTING = 64 };
-
-struct node {
-    CUgraphNode handle; /* In the graph that was instantiated; for a child's, the child's node. */
-    struct shape *shape;
-    bool enabled;
-};
-
-struct listing {
-    ARRAY(struct node) nodes;
-    bool inexact;
-};
+enum { MAX_SPLIT_LAUNCHES = 8 };
 
 struct graph {
     CUgraphExec handle;
     struct listing listing;
-    int64_t new_launches;
+    int64_t new_launches, new_untraced_launches;
+    uint32_t last_untraced_correlation;
+    int first_launches; /* Since it last changed; those are always traced. */
+    struct split *split;
+    int split_launches;
     UT_hash_handle hh;
 };
 
 static struct graph *graphs;
-static _Thread_local struct context *entered;
 
-static struct graph *find(CUgraphExec handle) {
-    struct graph *graph = NULL;
-    HASH_FIND_PTR(graphs, &handle, graph);
-    return graph;
-}
+/* From before this thread's launch until after it. */
+static _Thread_local struct launch {
+    struct context *context;
+    struct graph *graph; /* NULL if the launch is not to be counted. */
+    bool is_traced;
+    CUresult split_result;
+} launch;
 
 static void count_launches(struct graph *graph) {
     for (size_t i = 0; graph->new_launches && i < graph->listing.nodes.count; i++) {
-        struct node *node = &graph->listing.nodes.items[i];
-        if (node->enabled && node->shape) {
-            node->shape->graph_launches += graph->new_launches;
-            node->shape->launches_inexact |= graph->listing.inexact;
-        }
+        struct shape *shape = graph->listing.nodes.items[i].shape;
+        if (!shape || !graph->listing.nodes.items[i].enabled)
+            continue;
+        shape->graph_launches += graph->new_launches;
+        shape->launches_inexact |= graph->listing.inexact;
+        if (graph->new_untraced_launches)
+            catalog_note_untraced(shape, graph->new_untraced_launches,
+                                  graph->last_untraced_correlation);
     }
-    graph->new_launches = 0;
+    graph->new_launches = graph->new_untraced_launches = 0;
 }
 
 void graphs_count_launches(void) {
@@ -53,72 +56,44 @@ void graphs_count_launches(void) {
         count_launches(graph);
 }
 
-/* Takes the root's lock, and returns the graph, if it is known, ready to be changed. */
-static struct graph *lock_for_change(CUgraphExec handle) {
+static struct graph *find(CUgraphExec handle) {
+    struct graph *graph = NULL;
     root_lock();
-    struct graph *graph = find(handle);
-    if (graph)
-        count_launches(graph);
+    HASH_FIND_PTR(graphs, &handle, graph);
+    root_unlock();
     return graph;
 }
 
-static struct shape *shape_of(CUcontext current, const CUDA_KERNEL_NODE_PARAMS *node) {
-    struct context *context = contexts_get(node->ctx ? node->ctx : current);
-    struct dimensions dimensions = {{node->gridDimX, node->gridDimY, node->gridDimZ},
-                                    {node->blockDimX, node->blockDimY, node->blockDimZ},
-                                    node->sharedMemBytes};
-    CUfunction handle = node->func ? node->func : (CUfunction)node->kern;
-    struct shape *shape = context ? catalog_shape(context, handle, &dimensions) : NULL;
-    if (shape) {
-        root_lock();
-        timing_expect_node(context, shape, &dimensions);
-        root_unlock();
-    }
-    return shape;
+/* Most calls name the executable graph first. NULL after a failure, or if it is not known. */
+static struct graph *changed_by(const struct call *call) {
+    const cuGraphExecDestroy_params *arguments = call->arguments;
+    return call->succeeded ? find(arguments->hGraphExec) : NULL;
 }
 
-static void list_graph(struct listing *listing, CUcontext current, CUgraph graph,
-                       CUgraphNode parent, int depth);
-
-static bool list_node(struct listing *listing, CUcontext current, CUgraphNode node,
-                      CUgraphNode parent, int depth) {
-    CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
-    CUDA_KERNEL_NODE_PARAMS kernel = {0};
-    CUgraph child = NULL;
-    if (root.api.cuGraphNodeGetType(node, &type) != CUDA_SUCCESS)
-        return false;
-    if (type == CU_GRAPH_NODE_TYPE_GRAPH) {
-        if (depth == MAX_NESTING || root.api.cuGraphChildGraphNodeGetGraph(node, &child))
-            return false;
-        list_graph(listing, current, child, parent ? parent : node, depth + 1);
-    } else if (type == CU_GRAPH_NODE_TYPE_KERNEL) {
-        struct shape *shape =
-            root.api.cuGraphKernelNodeGetParams(node, &kernel) ? NULL : shape_of(current, &kernel);
-        return ARRAY_PUSH(listing->nodes, (struct node){parent ? parent : node, shape, true}) &&
-               shape;
-    }
-    return type != CU_GRAPH_NODE_TYPE_CONDITIONAL;
-}
-
-static void list_graph(struct listing *listing, CUcontext current, CUgraph graph,
-                       CUgraphNode parent, int depth) {
-    size_t count = 0;
-    CUgraphNode *nodes = NULL;
-    bool listed = root.api.cuGraphGetNodes(graph, NULL, &count) == CUDA_SUCCESS &&
-                  (!count || ((nodes = calloc(count, sizeof(CUgraphNode))) &&
-                              root.api.cuGraphGetNodes(graph, nodes, &count) == CUDA_SUCCESS));
-    listing->inexact |= !listed;
-    for (size_t i = 0; listed && nodes && i < count; i++)
-        listing->inexact |= !list_node(listing, current, nodes[i], parent, depth);
-    free(nodes);
+static void stop_splitting(struct graph *graph) {
+    split_free(graph->split);
+    graph->split = NULL;
 }
 
 static void forget(struct graph *graph) {
     if (!graph)
         return;
-    HASH_DEL(graphs, graph);
+    root_lock();
+    count_launches(graph);
+    if (HASH_ADDED(graph))
+        HASH_DEL(graphs, graph);
+    root_unlock();
+    stop_splitting(graph);
     free(graph->listing.nodes.items);
     free(graph);
+}
+
+/* Run one after another, kernels that wait for each other would hang. */
+static bool may_split(const struct listing *listing) {
+    FOR_EACH (node, listing->nodes)
+        if (!node->shape || node->shape->kernel->communicates)
+            return false;
+    return !listing->inexact;
 }
 
 /* Every form starts with these two arguments. */
@@ -128,122 +103,192 @@ static void after_instantiate(const struct call *call) {
     if (!graph)
         return;
     graph->handle = *arguments->phGraphExec;
-    list_graph(&graph->listing, call->data->context, arguments->hGraph, NULL, 0);
-    forget(lock_for_change(graph->handle));
+    graph_listing_add_graph(&graph->listing, call->data->context, arguments->hGraph);
+    if (root.settings.number[SETTING_GRAPHS] == GRAPHS_SPLIT && graph->listing.nodes.count &&
+        !(may_split(&graph->listing) && (graph->split = split_create(arguments->hGraph))))
+        notes_warn("a graph is not split: it has a communication kernel, or nodes other than "
+                   "kernels, copies and memsets");
+    forget(find(graph->handle));
+    root_lock();
     HASH_ADD_PTR(graphs, handle, graph);
     root_unlock();
-    if (!HASH_ADDED(graph)) {
-        free(graph->listing.nodes.items);
-        free(graph);
-    }
+    if (!HASH_ADDED(graph))
+        forget(graph);
 }
 
 static void before_destroy(const struct call *call) {
     const cuGraphExecDestroy_params *arguments = call->arguments;
-    forget(lock_for_change(arguments->hGraphExec));
-    root_unlock();
+    forget(find(arguments->hGraphExec));
 }
 
 /* Gives the nodes with this handle, or all with NULL, the shapes of `source` in order. */
-static void update(CUgraphExec handle, CUgraphNode only, struct listing *source) {
-    struct graph *graph = lock_for_change(handle);
+static void relist(struct graph *graph, CUgraphNode only, struct listing *source) {
     size_t taken = 0;
-    for (size_t i = 0; graph && i < graph->listing.nodes.count; i++) {
-        struct node *node = &graph->listing.nodes.items[i];
+    root_lock();
+    count_launches(graph);
+    FOR_EACH (node, graph->listing.nodes) {
         if (only && node->handle != only)
             continue;
-        node->shape = taken < source->nodes.count ? source->nodes.items[taken].shape : NULL;
+        struct shape *shape = taken < source->nodes.count ? source->nodes.items[taken].shape : NULL;
+        graph->first_launches = shape == node->shape ? graph->first_launches : 0;
+        node->shape = shape;
         /* The driver pairs nodes by their dependencies, which need not be their order. */
-        graph->listing.inexact |= !node->shape || (!only && !node->enabled);
+        graph->listing.inexact |= !shape || (!only && !node->enabled);
         taken++;
     }
-    if (graph)
-        graph->listing.inexact |= source->inexact || taken != source->nodes.count;
+    graph->listing.inexact |= source->inexact || taken != source->nodes.count;
     root_unlock();
     free(source->nodes.items);
+    if (graph->split && !may_split(&graph->listing))
+        stop_splitting(graph);
 }
 
-static void update_from_graph(const struct call *call, CUgraphExec handle, CUgraphNode only,
-                              CUgraph graph) {
-    struct listing source = {0};
-    if (!call->succeeded)
+static void set_graph(const struct call *call, CUgraphNode only, CUgraph source) {
+    struct graph *graph = changed_by(call);
+    struct listing listing = {0};
+    if (!graph)
         return;
-    list_graph(&source, call->data->context, graph, NULL, 0);
-    update(handle, only, &source);
+    graph_listing_add_graph(&listing, call->data->context, source);
+    relist(graph, only, &listing);
+    if (graph->split && (only || !split_update(graph->split, source)))
+        stop_splitting(graph);
 }
 
-static void update_kernel(const struct call *call, const void *parameters, size_t size) {
+static void set_kernel(const struct call *call, const void *parameters, size_t size) {
     const cuGraphExecNodeSetParams_params *arguments = call->arguments;
-    struct listing source = {0};
+    struct graph *graph = changed_by(call);
+    struct listing listing = {0};
     CUDA_KERNEL_NODE_PARAMS kernel = {0};
-    if (!call->succeeded)
+    if (!graph)
         return;
     memcpy(&kernel, parameters, size);
     kernel.ctx = kernel.func ? NULL : kernel.ctx;
-    source.inexact =
-        !ARRAY_PUSH(source.nodes, (struct node){.shape = shape_of(call->data->context, &kernel)});
-    update(arguments->hGraphExec, arguments->hNode, &source);
+    graph_listing_add_kernel(&listing, call->data->context, NULL, &kernel);
+    relist(graph, arguments->hNode, &listing);
+    if (graph->split && !split_set_kernel(graph->split, arguments->hNode, &kernel))
+        stop_splitting(graph);
 }
 
 static void after_update(const struct call *call) {
     const cuGraphExecUpdate_params *arguments = call->arguments;
-    update_from_graph(call, arguments->hGraphExec, NULL, arguments->hGraph);
+    set_graph(call, NULL, arguments->hGraph);
 }
 
 static void after_set_child(const struct call *call) {
     const cuGraphExecChildGraphNodeSetParams_params *arguments = call->arguments;
-    update_from_graph(call, arguments->hGraphExec, arguments->hNode, arguments->childGraph);
+    set_graph(call, arguments->hNode, arguments->childGraph);
 }
 
 static void after_set_kernel_v1(const struct call *call) {
     const cuGraphExecKernelNodeSetParams_params *arguments = call->arguments;
-    update_kernel(call, arguments->nodeParams, sizeof *arguments->nodeParams);
+    set_kernel(call, arguments->nodeParams, sizeof *arguments->nodeParams);
 }
 
 static void after_set_kernel(const struct call *call) {
     const cuGraphExecKernelNodeSetParams_v2_params *arguments = call->arguments;
-    update_kernel(call, arguments->nodeParams, sizeof *arguments->nodeParams);
+    set_kernel(call, arguments->nodeParams, sizeof *arguments->nodeParams);
+}
+
+/* A change that the private copy does not follow. */
+static void after_set_other(const struct call *call) {
+    struct graph *graph = changed_by(call);
+    if (graph)
+        stop_splitting(graph);
 }
 
 static void after_set_node(const struct call *call) {
     const cuGraphExecNodeSetParams_params *arguments = call->arguments;
     const CUgraphNodeParams *node = arguments->nodeParams;
     if (call->succeeded && node->type == CU_GRAPH_NODE_TYPE_KERNEL)
-        update_kernel(call, &node->kernel, sizeof(CUDA_KERNEL_NODE_PARAMS));
+        set_kernel(call, &node->kernel, sizeof(CUDA_KERNEL_NODE_PARAMS));
     else if (call->succeeded && node->type == CU_GRAPH_NODE_TYPE_GRAPH)
-        update_from_graph(call, arguments->hGraphExec, arguments->hNode, node->graph.graph);
+        set_graph(call, arguments->hNode, node->graph.graph);
+    else
+        after_set_other(call);
 }
 
 static void after_set_enabled(const struct call *call) {
     const cuGraphNodeSetEnabled_params *arguments = call->arguments;
-    struct graph *graph = lock_for_change(arguments->hGraphExec);
-    for (size_t i = 0; graph && call->succeeded && i < graph->listing.nodes.count; i++)
-        if (graph->listing.nodes.items[i].handle == arguments->hNode)
-            graph->listing.nodes.items[i].enabled = arguments->isEnabled;
+    struct graph *graph = changed_by(call);
+    if (!graph)
+        return;
+    root_lock();
+    count_launches(graph);
+    FOR_EACH (node, graph->listing.nodes)
+        node->enabled = node->handle == arguments->hNode ? arguments->isEnabled : node->enabled;
     root_unlock();
+    graph->first_launches = 0;
+    if (graph->split && !split_set_enabled(graph->split, arguments->hNode, arguments->isEnabled))
+        stop_splitting(graph);
+}
+
+static bool wants_split(struct graph *graph) {
+    if (!graph->split || graph->split_launches == MAX_SPLIT_LAUNCHES || captures_any_open())
+        return false;
+    FOR_EACH (node, graph->listing.nodes)
+        if (node->enabled && !node->shape->settled)
+            return true;
+    return false;
+}
+
+/* CUPTI lets a callback change a call's arguments, although no manual says so. */
+static bool run_split(struct graph *graph, const struct call *call, CUcontext context,
+                      CUstream stream) {
+    bool switched = contexts_visit(context);
+    CUgraphExec nothing = split_substitute(graph->split);
+    CUresult result = nothing ? split_run(graph->split, context, stream) : CUDA_SUCCESS;
+    contexts_leave(switched);
+    launch = (struct launch){.split_result = result};
+    graph->split_launches++;
+    if (nothing)
+        ((cuGraphLaunch_params *)call->arguments)->hGraph = nothing;
+    return nothing != NULL;
+}
+
+static bool trace(struct graph *graph) {
+    if (!graph->first_launches)
+        FOR_EACH (node, graph->listing.nodes)
+            if (node->shape)
+                catalog_note_range(node->shape);
+    /* Only the trace shows what a conditional node runs. */
+    bool insist = graph->first_launches < FIRST_TIMED_LAUNCHES || graph->listing.inexact;
+    graph->first_launches += graph->first_launches < FIRST_TIMED_LAUNCHES;
+    return sampler_admit((int64_t)graph->listing.nodes.count, insist);
 }
 
 static void before_launch(const struct call *call) {
     const cuGraphLaunch_params *arguments = call->arguments;
     CUstream stream = call_stream(call, arguments->hStream);
-    entered = captures_include(stream)
-                  ? NULL
-                  : contexts_get(contexts_of_stream(call->data->context, stream));
-    if (!entered)
+    struct context *context = captures_include(stream)
+                                  ? NULL
+                                  : contexts_get(contexts_of_stream(call->data->context, stream));
+    bool is_recorded = context && bounds_include_now();
+    struct graph *graph = is_recorded ? find(arguments->hGraph) : NULL;
+    if (graph && wants_split(graph) && run_split(graph, call, context->handle, stream))
         return;
-    contexts_note_stream(entered, stream);
-    measure_admit(entered);
+    launch = (struct launch){context, graph, false, CUDA_SUCCESS};
+    if (!context)
+        return;
+    contexts_note_stream(context, stream);
+    measure_admit(context);
+    if (graph)
+        launch.is_traced = trace(graph);
+    else if (!is_recorded)
+        sampler_suspend();
 }
 
 static void after_launch(const struct call *call) {
-    const cuGraphLaunch_params *arguments = call->arguments;
-    if (!entered)
+    if (launch.split_result != CUDA_SUCCESS)
+        *(CUresult *)call->data->functionReturnValue = launch.split_result;
+    if (launch.context)
+        gate_leave(&launch.context->gate);
+    if (!launch.graph || !call->succeeded)
         return;
-    gate_leave(&entered->gate);
     root_lock();
-    struct graph *graph = find(arguments->hGraph);
-    if (graph)
-        graph->new_launches += call->succeeded;
+    launch.graph->new_launches++;
+    launch.graph->new_untraced_launches += !launch.is_traced;
+    if (!launch.is_traced)
+        launch.graph->last_untraced_correlation = call->data->correlationId;
     root_unlock();
 }
 
@@ -258,6 +303,8 @@ const struct hook graph_hooks[] = {
     {DRIVER_CALL(cuGraphExecChildGraphNodeSetParams), NULL, after_set_child},
     {DRIVER_CALL(cuGraphExecKernelNodeSetParams), NULL, after_set_kernel_v1},
     {DRIVER_CALL(cuGraphExecKernelNodeSetParams_v2), NULL, after_set_kernel},
+    {DRIVER_CALL(cuGraphExecMemcpyNodeSetParams), NULL, after_set_other},
+    {DRIVER_CALL(cuGraphExecMemsetNodeSetParams), NULL, after_set_other},
     {DRIVER_CALL(cuGraphExecNodeSetParams), NULL, after_set_node},
     {DRIVER_CALL(cuGraphNodeSetEnabled), NULL, after_set_enabled},
     {DRIVER_CALL_ON_STREAM(cuGraphLaunch), before_launch, after_launch},

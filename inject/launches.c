@@ -1,8 +1,10 @@
 /* Every form of kernel launch, and the other calls that give a context work. */
+#include "inject/bounds.h"
 #include "inject/callbacks.h"
 #include "inject/captures.h"
 #include "inject/measure.h"
 #include "inject/root.h"
+#include "inject/sampler.h"
 #include "inject/timing.h"
 #include "inject/turn.h"
 
@@ -11,36 +13,49 @@ static _Thread_local struct launch {
     struct context *context;
     struct shape *shape;
     enum action action;
-    bool runs;
+    bool is_counted;
 } launch;
-
-#define DIMENSIONS_OF(from)                                                          \
-    (&(struct dimensions){{(from)->gridDimX, (from)->gridDimY, (from)->gridDimZ},    \
-                          {(from)->blockDimX, (from)->blockDimY, (from)->blockDimZ}, \
-                          (from)->sharedMemBytes})
 
 static bool is_skipped(struct kernel *kernel) {
     long skip = root.settings.number[SETTING_SKIP];
     return kernel->skipped < skip && kernel->skipped++ < skip;
 }
 
-static void begin(const struct call *call, CUfunction handle, const struct dimensions *dimensions,
+static void time_launch(const struct call *call, struct shape *shape, bool skipped) {
+    bool is_measured = launch.action != ACTION_PLAIN;
+    bool is_first = !is_measured && !skipped && shape->first_launches < FIRST_TIMED_LAUNCHES &&
+                    shape->first_launches++ < FIRST_TIMED_LAUNCHES;
+    bool times_all = root.settings.number[SETTING_TRACE] == TRACE_ALL;
+    if (sampler_admit(1, is_measured || is_first || shape->is_long))
+        timing_expect(call->data->correlationId, shape, skipped || (is_measured && !times_all));
+    else if (!skipped)
+        catalog_note_untraced(shape, 1, call->data->correlationId);
+}
+
+static void begin(const struct call *call, CUfunction handle, struct dimensions dimensions,
                   CUstream stream) {
     stream = call_stream(call, stream);
-    launch = (struct launch){.runs = !captures_include(stream)};
-    if (!launch.runs ||
-        !(launch.context = contexts_get(contexts_of_stream(call->data->context, stream))))
+    launch = (struct launch){0};
+    if (captures_include(stream))
+        return;
+    launch.is_counted = bounds_include_now();
+    launch.context = contexts_get(contexts_of_stream(call->data->context, stream));
+    if (!launch.context)
         return;
     contexts_note_stream(launch.context, stream);
-    launch.shape = catalog_shape(launch.context, handle, dimensions);
-    bool skipped = launch.shape && is_skipped(launch.shape->kernel);
-    if (launch.shape && !skipped && !launch.shape->settled)
-        launch.action = measure_begin(launch.context, launch.shape);
+    struct shape *shape = launch.shape =
+        launch.is_counted ? catalog_shape(launch.context, handle, &dimensions) : NULL;
+    bool skipped = shape && is_skipped(shape->kernel);
+    if (shape && !skipped && !shape->settled)
+        launch.action = measure_begin(launch.context, shape);
     if (launch.action == ACTION_PLAIN)
         measure_admit(launch.context);
-    if (launch.shape && launch.action != ACTION_SASS)
-        timing_expect(call->data->correlationId, launch.shape,
-                      skipped || launch.action != ACTION_PLAIN);
+    if (shape)
+        catalog_note_range(shape);
+    if (shape && launch.action != ACTION_SASS)
+        time_launch(call, shape, skipped);
+    if (!launch.is_counted)
+        sampler_suspend();
 }
 
 static void count(struct shape *shape) {
@@ -51,7 +66,7 @@ static void count(struct shape *shape) {
 }
 
 static void after_launch(const struct call *call) {
-    if (launch.runs && call->succeeded)
+    if (launch.is_counted && call->succeeded)
         count(launch.shape);
     else if (launch.shape)
         timing_cancel(call->data->correlationId);
@@ -76,12 +91,12 @@ static void before_kernel_ex(const struct call *call) {
 /* In the oldest forms, earlier calls have set the block's size. */
 static void before_old_form(const struct call *call) {
     const cuLaunch_params *arguments = call->arguments;
-    begin(call, arguments->f, &(struct dimensions){0}, NULL);
+    begin(call, arguments->f, (struct dimensions){0}, NULL);
 }
 
 static void before_old_async_form(const struct call *call) {
     const cuLaunchGridAsync_params *arguments = call->arguments;
-    begin(call, arguments->f, &(struct dimensions){0}, arguments->hStream);
+    begin(call, arguments->f, (struct dimensions){0}, arguments->hStream);
 }
 
 static void before_multi_device(const struct call *call) {
@@ -91,10 +106,11 @@ static void before_multi_device(const struct call *call) {
 
 static void after_multi_device(const struct call *call) {
     const cuLaunchCooperativeKernelMultiDevice_params *arguments = call->arguments;
-    for (unsigned i = 0; call->succeeded && i < arguments->numDevices; i++) {
+    for (unsigned i = 0; call->succeeded && bounds_include_now() && i < arguments->numDevices;
+         i++) {
         const CUDA_LAUNCH_PARAMS *part = &arguments->launchParamsList[i];
         struct context *context = contexts_get(contexts_of_stream(NULL, part->hStream));
-        count(context ? catalog_shape(context, part->function, DIMENSIONS_OF(part)) : NULL);
+        count(context ? catalog_shape(context, part->function, &DIMENSIONS_OF(part)) : NULL);
         if (context)
             context->gate.intrusions++;
     }

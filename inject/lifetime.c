@@ -18,15 +18,25 @@ struct root root = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static atomic_bool finished;
 
-/* Under LD_PRELOAD, this is all it takes for the driver to call InitializeInjection. */
-__attribute__((constructor)) static void offer_to_driver(void) {
+static void offer(const char *variable, const char *path) {
+    const char *other = getenv(variable);
+    if (path && (!other || !*other))
+        setenv(variable, path, 1);
+}
+
+/* Under LD_PRELOAD, this is all it takes for the driver and NVTX to call in. When the driver loads
+ * the library, other threads may be reading the environment, so it is left alone. */
+__attribute__((constructor)) static void offer_library(void) {
     int saved_errno = errno;
-    const char *other = getenv("CUDA_INJECTION64_PATH");
+    const char *injected = getenv("CUDA_INJECTION64_PATH");
+    const char *preloaded = getenv("LD_PRELOAD");
+    bool is_early =
+        !injected || !*injected ||
+        (preloaded && strstr(preloaded, "libspillscope") && strstr(injected, "libspillscope"));
     Dl_info self;
-    char *path =
-        (!other || !*other) && dladdr(&root, &self) ? realpath(self.dli_fname, NULL) : NULL;
-    if (path)
-        setenv("CUDA_INJECTION64_PATH", path, 1);
+    char *path = is_early && dladdr(&root, &self) ? realpath(self.dli_fname, NULL) : NULL;
+    offer("CUDA_INJECTION64_PATH", path);
+    offer("NVTX_INJECTION64_PATH", path);
     free(path);
     errno = saved_errno;
 }
@@ -39,6 +49,8 @@ static void read_settings(void) {
         if (!settings_set(&root.settings, id, text ? notes_keep(text) : NULL, &why))
             notes_warn("%s is ignored: %s", setting->variable, why.text);
     }
+    if (root.settings.number[SETTING_TRACE] == TRACE_ALL)
+        settings_set(&root.settings, SETTING_SASS, "never", &why);
     root.deadline_ns = root.settings.number[SETTING_DEADLINE_MS] * MILLISECOND;
     const char **pattern = &root.settings.text[SETTING_KERNEL];
     if (*pattern && regcomp(&root.kernel_pattern, *pattern, REG_EXTENDED | REG_NOSUB))
@@ -80,6 +92,7 @@ static void in_child(void) {
 
 static void start(void) {
     struct reason why;
+    root.started_ns = clock_now_ns();
     read_settings();
     if (!api_load(&root.api, root.settings.text[SETTING_CUPTI], &why) || !writer_prepare(&why) ||
         !callbacks_subscribe(&why)) {

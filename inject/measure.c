@@ -4,11 +4,16 @@
 #include "inject/collect.h"
 #include "inject/modules.h"
 #include "inject/root.h"
+#include "inject/sampler.h"
 #include "inject/turn.h"
 
 /* Eager patching covers all that is loaded: milliseconds for a small program, and seconds that end
  * in an error for PyTorch. */
 enum { MAX_EAGER_BYTES = 4 << 20 };
+
+/* An enabled range profiler slows every launch, but enabling it again takes half a second. So it is
+ * disabled after this many launches without use, and after twice as many the next time. */
+enum { REST_AFTER_LAUNCHES = 50000 };
 
 #define DECODE_AFTER_NS (500 * MILLISECOND)
 
@@ -77,7 +82,10 @@ static void finish(struct context *context, enum drained drained, bool overdue) 
                       ? "it outlasted the deadline, and other work joined it; raise --deadline-ms"
                       : "another thread's work ran beside it";
     bool ended_alone = !failure && measurement->action != ACTION_SASS;
+    int64_t charged_from_ns = ended_alone || overdue ? clock_now_ns() : measurement->launched_ns;
     failure = collect_end(context, failure);
+    sampler_charge_measurement(clock_now_ns() - charged_from_ns);
+    context->launches_at_last_use = UNKNOWN;
 
     root_lock();
     shape->progress.outlived |= overdue && failure;
@@ -117,9 +125,12 @@ static const char *start(struct context *context, struct shape *shape, enum acti
     if (drained != DRAINED_IDLE)
         return drained == DRAINED_BUSY ? busy : faulted;
     struct measurement measurement = {shape, action, context->gate.intrusions, 0, false, false};
+    int64_t started_ns = clock_now_ns();
     const char *failure = collect_begin(context, action, eagerly);
+    sampler_charge_measurement(clock_now_ns() - started_ns);
     root_lock();
-    policy_count(&shape->progress, action);
+    if (action != ACTION_COUNTERS || !context->counters_failure)
+        policy_count(&shape->progress, action);
     root_unlock();
     if (!failure)
         context->measurement = measurement;
@@ -131,6 +142,11 @@ enum action measure_begin(struct context *context, struct shape *shape) {
     enum action action = choose(context, shape, &eagerly);
     if (action == ACTION_PLAIN)
         return action;
+    if (!sampler_can_afford_measurement()) {
+        note_failure(context, shape, action,
+                     "the budget for measuring was spent; raise --overhead");
+        return ACTION_PLAIN;
+    }
     if (!turn_take(true)) {
         note_failure(context, shape, action,
                      turn_is_wanted_back() ? "it ran while a stream was capturing" : busy);
@@ -139,6 +155,10 @@ enum action measure_begin(struct context *context, struct shape *shape) {
     action = choose(context, shape, &eagerly); /* Another thread may have measured it meanwhile. */
     bool switched = contexts_visit(context->handle);
     const char *failure = action == ACTION_PLAIN ? NULL : start(context, shape, action, eagerly);
+    if (action == ACTION_COUNTERS && failure && failure == context->counters_failure) {
+        action = choose(context, shape, &eagerly); /* The launch can still serve the others. */
+        failure = action == ACTION_PLAIN ? NULL : start(context, shape, action, eagerly);
+    }
     contexts_leave(switched);
     if (failure)
         note_failure(context, shape, action, failure);
@@ -186,6 +206,24 @@ void measure_collect(struct context *context, enum urgency urgency) {
         if (quiet_down(context, last) != DRAINED_BUSY)
             collect_decode(context);
         contexts_note_stack_limit(context);
+        contexts_leave(switched);
+    }
+    end_turn(context);
+}
+
+void measure_rest(struct context *context, int64_t launches) {
+    if (!turn_take(false))
+        return;
+    if (context->launches_at_last_use == UNKNOWN)
+        context->launches_at_last_use = launches;
+    if (!context->ended && context->counters && !context->undecoded_since_ns &&
+        !context->measurement.shape &&
+        launches - context->launches_at_last_use > (int64_t)REST_AFTER_LAUNCHES << context->rests) {
+        bool switched = contexts_visit(context->handle);
+        if (quiet_down(context, false) == DRAINED_IDLE) {
+            collect_release(context);
+            context->rests++;
+        }
         contexts_leave(switched);
     }
     end_turn(context);

@@ -21,5 +21,8 @@ enum urgency {
 /* Ends an overdue measurement, and reads the counters' results. */
 void measure_collect(struct context *context, enum urgency urgency);
 
+/* Disables the range profiler if it has long been unused. `launches` is the process's count. */
+void measure_rest(struct context *context, int64_t launches);
+
 /* Gives the counters back, when the context is about to end. */
 void measure_release(struct context *context);

@@ -13,7 +13,7 @@ enum {
 const char *policy_sass_refusal(const struct progress *progress,
                                 const struct conditions *conditions) {
     if (conditions->sass_mode == SASS_NEVER)
-        return "patching is off (--sass never)";
+        return "patching is off (--sass never, or --trace all)";
     if (conditions->sass_mode == SASS_ALWAYS)
         return NULL;
     if (!conditions->has_sites)

@@ -1,5 +1,4 @@
 /* Contexts and modules as they come and go. */
-#include "collectors/trace.h"
 #include "inject/callbacks.h"
 #include "inject/handles.h"
 #include "inject/measure.h"
@@ -82,10 +81,12 @@ static void after_end(const struct call *call) {
 }
 
 const struct hook resource_hooks[] = {
-    {DRIVER_CALL(cuModuleLoad), before_load, after_load},
-    {DRIVER_CALL(cuModuleLoadData), before_load, after_load},
-    {DRIVER_CALL(cuModuleLoadDataEx), before_load, after_load},
-    {DRIVER_CALL(cuModuleLoadFatBinary), before_load, after_load},
+    {DRIVER_CALL(cuModuleLoad), variants_before_load_file, after_load},
+    {DRIVER_CALL(cuModuleLoadData), variants_before_load, after_load},
+    {DRIVER_CALL(cuModuleLoadDataEx), variants_before_load, after_load},
+    {DRIVER_CALL(cuModuleLoadFatBinary), variants_before_load, after_load},
+    {DRIVER_CALL(cuLibraryLoadData), variants_before_load, NULL},
+    {DRIVER_CALL(cuLibraryLoadFromFile), variants_before_load_file, NULL},
     {DRIVER_CALL(cuLibraryGetModule), before_load, after_load},
     {DRIVER_CALL(cuKernelGetFunction), before_load, after_get_function},
     {DRIVER_CALL(cuCtxDestroy), before_destroy, after_end},

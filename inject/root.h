@@ -16,7 +16,7 @@ struct root {
     regex_t kernel_pattern;
     struct history history;
     bool is_rerun;
-    int64_t deadline_ns;
+    int64_t started_ns, deadline_ns;
     const char *trace_failure;
 
     atomic_bool active; /* False before the start, and in a forked child. */

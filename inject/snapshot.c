@@ -24,7 +24,9 @@ static const char *why_passed_over(const struct shape *shape) {
     if (!shape->dimensions.grid[0])
         return "its launch shapes are past --max-shapes, or not known";
     if (!shape->launches)
-        return "it runs only in CUDA graphs";
+        return root.settings.number[SETTING_GRAPHS] == GRAPHS_SPLIT
+                   ? "it runs only in CUDA graphs that could not be split"
+                   : "it runs only in CUDA graphs; --graphs split measures it";
     if (!shape->progress.attempts && !shape->progress.plain_launches && !shape->counters_failure &&
         !shape->sass_failure && shape->kernel->skipped)
         return "all its launches were within --skip";
@@ -68,6 +70,11 @@ static void describe(const struct shape *shape, struct shape_record *record) {
     record->timed_launches = shape->timed_launches;
     record->timed_ns = shape->timed_ns;
     record->timed_ns_squared = shape->timed_ns_squared;
+    struct stretch gaps = estimate_gaps(&shape->estimate, shape->untraced);
+    record->gap_launches = (int64_t)gaps.launches;
+    record->est_gap_ns = gaps.ns;
+    const char *range = shape->nvtx_range;
+    record->nvtx_range = range && *range ? range : NULL;
     record->marked_launches = shape->marked_launches;
     record->marked_ns = shape->marked_ns;
     record->alone_ns = shape->progress.alone_ns;

@@ -3,7 +3,10 @@
 #include <stdlib.h>
 
 #include "base/names.h"
+#include "inject/graphs.h"
 #include "inject/root.h"
+
+enum { LONG_KERNEL_NS = 2000000 };
 
 /* Launches that await their record. An entry is correlation << 32 | (number + 1) << 1 | marked.
  * Where its neighbourhood is full, a launch takes the place of one whose record never came. */
@@ -104,7 +107,19 @@ static struct shape *shape_of_launch(const struct trace_record *record, bool *ma
     return shape;
 }
 
-static void add_time(struct shape *shape, int64_t duration_ns, bool marked) {
+void timing_end_gaps(void) {
+    root_lock();
+    graphs_count_launches();
+    struct shape *shape = NULL;
+    for (size_t number = 0; (shape = catalog_shape_numbered(number)); number++)
+        if (shape->untraced)
+            estimate_note_gap(&shape->estimate, (struct gap){shape->last_untraced_correlation,
+                                                             atomic_exchange(&shape->untraced, 0)});
+    root_unlock();
+}
+
+static void add_time(struct shape *shape, const struct trace_record *record, bool marked) {
+    int64_t duration_ns = record->duration_ns;
     if (duration_ns < 0) {
         root.bad_timestamps++;
     } else if (marked) {
@@ -114,6 +129,8 @@ static void add_time(struct shape *shape, int64_t duration_ns, bool marked) {
         shape->timed_launches++;
         shape->timed_ns += duration_ns;
         shape->timed_ns_squared += (double)duration_ns * (double)duration_ns;
+        shape->is_long = shape->timed_ns / shape->timed_launches >= LONG_KERNEL_NS;
+        estimate_note_time(&shape->estimate, record->correlation, record->start_ns, duration_ns);
     }
 }
 
@@ -124,7 +141,7 @@ void timing_deliver(const struct trace_record *record) {
         record->from_graph ? shape_of_node(record) : shape_of_launch(record, &marked);
     if (shape) {
         shape->traced_graph_launches += record->from_graph;
-        add_time(shape, record->duration_ns, marked);
+        add_time(shape, record, marked);
     }
     root_unlock();
 }

@@ -15,4 +15,7 @@ void timing_cancel(uint32_t correlation);
 void timing_expect_node(const struct context *context, struct shape *shape,
                         const struct dimensions *dimensions);
 
+/* Before the trace is turned on again. */
+void timing_end_gaps(void);
+
 void timing_deliver(const struct trace_record *record);

@@ -8,11 +8,12 @@
 #include "base/thread.h"
 #include "collectors/trace.h"
 #include "inject/callbacks.h"
-#include "inject/captures.h"
+
 #include "inject/measure.h"
 #include "inject/notes.h"
 #include "inject/root.h"
 #include "inject/snapshot.h"
+#include "inject/turn.h"
 
 enum { STACK_BYTES = 8 << 20, SAVES_PER_AGE = 25 };
 
@@ -26,7 +27,7 @@ static struct {
 
     /* For the thread, and for whoever stopped it. */
     struct run_record run;
-    int64_t started_ns, saved_ns;
+    int64_t saved_ns;
     char *path;
     struct store *store;
     bool has_file, is_stale, has_warned;
@@ -50,7 +51,6 @@ static bool start_run(void) {
 }
 
 bool writer_prepare(struct reason *why) {
-    writer.started_ns = clock_now_ns();
     if (!start_run())
         return fail_memory(why);
     writer.run.driver_version = root.api.driver_version[0] ? root.api.driver_version : NULL;
@@ -75,7 +75,7 @@ static bool open_store(struct reason *why) {
 }
 
 static bool write_file(struct reason *why) {
-    writer.run.elapsed_ns = clock_now_ns() - writer.started_ns;
+    writer.run.elapsed_ns = clock_now_ns() - root.started_ns;
     writer.run.dropped_records = trace_dropped_records();
     writer.run.bad_timestamps = root.bad_timestamps;
     writer.run.uncounted_launches = root.uncounted_launches;
@@ -103,12 +103,17 @@ static void save(void) {
 
 /* Each save writes the whole file, so an old run saves less often. */
 static void tick(void) {
-    for (struct context *context = contexts_all(); context; context = context->next)
+    int64_t launches = catalog_launches();
+    for (struct context *context = contexts_all(); context; context = context->next) {
         measure_collect(context, URGENCY_ROUTINE);
-    if (!captures_any_open())
+        measure_rest(context, launches);
+    }
+    if (turn_take(false)) {
         trace_flush(false);
+        turn_end();
+    }
     int64_t now_ns = clock_now_ns();
-    if (now_ns - writer.saved_ns >= (now_ns - writer.started_ns) / SAVES_PER_AGE)
+    if (now_ns - writer.saved_ns >= (now_ns - root.started_ns) / SAVES_PER_AGE)
         save();
 }
 

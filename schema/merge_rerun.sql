@@ -24,6 +24,8 @@ UPDATE main.shapes AS m
 SET timed_launches = m.timed_launches + i.timed_launches,
     timed_ns = m.timed_ns + i.timed_ns,
     timed_ns_squared = m.timed_ns_squared + i.timed_ns_squared,
+    gap_launches = m.gap_launches + i.gap_launches,
+    est_gap_ns = m.est_gap_ns + i.est_gap_ns,
     marked_launches = m.marked_launches + i.marked_launches,
     marked_ns = m.marked_ns + i.marked_ns,
     sass_pending = m.sass_pending AND i.sass_pending,

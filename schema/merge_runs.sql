@@ -22,8 +22,9 @@ INSERT INTO main.shapes
 SELECT new, shape_no, device, kernel_key, grid_x, grid_y, grid_z, block_x, block_y, block_z,
        dynamic_shared_bytes, launches, graph_launches, launches_exact, blocks_per_multiprocessor,
        theoretical_occupancy, occupancy_limiter, next_occupancy, next_registers, next_shared_bytes,
-       timed_launches, timed_ns, timed_ns_squared, marked_launches, marked_ns, alone_ns,
-       sass_pending, time_reason, counters_reason, sass_reason
+       register_steps, nvtx_range, timed_launches, timed_ns, timed_ns_squared, gap_launches,
+       est_gap_ns, marked_launches, marked_ns, alone_ns, sass_pending,
+       time_reason, counters_reason, sass_reason
 FROM input.shapes JOIN run_map ON old = run_id;
 
 INSERT INTO main.sweep_variants

@@ -75,7 +75,7 @@ struct shape_record shape_record_empty(int shape_no, int64_t kernel_key) {
         .launches = UNKNOWN,
         .graph_launches = UNKNOWN,
         .launches_exact = UNKNOWN,
-        .occupancy = {UNKNOWN, UNKNOWN, NULL, UNKNOWN, UNKNOWN, UNKNOWN},
+        .occupancy = {UNKNOWN, UNKNOWN, NULL, UNKNOWN, UNKNOWN, UNKNOWN, ""},
         .alone_ns = UNKNOWN,
     };
 }

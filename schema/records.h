@@ -109,6 +109,7 @@ struct occupancy_record {
     const char *limiter;
     double next;
     int next_registers, next_shared_bytes;
+    char register_steps[64];
 };
 
 struct shape_record {
@@ -119,7 +120,9 @@ struct shape_record {
     int launches_exact;
     struct occupancy_record occupancy;
     int64_t timed_launches, timed_ns, marked_launches, marked_ns, alone_ns;
-    double timed_ns_squared;
+    double timed_ns_squared, est_gap_ns;
+    int64_t gap_launches;
+    const char *nvtx_range;
     bool sass_pending;
     const char *time_reason, *counters_reason, *sass_reason;
 };

@@ -227,7 +227,9 @@ void store_put_shape(struct store *store, const struct shape_record *shape) {
         integer(shape->launches_exact), integer(occupancy->blocks_per_multiprocessor),
         real(occupancy->theoretical), text(occupancy->limiter), real(occupancy->next),
         integer(occupancy->next_registers), integer(occupancy->next_shared_bytes),
-        integer(shape->timed_launches), integer(shape->timed_ns), real(shape->timed_ns_squared),
+        text(*occupancy->register_steps ? occupancy->register_steps : NULL),
+        text(shape->nvtx_range), integer(shape->timed_launches), integer(shape->timed_ns),
+        real(shape->timed_ns_squared), integer(shape->gap_launches), real(shape->est_gap_ns),
         integer(shape->marked_launches), integer(shape->marked_ns), integer(shape->alone_ns),
         integer(shape->sass_pending), text(shape->time_reason), text(shape->counters_reason),
         text(shape->sass_reason));

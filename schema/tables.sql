@@ -152,9 +152,13 @@ CREATE TABLE shapes (
     next_occupancy REAL,              -- reached at these registers and bytes of shared memory
     next_registers INTEGER,
     next_shared_bytes INTEGER,
+    register_steps TEXT,              -- each most that keeps an occupancy, such as '32,40,48,64'
+    nvtx_range TEXT,                  -- at its first launch
     timed_launches INTEGER NOT NULL,
     timed_ns INTEGER NOT NULL,
     timed_ns_squared REAL NOT NULL,
+    gap_launches INTEGER NOT NULL,    -- not traced; their time is that of their neighbours
+    est_gap_ns REAL NOT NULL,
     marked_launches INTEGER NOT NULL, -- timed while measured or skipped
     marked_ns INTEGER NOT NULL,
     alone_ns INTEGER,                 -- how long the host waited for a launch that ran alone

@@ -15,7 +15,7 @@ FROM runs r;
 -- reach local memory, so SASS counts win, and a counter's 0 beside sectors is no count.
 CREATE VIEW _shape_counts AS
 SELECT s.*, coalesce(s.launches, 1) AS weight, k.may_use_local, k.may_call,
-       CASE WHEN timed_launches THEN 1.0 * timed_ns / timed_launches
+       CASE WHEN timed_launches THEN (timed_ns + est_gap_ns) / (timed_launches + gap_launches)
             WHEN marked_launches THEN 1.0 * marked_ns / marked_launches END AS mean_ns,
        c.achieved_occupancy,
        CASE WHEN t.samples THEN 'sass' WHEN c.samples THEN 'counters'
@@ -67,7 +67,7 @@ SELECT run_id, device, kernel_id, name AS kernel, grid_x, grid_y, grid_z, block_
        mangled_name, launches, graph_launches, launches_exact, timed_launches, marked_launches,
        mean_ns, mean_ns * launches AS est_total_ns, registers, stack_bytes, stack_bounded,
        blocks_per_multiprocessor, theoretical_occupancy, achieved_occupancy, occupancy_limiter,
-       next_occupancy, next_registers, next_shared_bytes,
+       next_occupancy, next_registers, next_shared_bytes, register_steps, nvtx_range,
        instructions, local_loads, local_stores, local_load_sectors, local_store_sectors,
        local_load_miss_sectors, counts_source,
        CASE WHEN mean_ns IS NULL THEN time_reason
@@ -124,6 +124,7 @@ SELECT run_id, device, kernel_key, count(*) AS shapes, sum(launches) AS launches
        100.0 * sum(launches * (counts_source IS NOT NULL)) / sum(launches) AS counted_pct,
        total(span * est_lost_pct) / sum(span * (est_lost_pct IS NOT NULL)) AS est_lost_pct,
        max(sass_pending) AS rerun_would_help,
+       substr(min(printf('%09d', shape_no) || nvtx_range), 10) AS nvtx_range,
        max(time_reason) AS time_reason, max(counters_reason) AS counters_reason,
        max(sass_reason) AS sass_reason
 FROM (SELECT *, weight * max(coalesce(mean_ns, 1.0), 1.0) AS span FROM _shape_figures)
@@ -146,7 +147,7 @@ SELECT run_id, device, kernel_id, name AS kernel, mangled_name, launches, launch
        shapes, graph_launches, marked_launches, counted_pct, instructions, l1_hit_pct,
        architecture, compiler_version, register_limit, registers_set_by, launch_bound_threads,
        static_shared_bytes, time_reason, counters_reason, sass_reason, unread_reason,
-       rerun_would_help, kernel_key
+       rerun_would_help, nvtx_range, kernel_key
 FROM _kernel_figures JOIN kernels USING (kernel_key);
 
 CREATE VIEW register_sweep AS

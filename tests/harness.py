@@ -4,6 +4,7 @@ import contextlib
 import hashlib
 import json
 import os
+import re
 import shutil
 import sqlite3
 import subprocess
@@ -88,6 +89,19 @@ def toolkit(name):
     return Path(found)
 
 
+def nvcc(*arguments):
+    root = toolkit("nvcc").resolve().parents[1]
+    if "-dlto" not in arguments or (root / "nvvm/lib64").exists():
+        return run(toolkit("nvcc"), *arguments)
+    # A toolkit put together from wheels has libnvvm elsewhere than nvcc tells nvlink.
+    steps = run(toolkit("nvcc"), *arguments, "--dryrun").stderr.splitlines()
+    script = [step[3:] for step in steps if not re.match(r"#\$ (\w+=|rm )", step)]
+    variables = {"CICC_PATH": root / "nvvm/bin", "NVVMIR_LIBRARY_DIR": root / "nvvm/libdevice",
+                 "PATH": f"{root}/bin:{os.environ['PATH']}"}
+    fixed = re.sub(r'-nvvmpath="[^"]*"', f'-nvvmpath="{root}"', "\n".join(script))
+    return run("sh", "-ec", fixed, env=variables)
+
+
 def compiled(sources, *flags, arch="sm_90"):
     """Compiles workloads once, and returns the result. What nvcc printed is in RESULT.log."""
     paths = [WORKLOADS / name for name in sources.split()]
@@ -98,7 +112,7 @@ def compiled(sources, *flags, arch="sm_90"):
     if not result.exists():
         result.parent.mkdir(parents=True, exist_ok=True)
         draft = result.with_name(f"draft{os.getpid()}")
-        done = run(toolkit("nvcc"), *paths, *command, "-o", draft)
+        done = nvcc(*paths, *command, "-o", draft)
         result.with_suffix(".log").write_text(done.stdout + done.stderr)
         draft.rename(result)
     return result
@@ -106,3 +120,14 @@ def compiled(sources, *flags, arch="sm_90"):
 
 def cubin(source, *flags, arch="sm_90"):
     return compiled(source, "-cubin", "-lineinfo", *flags, arch=arch)
+
+
+def program(name, *flags):
+    """A workload by its short name."""
+    sources, own_flags = {
+        "rdc": ("rdc_main.cu rdc_helper.cu", ["-rdc=true"]),
+        "rdc_lto": ("rdc_main.cu rdc_helper.cu", ["-dlto"]),
+        "cures_rdc": ("cures_rdc.cu cures_rdc_callees.cu", ["-rdc=true"]),
+        "cures_lto": ("cures_rdc.cu cures_rdc_callees.cu", ["-dlto"]),
+    }.get(name, (f"{name}.cu", []))
+    return compiled(sources, "-lineinfo", *own_flags, *flags)

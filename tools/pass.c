@@ -27,7 +27,8 @@ static bool inject_library(struct reason *why) {
         text_format("%.*s/../lib%s", (int)(strrchr(self, '/') - self), self, library_name));
     char *library = realpath(guess, NULL);
     if (library)
-        memory_check(setenv(injection_variable, library, 1) == 0);
+        memory_check(setenv(injection_variable, library, 1) == 0 &&
+                     setenv("NVTX_INJECTION64_PATH", library, 0) == 0);
     else
         reason_format(why, "cannot record without the library %s: %s", guess, strerror(errno));
     free(self);

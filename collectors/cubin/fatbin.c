@@ -8,8 +8,6 @@
 #include "collectors/cubin/cubin.h"
 #include "collectors/cubin/elf_file.h"
 
-#define FATBIN_MAGIC 0xba55ed50U
-
 enum {
     CONTAINER_HEADER_BYTES = 16,
     ENTRY_HEADER_BYTES = 48, /* At least; 64 where it is compressed. */

@@ -5,6 +5,8 @@
 #include "base/reason.h"
 #include "collectors/cubin/bytes.h"
 
+#define FATBIN_MAGIC 0xba55ed50U
+
 enum code_kind { CODE_PTX = 1, CODE_CUBIN = 2, CODE_LTO = 8 };
 
 struct code_entry {

@@ -3,6 +3,7 @@
 #include <dlfcn.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <nvtx3/nvToolsExt.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdio.h>
@@ -275,6 +276,36 @@ static void change_folder(const char *command) {
     CHECK(chdir(rest_of(command)) == 0 ? CUDA_SUCCESS : CUDA_ERROR_FILE_NOT_FOUND);
 }
 
+static void profile(const char *command) {
+    CHECK(standin_profile(strstr(command, " start")));
+}
+
+static void push_range(const char *command) {
+    nvtxRangePushA(rest_of(command));
+}
+
+static void pop_range(const char *command) {
+    (void)command;
+    nvtxRangePop();
+}
+
+/* The other forms: a registered wide name in a domain, and a range that spans threads. */
+static void other_range(const char *command) {
+    static nvtxRangeId_t id;
+    nvtxDomainHandle_t domain = nvtxDomainCreateA("app");
+    nvtxEventAttributes_t event = {.version = NVTX_VERSION,
+                                   .size = sizeof event,
+                                   .messageType = NVTX_MESSAGE_TYPE_REGISTERED,
+                                   .message.registered =
+                                       nvtxDomainRegisterStringW(domain, L"\u00e9tape \u2713")};
+    if (strstr(command, " push"))
+        nvtxDomainRangePushEx(domain, &event);
+    else if (strstr(command, " start"))
+        id = nvtxDomainRangeStartEx(domain, &event);
+    else
+        nvtxDomainRangeEnd(domain, id);
+}
+
 static void ignore(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id, const void *data) {
     (void)user, (void)domain, (void)id, (void)data;
 }
@@ -315,6 +346,10 @@ static const struct {
     {"dlopen", open_library},
     {"cd", change_folder},
     {"subscribe", subscribe},
+    {"profile", profile},
+    {"push", push_range},
+    {"pop", pop_range},
+    {"nvtx", other_range},
 };
 
 /* Commands that run others take the whole rest; elsewhere "; " separates commands. */

@@ -40,7 +40,7 @@ def test_sixteen_threads():
 
 def test_rows_per_device():
     record("launch k_spill times=3", "device 1", "launch k_spill times=4 grid=5",
-           "launch k_spill stream=1 on=0")  # fmt: skip
+           "launch k_spill stream=1 on=0")
     found = rows("run.db", "SELECT * FROM kernel_summary ORDER BY device")
     assert [(row["device"], row["launches"]) for row in found] == [(0, 4), (1, 4)]
     assert found[0]["kernel_id"] == found[1]["kernel_id"]
@@ -69,7 +69,7 @@ def test_a_reused_handle_is_another_kernel(loader):
 
 def test_one_name_in_two_loaded_cubins():
     record(f"load 1 {cubin('twin.cu')}", "touch k_clean from=1; touch k_clean",
-           "launch k_clean times=3; launch k_clean from=1 times=4")  # fmt: skip
+           "launch k_clean times=3; launch k_clean from=1 times=4")
     assert values("run.db", CLEANS) == [(3, 0), (4, 1)]
 
 
@@ -100,7 +100,7 @@ def test_changes_to_an_executable_graph():
     record(*GRAPH, "graph launch",
            "graph node index=1 enabled=0; graph launch times=2; graph node index=1 enabled=1",
            "graph node index=0 grid=9; graph launch",
-           other, "graph update with=1; graph launch times=5")  # fmt: skip
+           other, "graph update with=1; graph launch times=5")
     shapes = "SELECT kernel, grid_x, launches, launches_exact FROM launch_shapes ORDER BY 1, 2"
     assert values("run.db", shapes) == [
         ("k_array", 2, 15, 1),
@@ -114,5 +114,5 @@ def test_changes_to_an_executable_graph():
 def test_nested_graphs(node, launches, exact):
     body = "graph begin stream=1; launch k_array stream=1; graph end stream=1 slot=1"
     record(body, *CAPTURE, "graph end stream=1", f"graph {node} with=1",
-           "graph instantiate; graph launch times=2")  # fmt: skip
+           "graph instantiate; graph launch times=2")
     assert values("run.db", LAUNCHES)[0] == ("k_array", launches, exact)

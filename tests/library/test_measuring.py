@@ -114,7 +114,7 @@ def test_kernel_selects_what_is_measured():
 
 def test_skip_leaves_out_the_warm_up():
     record("kernel k_spill ns=900000; launch k_spill times=2; launch k_array times=2",
-           "kernel k_spill ns=5000; launch k_spill times=5", flags=["--skip", "2"])  # fmt: skip
+           "kernel k_spill ns=5000; launch k_spill times=5", flags=["--skip", "2"])
     spill, array = (by_kernel("run.db")[name] for name in ("k_spill", "k_array"))
     assert (spill["launches"], spill["mean_ns"], spill["counts_source"]) == (7, 5000, "sass")
     assert (array["local_loads"], array["missing_reason"]) == (None, "all its launches were within --skip")

@@ -23,7 +23,7 @@ def test_kernels_that_wait_for_each_other(earlier):
 def test_a_large_program_is_patched_lazily_only_on_one_stream():
     done = record("launch k_spill stream=1 times=9", "launch k_empty stream=2",
                   "launch k_array stream=1 times=2", PAIR, flags=QUICK, STANDIN_LARGE=1,
-                  STANDIN_LOG=1)  # fmt: skip
+                  STANDIN_LOG=1)
     assert done.stderr.count("patching lazily") == 1
     kernels = by_kernel("run.db")
     assert kernels["k_spill"]["counts_source"] == "sass"
@@ -32,7 +32,7 @@ def test_a_large_program_is_patched_lazily_only_on_one_stream():
 
 def test_the_stand_in_hangs_where_the_real_one_would():
     done = record("launch k_spill times=3", "launch k_array stream=1 times=2", PAIR, status=1,
-                  flags=[*QUICK, "--sass", "always"], STANDIN_LARGE=1)  # fmt: skip
+                  flags=[*QUICK, "--sass", "always"], STANDIN_LARGE=1)
     assert "would have hung" in done.stdout
 
 
@@ -44,7 +44,7 @@ def test_a_communication_kernel_is_never_patched():
 
 def test_a_long_kernel_is_kept_if_nothing_joins_it_and_never_patched():
     done = record("kernel k_spill ns=250000000", "repeat 3 launch k_spill; sync", flags=QUICK,
-                  STANDIN_LOG=1)  # fmt: skip
+                  STANDIN_LOG=1)
     kernel = by_kernel("run.db")["k_spill"]
     assert (kernel["achieved_occupancy"], kernel["mean_ns"]) == (WARPS, 250000000)
     assert "patching" not in done.stderr and "too slow" in kernel["sass_reason"]
@@ -54,7 +54,7 @@ def test_a_persistent_kernel_does_not_hold_the_host():
     """The kernel gives up after 3 s, which 60 waits of a deadline each would outlast."""
     record("kernel k_array waits_for=k_empty; launch k_array stream=1",
            "launch k_spill stream=2 grow=1 times=30; launch k_spill stream=2 times=30",
-           "launch k_empty stream=2; sync", flags=QUICK)  # fmt: skip
+           "launch k_empty stream=2; sync", flags=QUICK)
     kernel = by_kernel("run.db")["k_spill"]
     assert (kernel["launches"], kernel["mean_ns"], kernel["local_loads"]) == (60, 2000, None)
     assert "did not fall idle" in kernel["missing_reason"]
@@ -62,7 +62,7 @@ def test_a_persistent_kernel_does_not_hold_the_host():
 
 def test_other_threads_wait_for_a_measurement():
     record("kernel k_clean ns=60000000", "thread sleep 20; launch k_spill per_thread",
-           "thread sleep 20; memset times=50", "launch k_clean", "join")  # fmt: skip
+           "thread sleep 20; memset times=50", "launch k_clean", "join")
     shapes = by_kernel("run.db", "launch_shapes")
     assert (shapes["k_clean"]["counter_loads"], shapes["k_clean"]["achieved_occupancy"]) == (0, WARPS)
     assert shapes["k_spill"]["counter_loads"] > 0
@@ -79,7 +79,7 @@ def test_a_measurement_that_other_work_joins_is_discarded(intruder):
 def test_nothing_is_measured_while_another_thread_captures():
     capture = "graph begin stream=1; sleep 3; launch k_call stream=1; graph end stream=1"
     record(f"thread repeat 200 {capture}; sleep 1", "repeat 40 launch k_spill grow=1 times=3; sleep 20", "join",
-           "launch k_array times=3")  # fmt: skip
+           "launch k_array times=3")
     kernels = by_kernel("run.db")
     assert (kernels["k_spill"]["launches"], kernels["k_array"]["counts_source"]) == (120, "sass")
     assert "k_call" not in kernels
@@ -112,7 +112,9 @@ def test_a_device_fault_stays_the_programs():
 
 def test_forked_and_started_children():
     child = f"'device 0' 'load 0 {cubin('zoo.cu')}' 'launch k_array times=2'"
-    record("launch k_spill", "fork say child", f"system {APP} {child}", "launch k_spill")
+    # What the parent's other threads hold at a fork looks leaked in the child.
+    record("launch k_spill", "fork say child", f"system {APP} {child}", "launch k_spill",
+           ASAN_OPTIONS="detect_leaks=0")
     launches = "SELECT run_id, kernel, launches FROM kernel_summary ORDER BY 1"
     assert values("run.db", launches) == [(1, "k_spill", 2), (2, "k_array", 2)]
     assert values("run.db", "SELECT complete FROM run_info") == [(1,), (1,)]

@@ -174,3 +174,12 @@ CUresult cuEventQuery(CUevent event) {
     return gpu_is_done(event->context, event->last_work) ? health_of(event->context)
                                                          : CUDA_ERROR_NOT_READY;
 }
+
+CUresult standin_profile(bool start) {
+    struct api_call call;
+    callbacks_enter(&call,
+                    start ? CUPTI_DRIVER_TRACE_CBID_cuProfilerStart
+                          : CUPTI_DRIVER_TRACE_CBID_cuProfilerStop,
+                    NULL);
+    return callbacks_exit(&call, CUDA_SUCCESS);
+}

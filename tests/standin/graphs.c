@@ -17,12 +17,12 @@ struct CUgraphNode_st {
 struct CUgraph_st {
     struct CUgraphNode_st nodes[MAX_NODES];
     size_t count;
+    const struct CUgraph_st *original;
     struct CUgraph_st *next;
 };
 
 struct CUgraphExec_st {
     struct CUgraph_st copy;
-    const struct CUgraph_st *original;
 };
 
 static struct CUgraph_st *graphs;
@@ -119,6 +119,86 @@ CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS *o
     return CUDA_SUCCESS;
 }
 
+CUresult cuGraphKernelNodeSetParams(CUgraphNode node, const CUDA_KERNEL_NODE_PARAMS *kernel) {
+    node->function = kernel->func;
+    node->shape.grid[0] = kernel->gridDimX;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphKernelNodeGetAttribute(CUgraphNode node, CUkernelNodeAttrID id,
+                                       CUkernelNodeAttrValue *value) {
+    (void)node, (void)id;
+    memset(value, 0, sizeof *value);
+    return CUDA_SUCCESS;
+}
+
+/* Each node depends on the one before. */
+CUresult cuGraphGetEdges_v2(CUgraph graph, CUgraphNode *from, CUgraphNode *to,
+                            CUgraphEdgeData *kinds, size_t *count) {
+    (void)kinds;
+    *count = graph->count ? graph->count - 1 : 0;
+    for (size_t i = 0; from && i < *count; i++) {
+        from[i] = &graph->nodes[i];
+        to[i] = &graph->nodes[i + 1];
+    }
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphCreate(CUgraph *graph, unsigned flags) {
+    (void)flags;
+    *graph = new_graph(sizeof **graph);
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphClone(CUgraph *copy, CUgraph graph) {
+    cuGraphCreate(copy, 0);
+    memcpy((*copy)->nodes, graph->nodes, sizeof graph->nodes);
+    (*copy)->count = graph->count;
+    (*copy)->original = graph;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphNodeFindInClone(CUgraphNode *found, CUgraphNode node, CUgraph copy) {
+    *found = &copy->nodes[node - copy->original->nodes];
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphDestroy(CUgraph graph) {
+    graph->count = 0;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphExecDestroy(CUgraphExec executable) {
+    DRIVER_CALL(cuGraphExecDestroy, executable);
+    return callbacks_exit(&call, cuGraphDestroy(&executable->copy));
+}
+
+CUresult cuGraphAddMemsetNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
+                              size_t count, const CUDA_MEMSET_NODE_PARAMS *fill,
+                              CUcontext context) {
+    (void)after, (void)count, (void)fill, (void)context;
+    *node = &graph->nodes[graph->count++];
+    **node = (struct CUgraphNode_st){.type = CU_GRAPH_NODE_TYPE_MEMSET};
+    return CUDA_SUCCESS;
+}
+
+CUresult cuGraphMemsetNodeGetParams(CUgraphNode node, CUDA_MEMSET_NODE_PARAMS *fill) {
+    *fill = (CUDA_MEMSET_NODE_PARAMS){0};
+    return node->type == CU_GRAPH_NODE_TYPE_MEMSET ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
+/* The stand-in's graphs hold no copies. */
+CUresult cuGraphMemcpyNodeGetParams(CUgraphNode node, CUDA_MEMCPY3D *copy) {
+    (void)node, (void)copy;
+    return CUDA_ERROR_INVALID_VALUE;
+}
+
+CUresult cuGraphAddMemcpyNode(CUgraphNode *node, CUgraph graph, const CUgraphNode *after,
+                              size_t count, const CUDA_MEMCPY3D *copy, CUcontext context) {
+    (void)node, (void)graph, (void)after, (void)count, (void)copy, (void)context;
+    return CUDA_ERROR_NOT_SUPPORTED;
+}
+
 static void copy_nodes(struct CUgraphExec_st *executable, const struct CUgraph_st *graph) {
     for (size_t i = 0; i < graph->count; i++) {
         bool is_disabled = executable->copy.nodes[i].is_disabled;
@@ -131,7 +211,7 @@ static void copy_nodes(struct CUgraphExec_st *executable, const struct CUgraph_s
 CUresult cuGraphInstantiate(CUgraphExec *executable, CUgraph graph, unsigned long long flags) {
     DRIVER_CALL(cuGraphInstantiateWithFlags, executable, graph, flags);
     *executable = new_graph(sizeof **executable);
-    (*executable)->original = graph;
+    (*executable)->copy.original = graph;
     copy_nodes(*executable, graph);
     return callbacks_exit(&call, CUDA_SUCCESS);
 }
@@ -146,15 +226,13 @@ CUresult cuGraphExecUpdate(CUgraphExec executable, CUgraph graph,
 }
 
 static struct CUgraphNode_st *copy_of(CUgraphExec executable, CUgraphNode node) {
-    return &executable->copy.nodes[node - executable->original->nodes];
+    return &executable->copy.nodes[node - executable->copy.original->nodes];
 }
 
 CUresult cuGraphExecKernelNodeSetParams(CUgraphExec executable, CUgraphNode node,
                                         const CUDA_KERNEL_NODE_PARAMS *kernel) {
     DRIVER_CALL(cuGraphExecKernelNodeSetParams_v2, executable, node, kernel);
-    copy_of(executable, node)->function = kernel->func;
-    copy_of(executable, node)->shape.grid[0] = kernel->gridDimX;
-    return callbacks_exit(&call, CUDA_SUCCESS);
+    return callbacks_exit(&call, cuGraphKernelNodeSetParams(copy_of(executable, node), kernel));
 }
 
 CUresult cuGraphNodeSetEnabled(CUgraphExec executable, CUgraphNode node, unsigned is_enabled) {

@@ -43,6 +43,9 @@ bool standin_has_hung(void);
 /* How often kernels of this name have run. */
 int64_t standin_executions(const char *name);
 
+/* cuProfilerStart and cuProfilerStop. */
+CUresult standin_profile(bool start);
+
 /* Adds a conditional node to `graph`, whose body runs `rounds` times. */
 void standin_add_conditional(CUgraph graph, CUgraph body, int rounds);
 

@@ -1,18 +1,20 @@
 // Kernels with the zoo's names and other code, and names that are hard to tell apart.
 extern "C" __global__ void k_clean(float *out, int n) {
-    float a[16];
-    for (int k = 0; k < 16; k++)
+    float a[64];
+    for (int k = 0; k < 64; k++)
         a[k] = out[k];
-    a[n & 15] += 1;
-    out[0] = a[threadIdx.x & 15];
+    for (int t = 0; t < n; t++)
+        a[(t * 7 + threadIdx.x) & 63] += 1;
+    out[0] = a[threadIdx.x & 63];
 }
 
 extern "C" __global__ void ncclDevKernel_AllReduce(float *out, int n) {
-    float a[16];
-    for (int k = 0; k < 16; k++)
+    float a[64];
+    for (int k = 0; k < 64; k++)
         a[k] = out[k];
-    a[n & 15] += 2;
-    out[0] = a[threadIdx.x & 15];
+    for (int t = 0; t < n; t++)
+        a[(t * 7 + threadIdx.x) & 63] += 2;
+    out[0] = a[threadIdx.x & 63];
 }
 
 // Its load through `pointer` is generic.

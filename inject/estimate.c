@@ -1,0 +1,73 @@
+#include "inject/estimate.h"
+
+#include <math.h>
+#include <stdbool.h>
+#include <string.h>
+
+enum { STRETCH_LAUNCHES = 512 };
+
+static double recent_mean_ns(const struct estimate *estimate) {
+    return (estimate->earlier.ns + estimate->current.ns) /
+           (estimate->earlier.launches + estimate->current.launches);
+}
+
+static void fill_open_gap(struct estimate *estimate) {
+    double after = estimate->current.ns / estimate->current.launches;
+    double before = estimate->mean_before_ns > 0 ? estimate->mean_before_ns : after;
+    double ns = estimate->open_launches * (before + after) / 2;
+    /* After a step in the time, most of the gap's launches were of the quick kind. They cannot
+     * have taken longer than the GPU took to get from one side to the other. */
+    if (fmax(before, after) > 2 * fmin(before, after))
+        ns = fmin(ns, fmax(estimate->open_span_ns, estimate->open_launches * fmin(before, after)));
+    estimate->filled.launches += estimate->open_launches;
+    estimate->filled.ns += ns;
+    estimate->open_launches = 0;
+}
+
+void estimate_note_gap(struct estimate *estimate, struct gap gap) {
+    if (estimate->waiting_count == ESTIMATE_WAITING_GAPS)
+        gap.launches += estimate->waiting[--estimate->waiting_count].launches;
+    estimate->waiting[estimate->waiting_count++] = gap;
+}
+
+/* Takes the gaps that ended before this launch, and returns their launches. */
+static int64_t take_gaps(struct estimate *estimate, uint32_t correlation) {
+    int64_t launches = 0;
+    while (estimate->waiting_count &&
+           (int32_t)(correlation - estimate->waiting->last_correlation) > 0) {
+        launches += estimate->waiting->launches;
+        memmove(estimate->waiting, estimate->waiting + 1,
+                (size_t)--estimate->waiting_count * sizeof *estimate->waiting);
+    }
+    return launches;
+}
+
+void estimate_note_time(struct estimate *estimate, uint32_t correlation, uint64_t start_ns,
+                        int64_t duration_ns) {
+    int64_t untraced = take_gaps(estimate, correlation);
+    bool has_times = estimate->current.launches > 0;
+    if (has_times && (untraced || estimate->current.launches == STRETCH_LAUNCHES)) {
+        fill_open_gap(estimate);
+        estimate->mean_before_ns = recent_mean_ns(estimate);
+        estimate->earlier = untraced ? (struct stretch){0} : estimate->current;
+        estimate->current = (struct stretch){0};
+    }
+    if (untraced) {
+        estimate->open_launches = (double)untraced;
+        estimate->open_span_ns = (double)(int64_t)(start_ns - estimate->last_end_ns);
+    }
+    estimate->current.launches++;
+    estimate->current.ns += (double)duration_ns;
+    estimate->last_end_ns = start_ns + (uint64_t)duration_ns;
+}
+
+struct stretch estimate_gaps(const struct estimate *estimate, int64_t latest_launches) {
+    if (estimate->current.launches == 0)
+        return (struct stretch){0};
+    struct estimate ended = *estimate;
+    fill_open_gap(&ended);
+    for (int i = 0; i < ended.waiting_count; i++)
+        latest_launches += ended.waiting[i].launches;
+    return (struct stretch){ended.filled.launches + (double)latest_launches,
+                            ended.filled.ns + (double)latest_launches * recent_mean_ns(&ended)};
+}

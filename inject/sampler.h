@@ -1,0 +1,18 @@
+/* Keeps tracing within the overhead budget. A program that launches slowly is traced throughout;
+ * one that launches quickly is traced in windows of random length, so that no pattern in its
+ * launches can hide between them. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Before a launch of `kernels` kernels: turns the trace on or off, and says whether it is on.
+ * With `insist` it is turned on whatever the budget. Takes a lock only to change the state. */
+bool sampler_admit(int64_t kernels, bool insist);
+
+/* Before a launch that is not to be recorded. */
+void sampler_suspend(void);
+
+/* The counters and SASS metrics have a budget of their own, of the same share. */
+void sampler_charge_measurement(int64_t ns);
+bool sampler_can_afford_measurement(void);

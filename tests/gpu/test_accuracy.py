@@ -1,0 +1,89 @@
+"""The figures against Nsight Compute, CUDA events and the source."""
+
+import pytest
+from expected import CAUSES, FAULTS, PAIRS, REFERENCE, is_miss
+from harness import by_kernel, program, rows, run, value, values
+from on_gpu import LIBRARY, event_times, keep, needs_gpu, nsight_compute, record
+
+pytestmark = needs_gpu
+
+COUNTS = {
+    "loads": "smsp__inst_executed_op_local_ld.sum",
+    "stores": "smsp__inst_executed_op_local_st.sum",
+    "load_sectors": "l1tex__t_sectors_pipe_lsu_mem_local_op_ld.sum",
+    "store_sectors": "l1tex__t_sectors_pipe_lsu_mem_local_op_st.sum",
+}
+OCCUPANCY = "sm__warps_active.avg.pct_of_peak_sustained_active"
+THEORETICAL = "sm__maximum_warps_per_active_cycle_pct"
+SPILLS = "sass__inst_executed_register_spilling"
+
+
+def check_sums(path):
+    sums = "SELECT kernel, sum(loads), sum(stores) FROM local_traffic WHERE cause <> 'spill_shared'"
+    for name, loads, stores in values(path, sums + " GROUP BY 1"):
+        kernel = by_kernel(path)[name]
+        assert (loads, stores) == (kernel["local_loads"], kernel["local_stores"]), name
+
+
+@pytest.mark.parametrize("name", REFERENCE)
+def test_against_nsight_compute_and_events(name):
+    command = [program(name), 5]
+    record(*command, flags=["--sass", "always"])
+    metrics = [*COUNTS.values(), OCCUPANCY, THEORETICAL, SPILLS, "inst_executed"]
+    truth, times = nsight_compute(metrics, *command), event_times(program(name))
+    shapes = by_kernel("run.db", "launch_shapes")
+    assert shapes.keys() == truth.keys() == REFERENCE[name].keys()
+    for kernel, shape in shapes.items():
+        occupancies = shape["achieved_occupancy"], truth[kernel][OCCUPANCY]
+        print(kernel, "occupancy", *occupancies, "ns", shape["mean_ns"], times[kernel])
+        for key, metric in COUNTS.items():
+            assert shape[f"counter_{key}"] == shape[f"sass_{key}"] == truth[kernel][metric], kernel
+        spills = "SELECT total(loads + stores) FROM local_traffic WHERE kernel = ? AND cause = 'spill'"
+        assert value("run.db", spills, kernel) == truth[kernel][SPILLS], kernel
+        assert shape["theoretical_occupancy"] == pytest.approx(truth[kernel][THEORETICAL])
+        assert shape["launches"] == 5
+        if times[kernel] > 30000:
+            assert occupancies[0] == pytest.approx(occupancies[1], abs=2), kernel
+            assert shape["mean_ns"] == pytest.approx(times[kernel], rel=0.03, abs=3000), kernel
+
+
+@pytest.mark.parametrize("name", REFERENCE)
+def test_causes_and_calls(name):
+    record(program(name), 5)
+    keep("run.db", f"{name}.db")
+    for kernel, (cause, calls) in REFERENCE[name].items():
+        assert values("run.db", CAUSES, kernel) == ([(cause,)] if cause else [])
+        assert by_kernel("run.db")[kernel]["calls"] == calls
+    check_sums("run.db")
+
+
+@pytest.mark.parametrize("variable", ["CUDA_INJECTION64_PATH", "LD_PRELOAD"])
+def test_bare_injection_gives_the_same_counts(variable):
+    record(program("zoo"), 3)
+    done = run(program("zoo"), 3, env={variable: LIBRARY, "SPILLSCOPE_OUTPUT": "bare.db"})
+    assert (done.stdout, done.stderr) == ("zoo: no error\n", "")
+    counts = """SELECT kernel_id, launches, local_loads, local_stores, local_load_sectors, calls
+                FROM kernel_summary ORDER BY 1"""
+    assert len(values("bare.db", counts)) == 9
+    assert values("bare.db", counts) == values("run.db", counts)
+
+
+def test_a_rerun_completes_kernels_launched_once():
+    record(program("zoo"), 1, flags=["--rerun"])
+    for kernel, (_, calls) in REFERENCE["zoo"].items():
+        found = by_kernel("run.db")[kernel]
+        assert (found["launches"], found["calls"], found["missing_reason"]) == (1, calls, None)
+
+
+@pytest.mark.parametrize("name", [*FAULTS, "cures_lto", "held_out"])
+def test_faults_and_their_cures(name):
+    record(program(name))
+    keep("run.db", f"{name}.db")
+    check_sums("run.db")
+    for fault, causes in FAULTS.get(name, {}).items():
+        assert {cause for (cause,) in values("run.db", CAUSES, f"{fault}_fault")} == causes
+    pairs = rows("run.db", PAIRS)
+    print(*pairs, sep="\n")
+    assert len(pairs) >= 3
+    if name != "held_out":
+        assert [pair for pair in pairs if is_miss(pair)] == []

@@ -1,0 +1,81 @@
+"""Programs in each framework give the same results, and their kernels are measured."""
+
+import os
+
+import pytest
+from harness import rows, run, value, values
+from on_gpu import TOOL, keep, needs_gpu, python, record
+
+pytestmark = needs_gpu
+
+COVERED = """
+    SELECT total(est_total_ns * (achieved_occupancy IS NOT NULL AND local_loads IS NOT NULL))
+           / total(est_total_ns) FROM launch_shapes
+"""
+
+
+def test_training():
+    command = python("train.py", 2, needs="torch")
+    assert record(*command).stdout.split()[-1] == run(*command).stdout.split()[-1]
+    keep("run.db", "train.db")
+    assert value("run.db", COVERED) > 0.95 and os.path.getsize("run.db") < 5e6
+    report = run(TOOL, "report", "run.db").stdout.splitlines()
+    assert len(report) <= 40 and max(map(len, report)) <= 132
+
+
+@pytest.mark.parametrize(
+    "name, needs, kernel",
+    [
+        ("torch_compile", "torch", "triton_%"),
+        ("torch_workers_and_profiler", "torch", "%elementwise%"),
+        ("triton_autotuner", "triton", "tuned"),
+        ("cupy_then_torch", "cupy", "cupy_mix"),
+        ("numba", "numba", "%numba_bins%"),
+    ],
+)
+def test_same_results(name, needs, kernel):
+    command = python("frameworks.py", name, needs=needs)
+    bare = run(*command).stdout
+    assert record(*command).stdout == bare
+    assert rows("run.db", "SELECT 1 FROM kernel_summary WHERE kernel LIKE ? AND launches >= 5", kernel)
+    assert value("run.db", COVERED) > 0.95
+    assert values("run.db", "SELECT kernel FROM kernel_summary WHERE unread_reason NOT NULL") == []
+    if name == "cupy_then_torch":
+        assert "-packages/nvidia/" in value("run.db", "SELECT cupti_path FROM run_info")
+
+
+def test_a_split_pytorch_graph():
+    eager = record(*python("frameworks.py", "torch_eager", needs="torch"), output="eager.db").stdout
+    command = python("frameworks.py", "torch_graph", needs="torch")
+    assert record(*command, output="whole.db").stdout == eager
+    assert record(*command, flags=["--graphs", "split"]).stdout == eager
+    counts = """SELECT kernel, launches, instructions IS NOT NULL, local_loads, local_stores
+                FROM kernel_summary WHERE launches >= 5 ORDER BY 1"""
+    assert len(values("run.db", counts)) >= 4
+    assert values("run.db", counts) == values("eager.db", counts)
+    assert value("whole.db", COVERED) < 0.5
+
+
+def test_a_split_jax_program():
+    command = python("frameworks.py", "jax", needs="jax")
+    steady = "--xla_gpu_autotune_level=0"
+    graphs = {"XLA_FLAGS": f"{steady} --xla_gpu_graph_min_graph_size=1"}
+    plain = {"XLA_FLAGS": f"{steady} --xla_gpu_enable_command_buffer="}
+    bare = run(*command, env=graphs).stdout
+    assert record(*command, env=plain, output="plain.db").stdout == bare
+    assert record(*command, env=graphs, output="whole.db").stdout == bare
+    assert record(*command, env=graphs, flags=["--graphs", "split"]).stdout == bare
+    assert value("whole.db", "SELECT sum(graph_launches) FROM kernel_summary") > 0
+    counts = "SELECT kernel, sum(launches), sum(local_loads) FROM kernel_summary GROUP BY 1"
+    assert values("run.db", counts) == values("plain.db", counts)
+    assert value("run.db", COVERED) > 0.95
+
+
+def test_ranks():
+    torchrun = python("frameworks.py", "cupy", needs="torch")
+    torchrun[1:1] = ["-m", "torch.distributed.run", "--standalone", "--nproc-per-node", "2"]
+    record(*torchrun)
+    launches = """SELECT rank, launches FROM kernel_summary JOIN run_info USING (run_id)
+                  WHERE kernel = 'cupy_mix' ORDER BY 1"""
+    assert values("run.db", launches) == [(0, 5), (1, 5)]
+    assert "spread" in run(TOOL, "report", "run.db").stdout

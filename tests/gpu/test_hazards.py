@@ -1,0 +1,154 @@
+"""Situations in which a profiler could harm a program or mix up its kernels."""
+
+import os
+import re
+import shutil
+import subprocess
+import time
+
+import pytest
+from expected import REFERENCE
+from harness import by_kernel, cubin, program, rows, run, value, values
+from on_gpu import LIBRARY, needs_gpu, record
+
+pytestmark = needs_gpu
+
+LAUNCHES = "SELECT kernel, launches, launches_exact FROM kernel_summary ORDER BY 1, 2"
+
+
+def hazard(*arguments, **options):
+    return record(program("hazards"), *arguments, **options)
+
+
+@pytest.mark.parametrize("earlier", [0, 2, 99])
+def test_kernels_that_wait_for_each_other(earlier):
+    assert record(program("pair"), earlier).stdout == "pair: met\n"
+    assert values("run.db", LAUNCHES) == [("k_signal", 1, 1), ("k_wait", earlier + 1, 1)]
+
+
+@pytest.mark.parametrize("threads", [2, 16])
+def test_threads_do_not_mix(threads):
+    hazard("threads", threads)
+    shapes = by_kernel("run.db", "launch_shapes")
+    assert [shape["launches"] for shape in shapes.values()] == [threads * 100] * 2
+    assert shapes["k_clean"]["counter_loads"] == 0
+    assert shapes["k_spill"]["counter_loads"] == shapes["k_spill"]["sass_loads"] > 0
+
+
+def test_every_form_of_launch_and_a_second_context():
+    assert "result 7" in hazard("forms").stdout
+    sql = "SELECT grid_x, launches, timed_launches + marked_launches, achieved_occupancy > 0"
+    assert values("run.db", sql + " FROM launch_shapes ORDER BY 1") == [(1, 7, 7, 1), (2, 1, 1, 1)]
+
+
+def test_a_device_reset():
+    assert "spillscope: wrote" in hazard("reset").stderr.splitlines()[0]
+    assert values("run.db", LAUNCHES) == [("k_clean", 5, 1), ("k_spill", 5, 1)]
+    assert values("run.db", "SELECT DISTINCT missing_reason FROM launch_shapes") == [(None,)]
+    assert by_kernel("run.db")["k_spill"]["counts_source"] == "sass"
+
+
+def test_reused_handles():
+    shutil.copy(cubin("zoo.cu"), "code0")
+    shutil.copy(cubin("twin.cu"), "code1")
+    hazard("reload", "code")
+    sql = "SELECT launches, local_loads > 0 FROM kernel_summary ORDER BY 1"
+    assert values("run.db", sql) == [(3, 0), (6, 1)]
+
+
+def test_a_persistent_kernel():
+    running, held = re.search(r"running (\d) held (\S+)", hazard("persistent").stdout).groups()
+    assert running == "1" and float(held) < 0.6
+    assert by_kernel("run.db")["k_spin"]["counts_source"] != "sass"
+
+
+def test_capture_on_another_thread():
+    hazard("capture_beside_launches")
+    assert values("run.db", LAUNCHES) == [("k_spill", 200, 1)]
+
+
+@pytest.mark.parametrize("mode", ["whole", "split"])
+@pytest.mark.parametrize("name, launches", [("graph_changes", 23), ("graph_with_copies", 6)])
+def test_graphs_give_the_same_results(name, launches, mode):
+    assert hazard(name, flags=["--graphs", mode]).stdout == run(program("hazards"), name).stdout
+    kernel = by_kernel("run.db")["k_add"]
+    assert (kernel["launches"], kernel["launches_exact"]) == (launches, 1)
+    assert kernel["timed_launches"] + kernel["marked_launches"] == launches
+    assert (kernel["achieved_occupancy"] is not None) == (mode == "split")
+
+
+def test_a_conditional_graph():
+    assert "result 0" in hazard("graph_conditional").stdout
+    assert values("run.db", LAUNCHES) == [("k_add", 1, 1), ("k_count_down", 7, 0)]
+
+
+def test_a_split_graph_gives_the_counts_of_plain_launches():
+    record(program("zoo"), 5, output="plain.db")
+    record(program("zoo"), 5, output="whole.db", env={"ZOO_GRAPH": 1})
+    record(program("zoo"), 5, flags=["--graphs", "split"], env={"ZOO_GRAPH": 1})
+    counts = """SELECT kernel, launches, local_loads, local_stores, local_load_sectors, calls
+                FROM kernel_summary ORDER BY 1"""
+    assert values("run.db", counts) == values("plain.db", counts)
+    for name in REFERENCE["zoo"]:
+        whole, plain = by_kernel("whole.db")[name], by_kernel("plain.db")[name]
+        assert whole["launches"] == 5 and "--graphs split" in whole["missing_reason"]
+        assert whole["mean_ns"] == pytest.approx(plain["mean_ns"], rel=0.05, abs=3000)
+
+
+def test_children():
+    assert "child 0, command 0" in hazard("children", f"{program('pair')} 1").stdout
+    sql = "SELECT run_id, kernel, launches FROM kernel_summary ORDER BY 1, 2"
+    assert values("run.db", sql) == [(1, "k_spill", 2), (2, "k_signal", 1), (2, "k_wait", 2)]
+
+
+def test_a_device_fault():
+    assert "illegal memory access" in hazard("fault", status=1).stdout
+    assert values("run.db", LAUNCHES) == [("k_add", 1, 1), ("k_spill", 3, 1)]
+    assert by_kernel("run.db")["k_spill"]["local_loads"] > 0
+
+
+def test_a_kill_while_another_process_uses_the_counters():
+    variables = {**os.environ, "CUDA_INJECTION64_PATH": LIBRARY, "SPILLSCOPE_OUTPUT": "killed.db"}
+    command = [program("hazards"), "steady"]
+    with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, text=True) as victim:
+        victim.stdout.readline()
+        record(program("zoo"), 5)
+        time.sleep(2)
+        victim.kill()
+        progress = [line.split() for line in victim.stdout]
+    assert by_kernel("run.db")["k_spill"]["local_loads"] == 215252992
+    earlier = [int(count) for at, count in progress if float(at) < float(progress[-1][0]) - 2]
+    kernel = by_kernel("killed.db")["k_spill"]
+    assert kernel["launches"] >= earlier[-1] and kernel["missing_reason"] is None
+    assert value("killed.db", "SELECT complete FROM run_info") == 0
+
+
+def test_a_kernel_that_first_runs_after_the_counters_were_put_away():
+    hazard("late_kernel")
+    kernel = by_kernel("run.db")["k_spill"]
+    assert (kernel["counts_source"], kernel["timed_launches"]) == ("sass", 3)
+    assert kernel["missing_reason"] is None
+
+
+@pytest.mark.parametrize("kind", ["pattern", "late"])
+def test_a_sampled_total_is_near_a_full_trace(kind):
+    hazard("uneven", kind, flags=["--trace", "all"], output="all.db")
+    hazard("uneven", kind)
+    (full,), (sampled,) = (rows(path, "SELECT * FROM kernel_summary") for path in ("all.db", "run.db"))
+    print(sampled["timed_launches"], sampled["est_total_ns"] / full["est_total_ns"])
+    assert full["timed_launches"] == full["launches"] == sampled["launches"] == 400000
+    assert sampled["timed_launches"] < 100000
+    assert sampled["est_total_ns"] == pytest.approx(full["est_total_ns"], rel=0.03)
+
+
+@pytest.mark.parametrize(
+    "flags, expected",
+    [
+        (["--start", "api"], [("k_spill", 5, "solve")]),
+        (["--nvtx-range", "step"], [("k_add", 1, "step"), ("k_spill", 5, "solve")]),
+    ],
+)
+def test_ranges(flags, expected):
+    hazard("ranges", flags=flags)
+    assert values("run.db", "SELECT kernel, launches, nvtx_range FROM kernel_summary ORDER BY 1") == expected
+    assert by_kernel("run.db")["k_spill"]["counts_source"] == "sass"

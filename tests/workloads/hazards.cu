@@ -1,0 +1,367 @@
+// Situations in which a profiler could harm a program or mix up its kernels.
+//     hazards NAME [ARGUMENT]    runs the function of that name
+#include <chrono>
+#include <cuda.h>
+#include <cuda_profiler_api.h>
+#include <nvtx3/nvToolsExt.h>
+#include <sys/wait.h>
+#include <thread>
+#include <unistd.h>
+#include <vector>
+
+#include "common.cuh"
+
+KERNEL k_clean(const float *in, float *out, int n) {
+    THREAD;
+    out[i] = mix<48>(in, i, n);
+}
+
+KERNEL __launch_bounds__(256, 8) k_spill(const float *in, float *out, int n) {
+    THREAD;
+    out[i] = mix<48>(in, i, n);
+}
+
+KERNEL k_add(float *out, float amount) {
+    out[threadIdx.x] += amount;
+}
+
+__device__ __noinline__ unsigned long long now_ns() {
+    unsigned long long time;
+    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
+    return time;
+}
+
+// Runs for `ns`, or until the host sets `stop`.
+KERNEL k_spin(long long ns, const volatile int *stop) {
+    for (auto start = now_ns(); (long long)(now_ns() - start) < ns && !(stop && *stop);) {
+    }
+}
+
+KERNEL k_count_down(cudaGraphConditionalHandle handle, float *left) {
+    cudaGraphSetConditional(handle, --*left > 0);
+}
+
+static float *in, *out;
+static const char *argument = "";
+
+static void launch_small(bool spills, cudaStream_t stream = nullptr) {
+    (spills ? k_spill : k_clean)<<<64, THREADS, 0, stream>>>(in, out, 8);
+}
+
+static void print_result() {
+    float value = 0;
+    CHECK(cudaDeviceSynchronize());
+    CHECK(cudaMemcpy(&value, out, sizeof value, cudaMemcpyDeviceToHost));
+    printf("result %g\n", value);
+}
+
+static double seconds() {
+    return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch())
+        .count();
+}
+
+static void threads() {
+    std::vector<std::thread> all;
+    for (int t = 0; t < atoi(argument); t++)
+        all.emplace_back([t] {
+            for (int i = 0; i < 200; i++)
+                launch_small(t % 2, cudaStreamPerThread);
+            CHECK(cudaStreamSynchronize(cudaStreamPerThread));
+        });
+    for (auto &thread : all)
+        thread.join();
+}
+
+template <class Function> static Function *driver(const char *name) {
+    void *function = nullptr;
+    CHECK(cudaGetDriverEntryPointByVersion(name, &function, 12060, cudaEnableDefault));
+    return (Function *)function;
+}
+#define DRIVER(name) driver<decltype(name)>(#name)
+
+// Eight launches, each in another way, the last in a second context.
+static void forms() {
+    float amount = 1;
+    void *values[] = {&out, &amount};
+    cudaLaunchConfig_t config = {1, 32};
+    cudaFunction_t function;
+    cudaKernel_t kernel;
+    CUcontext second;
+    k_add<<<1, 32>>>(out, amount);
+    k_add<<<1, 32, 0, cudaStreamPerThread>>>(out, amount);
+    CHECK(cudaDeviceSynchronize());
+    CHECK(cudaLaunchKernelEx(&config, k_add, out, amount));
+    CHECK(cudaLaunchCooperativeKernel((void *)k_add, 1, 32, values));
+    CHECK(cudaGetFuncBySymbol(&function, (void *)k_add));
+    DRIVER(cuLaunchKernel)(function, 1, 1, 1, 32, 1, 1, 0, nullptr, values, nullptr);
+    DRIVER(cuLaunchCooperativeKernel)(function, 1, 1, 1, 32, 1, 1, 0, nullptr, values);
+    void *per_thread = nullptr;
+    CHECK(cudaGetDriverEntryPointByVersion("cuLaunchKernel", &per_thread, 12060,
+                                           cudaEnablePerThreadDefaultStream));
+    ((decltype(cuLaunchKernel) *)per_thread)(function, 1, 1, 1, 32, 1, 1, 0, nullptr, values,
+                                             nullptr);
+    k_add<<<1, 2048>>>(out, amount); // Fails.
+    cudaGetLastError();
+    print_result();
+
+    CHECK(cudaGetKernel(&kernel, (void *)k_add));
+    DRIVER(cuCtxCreate)(&second, nullptr, 0, 0);
+    float *elsewhere = zeros(1024);
+    values[0] = &elsewhere;
+    DRIVER(cuLaunchKernel)((CUfunction)kernel, 2, 1, 1, 32, 1, 1, 0, nullptr, values, nullptr);
+    DRIVER(cuCtxDestroy)(second);
+}
+
+static void reset() {
+    for (int life = 0; life < 2; life++) {
+        for (int i = 0; i < 2 + life; i++) {
+            launch_small(true);
+            k_clean<<<1 + life, THREADS>>>(in, out, 8);
+        }
+        CHECK(cudaDeviceReset());
+        in = zeros(4 << 20), out = zeros(4 << 20);
+    }
+}
+
+// Loads each cubin in turn, three times over, and launches its k_clean.
+static void reload() {
+    int n = 8;
+    void *values[] = {&in, &out, &n};
+    for (int round = 0; round < 6; round++) {
+        CUmodule module;
+        CUfunction function;
+        char path[4096];
+        snprintf(path, sizeof path, "%s%d", argument, round % 2);
+        if (DRIVER(cuModuleLoad)(&module, path) ||
+            DRIVER(cuModuleGetFunction)(&function, module, "k_clean"))
+            exit(1);
+        for (int i = 0; i <= round % 2; i++)
+            DRIVER(cuLaunchKernel)(function, 1, 1, 1, 32, 1, 1, 0, nullptr, values, nullptr);
+        CHECK(cudaDeviceSynchronize());
+        DRIVER(cuModuleUnload)(module);
+    }
+}
+
+// Prints the longest that a launch held the host while a kernel waited for the host.
+static void persistent() {
+    int *stop = nullptr;
+    cudaStream_t background, other;
+    CHECK(cudaHostAlloc(&stop, sizeof *stop, cudaHostAllocMapped));
+    CHECK(cudaStreamCreateWithFlags(&background, cudaStreamNonBlocking));
+    CHECK(cudaStreamCreateWithFlags(&other, cudaStreamNonBlocking));
+    *stop = 0;
+    launch_small(true, other);
+    double longest = 0;
+    for (int i = 0; i < 50; i++) {
+        double start = seconds();
+        if (i == 0)
+            k_spin<<<1, 1, 0, background>>>(4000000000, stop);
+        else
+            launch_small(true, other);
+        longest = std::max(longest, seconds() - start);
+    }
+    printf("running %d held %.3f\n", cudaStreamQuery(background) == cudaErrorNotReady, longest);
+    cudaGetLastError();
+    *stop = 1;
+}
+
+static cudaGraph_t capture(cudaStream_t stream, int nodes, float amount) {
+    cudaGraph_t graph;
+    CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    for (int i = 0; i < nodes; i++)
+        k_add<<<1, 32, 0, stream>>>(out, amount);
+    CHECK(cudaStreamEndCapture(stream, &graph));
+    return graph;
+}
+
+static void capture_beside_launches() {
+    std::thread other([] {
+        cudaStream_t stream;
+        CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+        for (int i = 0; i < 300; i++) {
+            CHECK(cudaGraphDestroy(capture(stream, 20, 1)));
+            usleep(4000);
+        }
+    });
+    for (int i = 0; i < 200; i++) {
+        k_spill<<<1 + i % 20, THREADS, 0, cudaStreamPerThread>>>(in, out, 8);
+        usleep(5000);
+    }
+    other.join();
+}
+
+// k_add runs 3 + 3 + 2 + 3 * 5 = 23 times.
+static void graph_changes() {
+    cudaStream_t stream;
+    cudaGraphExec_t executable;
+    cudaGraphExecUpdateResultInfo unused;
+    cudaGraphNode_t nodes[3];
+    size_t count = 3;
+    CHECK(cudaStreamCreate(&stream));
+    cudaGraph_t graph = capture(stream, 3, 1);
+    CHECK(cudaGraphGetNodes(graph, nodes, &count));
+    CHECK(cudaGraphInstantiate(&executable, graph, 0));
+    CHECK(cudaGraphLaunch(executable, stream));
+    float amount = 100;
+    void *values[] = {&out, &amount};
+    cudaKernelNodeParams wider = {(void *)k_add, 1, 64, 0, values};
+    CHECK(cudaGraphExecKernelNodeSetParams(executable, nodes[1], &wider));
+    CHECK(cudaGraphLaunch(executable, stream));
+    CHECK(cudaGraphNodeSetEnabled(executable, nodes[0], 0));
+    CHECK(cudaGraphLaunch(executable, stream));
+    CHECK(cudaGraphNodeSetEnabled(executable, nodes[0], 1));
+    CHECK(cudaGraphExecUpdate(executable, capture(stream, 3, 1000), &unused));
+    for (int i = 0; i < 5; i++)
+        CHECK(cudaGraphLaunch(executable, stream));
+    print_result();
+}
+
+static void graph_with_copies() {
+    cudaStream_t stream;
+    cudaGraph_t graph;
+    cudaGraphExec_t executable;
+    CHECK(cudaStreamCreate(&stream));
+    CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+    CHECK(cudaMemsetAsync(in, 0, 128, stream));
+    k_add<<<1, 32, 0, stream>>>(in, 2);
+    CHECK(cudaMemcpyAsync(out, in, 128, cudaMemcpyDeviceToDevice, stream));
+    k_add<<<1, 32, 0, stream>>>(out, 5);
+    CHECK(cudaStreamEndCapture(stream, &graph));
+    CHECK(cudaGraphInstantiate(&executable, graph, 0));
+    for (int i = 0; i < 3; i++) {
+        CHECK(cudaGraphLaunch(executable, stream));
+        print_result();
+    }
+}
+
+// The body runs seven times.
+static void graph_conditional() {
+    cudaGraph_t graph;
+    cudaGraphNode_t node;
+    cudaGraphExec_t executable;
+    cudaStream_t stream;
+    cudaGraphNodeParams loop = {cudaGraphNodeTypeConditional};
+    k_add<<<1, 32>>>(out, 7);
+    CHECK(cudaStreamCreate(&stream));
+    CHECK(cudaGraphCreate(&graph, 0));
+    CHECK(cudaGraphConditionalHandleCreate(&loop.conditional.handle, graph, 1,
+                                           cudaGraphCondAssignDefault));
+    loop.conditional.type = cudaGraphCondTypeWhile;
+    loop.conditional.size = 1;
+    CHECK(cudaGraphAddNode(&node, graph, nullptr, nullptr, 0, &loop));
+    CHECK(cudaStreamBeginCaptureToGraph(stream, loop.conditional.phGraph_out[0], nullptr, nullptr,
+                                        0, cudaStreamCaptureModeGlobal));
+    k_count_down<<<1, 1, 0, stream>>>(loop.conditional.handle, out);
+    CHECK(cudaStreamEndCapture(stream, nullptr));
+    CHECK(cudaGraphInstantiate(&executable, graph, 0));
+    CHECK(cudaGraphLaunch(executable, stream));
+    print_result();
+}
+
+static void graph_replay() {
+    cudaStream_t stream;
+    cudaGraphExec_t executable;
+    CHECK(cudaStreamCreate(&stream));
+    k_add<<<1, 32, 0, stream>>>(out, 1);
+    CHECK(cudaGraphInstantiate(&executable, capture(stream, 500, 1), 0));
+    int replays = atoi(argument);
+    double start = 0;
+    for (int i = -5; i < replays; i++) {
+        if (i == 0) {
+            CHECK(cudaDeviceSynchronize());
+            start = seconds();
+        }
+        CHECK(cudaGraphLaunch(executable, stream));
+    }
+    CHECK(cudaDeviceSynchronize());
+    printf("us/replay %.1f\n", (seconds() - start) * 1e6 / replays);
+}
+
+static void children() {
+    launch_small(true);
+    fflush(stdout);
+    if (fork() == 0)
+        exit(0);
+    int status = -1;
+    wait(&status);
+    printf("child %d, command %d\n", status, system(argument));
+    launch_small(true);
+}
+
+static void fault() {
+    for (int i = 0; i < 3; i++)
+        launch_small(true);
+    k_add<<<1, 32>>>(nullptr, 1);
+}
+
+// Prints the launches so far, ten times a second, for up to a minute.
+static void steady() {
+    for (int launches = 1; launches <= 60000; launches++) {
+        launch_small(true);
+        usleep(1000);
+        if (launches % 100 == 0)
+            printf("%.3f %d\n", seconds(), launches), fflush(stdout);
+    }
+}
+
+// 400,000 launches. With "pattern" every tenth is slow, and with "late" the last 10,000 are.
+static void uneven() {
+    bool is_late = !strcmp(argument, "late");
+    for (int i = 0; i < 400000; i++)
+        k_spin<<<1, 1>>>(is_late ? (i >= 390000) * 100000 : (i % 10 == 0) * 20000, nullptr);
+}
+
+// Long after the first measurement, a new kernel.
+static void late_kernel() {
+    launch_small(false);
+    for (double start = seconds(); seconds() - start < 2.5;)
+        k_add<<<1, 32>>>(out, 1);
+    for (int i = 0; i < 5; i++)
+        launch_small(true);
+}
+
+static void ranges() {
+    launch_small(false);
+    nvtxRangePushA("step");
+    CHECK(cudaProfilerStart());
+    nvtxRangePushA("solve");
+    for (int i = 0; i < 5; i++)
+        launch_small(true);
+    nvtxRangePop();
+    CHECK(cudaProfilerStop());
+    k_add<<<1, 32>>>(out, 1);
+    nvtxRangePop();
+    launch_small(true);
+}
+
+int main(int count, char **words) {
+#define CASE(name) \
+    { #name, name }
+    const struct {
+        const char *name;
+        void (*run)();
+    } cases[] = {CASE(threads),
+                 CASE(forms),
+                 CASE(reset),
+                 CASE(reload),
+                 CASE(persistent),
+                 CASE(capture_beside_launches),
+                 CASE(graph_changes),
+                 CASE(graph_with_copies),
+                 CASE(graph_conditional),
+                 CASE(graph_replay),
+                 CASE(children),
+                 CASE(fault),
+                 CASE(steady),
+                 CASE(uneven),
+                 CASE(late_kernel),
+                 CASE(ranges)};
+    argument = count > 2 ? words[2] : "";
+    in = zeros(4 << 20), out = zeros(4 << 20);
+    for (auto &each : cases)
+        if (count > 1 && !strcmp(words[1], each.name)) {
+            each.run();
+            return finish(each.name);
+        }
+    return 2;
+}
