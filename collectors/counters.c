@@ -4,8 +4,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-/* Restarting costs some 30 ms, so ranges are decoded in batches. */
-enum { BATCH_RANGES = 256 };
+/* Restarting costs some 30 ms, so ranges are decoded in batches. Room for each range adds 1 ms to
+ * the first start. */
+enum { BATCH_RANGES = 32 };
 
 enum metric {
     OCCUPANCY,
@@ -42,14 +43,17 @@ struct counters {
     char range_names[BATCH_RANGES][8]; /* Ranges of one name would be added up. */
 };
 
+bool counters_initialize(const struct api *api, struct reason *why) {
+    CUPTI_PARAMS(CUpti_Profiler_Initialize_Params, initialize);
+    return CUPTI_CALL(api, why, cuptiProfilerInitialize, &initialize);
+}
+
 struct counters *counters_enable(const struct api *api, CUcontext context, int device,
                                  counters_receiver *receive, struct reason *why) {
     struct counters *session = calloc(1, sizeof *session);
-    CUPTI_PARAMS(CUpti_Profiler_Initialize_Params, initialize);
     CUPTI_PARAMS(CUpti_Device_GetChipName_Params, chip, .deviceIndex = (size_t)device);
     CUPTI_PARAMS(CUpti_RangeProfiler_Enable_Params, enable, .ctx = context);
-    if (!(session || fail_memory(why)) ||
-        !CUPTI_CALL(api, why, cuptiProfilerInitialize, &initialize) ||
+    if (!(session || fail_memory(why)) || !counters_initialize(api, why) ||
         !CUPTI_CALL(api, why, cuptiDeviceGetChipName, &chip) ||
         !CUPTI_CALL(api, why, cuptiRangeProfilerEnable, &enable)) {
         free(session);

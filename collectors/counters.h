@@ -11,6 +11,9 @@ struct counters;
 /* Receives the result for the range opened with `tag`: a record, or NULL and the reason. */
 typedef void counters_receiver(void *tag, const struct counters_record *record, const char *reason);
 
+/* Loads the profiler, which takes a tenth of a second the first time. Needs no context. */
+bool counters_initialize(const struct api *api, struct reason *why);
+
 /* Enables the range profiler, which SASS metrics need too. It does not take the counters yet. */
 struct counters *counters_enable(const struct api *api, CUcontext context, int device,
                                  counters_receiver *receive, struct reason *why);

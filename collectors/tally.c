@@ -114,6 +114,8 @@ static bool add_function(const struct tally *tally, int index, struct sass_recor
             result->shared_spills += site.executed;
         if (call && call->kind != CALL_HELPER)
             result->calls += site.executed;
+        if (call && call->kind == CALL_SYSTEM)
+            result->system_calls += site.executed;
         if (call && call->callee > 0 && !tally->kernel->functions.items[call->callee].address_taken)
             result->functions[call->callee].entries += site.executed;
     }

@@ -107,6 +107,7 @@ static void start_progress(struct shape *shape) {
     const struct past_shape *past =
         history_find(&root.history, shape->kernel->identity.key, &shape->dimensions);
     shape->progress.alone_ns = past ? past->alone_ns : UNKNOWN;
+    shape->progress.instructions = past ? past->instructions : 0;
     shape->progress.has_counters = past && past->has_counters;
     shape->progress.has_sass = past && !past->sass_pending;
     shape->settled =

@@ -8,6 +8,7 @@
 #include "inject/notes.h"
 #include "inject/root.h"
 #include "inject/turn.h"
+#include "inject/warm_up.h"
 
 static void warn_of_counters(const char *reason) {
     static atomic_bool has_warned;
@@ -25,6 +26,7 @@ static void receive_counters(void *tag, const struct counters_record *record, co
     shape->counters = copy;
     shape->counters_failure = failure;
     shape->progress.has_counters = copy != NULL;
+    shape->progress.instructions = copy ? copy->traffic.instructions : 0;
     if (!copy)
         shape->settled = false;
     root_unlock();
@@ -46,6 +48,7 @@ static const char *enable(struct context *context) {
     struct reason why;
     if (context->counters)
         return NULL;
+    warm_up_wait();
     context->counters =
         counters_enable(&root.api, context->handle, context->device->attributes.record.device,
                         receive_counters, &why);

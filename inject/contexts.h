@@ -19,7 +19,7 @@ struct measurement {
     struct shape *shape; /* NULL if none is open. */
     enum action action;
     int64_t intrusions; /* The gate's count at the start. */
-    int64_t launched_ns;
+    int64_t launched_ns, patience_ns;
     bool launch_failed, given_more_time;
 };
 
@@ -35,6 +35,8 @@ struct context {
     atomic_bool uses_many_streams, eager_patching_failed;
     _Atomic(const char *) counters_failure, sass_failure;
     _Atomic int64_t undecoded_since_ns; /* 0 if no result waits. */
+
+    _Atomic int64_t last_measured_ns;
 
     /* For the thread that has the turn; see turn.h. */
     struct counters *counters;

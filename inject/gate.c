@@ -50,9 +50,10 @@ static enum drained poll_event(struct gate *gate, int64_t started_ns, int64_t li
                                     : DRAINED_FAULT;
 }
 
-static enum drained wait_for_idle(struct gate *gate, CUcontext context, int64_t started_ns) {
+static enum drained wait_for_idle(struct gate *gate, CUcontext context, int64_t limit_ns) {
+    int64_t started_ns = clock_now_ns();
     while (gate->calls_inside)
-        if (!may_go_on(started_ns, root.deadline_ns))
+        if (!may_go_on(started_ns, limit_ns))
             return DRAINED_BUSY;
     if (turn_is_wanted_back())
         return DRAINED_BUSY;
@@ -60,16 +61,20 @@ static enum drained wait_for_idle(struct gate *gate, CUcontext context, int64_t 
          root.api.cuEventCreate(&gate->event, CU_EVENT_DISABLE_TIMING) != CUDA_SUCCESS) ||
         root.api.cuCtxRecordEvent(context, gate->event) != CUDA_SUCCESS)
         return DRAINED_FAULT;
-    return poll_event(gate, started_ns, root.deadline_ns);
+    return poll_event(gate, started_ns, limit_ns);
 }
 
-enum drained gate_drain(struct gate *gate, CUcontext context, bool insist) {
-    int64_t started_ns = clock_now_ns();
+bool gate_is_stuck(struct gate *gate) {
+    return gate->event_pending && poll_event(gate, clock_now_ns(), 0) == DRAINED_BUSY;
+}
+
+bool gate_is_resting(const struct gate *gate) {
+    return clock_now_ns() < gate->rest_until_ns;
+}
+
+enum drained gate_drain(struct gate *gate, CUcontext context, int64_t limit_ns) {
     gate->state = GATE_CLOSED;
-    if (!insist && (started_ns < gate->rest_until_ns ||
-                    (gate->event_pending && poll_event(gate, started_ns, 0) == DRAINED_BUSY)))
-        return DRAINED_BUSY;
-    enum drained drained = wait_for_idle(gate, context, started_ns);
+    enum drained drained = wait_for_idle(gate, context, limit_ns);
     if (drained != DRAINED_BUSY)
         gate->timeouts_in_a_row = 0;
     else if (!turn_is_wanted_back() && ++gate->timeouts_in_a_row >= TIMEOUTS_BEFORE_REST)

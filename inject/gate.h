@@ -33,6 +33,12 @@ enum drained { DRAINED_IDLE, DRAINED_BUSY, DRAINED_FAULT };
 void gate_enter(struct gate *gate);
 void gate_leave(struct gate *gate);
 
-/* Closes the gate, and waits up to the deadline for the context, which must be current, to fall
- * idle. Unless `insist` is set, work that outlasted an earlier wait is not waited for again. */
-enum drained gate_drain(struct gate *gate, CUcontext context, bool insist);
+/* Closes the gate, and waits up to `limit_ns` for the context, which must be current, to fall idle.
+ */
+enum drained gate_drain(struct gate *gate, CUcontext context, int64_t limit_ns);
+
+/* Whether work that outlasted an earlier wait is still running. */
+bool gate_is_stuck(struct gate *gate);
+
+/* Whether so many waits have run out lately that none should be tried for a while. */
+bool gate_is_resting(const struct gate *gate);

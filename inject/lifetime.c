@@ -12,6 +12,7 @@
 #include "inject/root.h"
 #include "inject/timing.h"
 #include "inject/turn.h"
+#include "inject/warm_up.h"
 #include "inject/writer.h"
 
 struct root root = {.lock = PTHREAD_MUTEX_INITIALIZER};
@@ -62,6 +63,7 @@ static void read_settings(void) {
 }
 
 static void finish(void) {
+    warm_up_wait();
     writer_stop();
     for (struct context *context = contexts_all(); context; context = context->next)
         measure_collect(context, URGENCY_EXIT);
@@ -103,7 +105,7 @@ static void start(void) {
         root.trace_failure = notes_keep(why.text);
         notes_warn("kernels are not timed: %s", why.text);
     }
-    pthread_atfork(NULL, NULL, in_child);
+    pthread_atfork(warm_up_wait, NULL, in_child);
     lifetime_finish_first();
     root.active = true;
 }

@@ -15,7 +15,8 @@ enum { MAX_EAGER_BYTES = 4 << 20 };
  * disabled after this many launches without use, and after twice as many the next time. */
 enum { REST_AFTER_LAUNCHES = 50000 };
 
-#define DECODE_AFTER_NS (500 * MILLISECOND)
+#define DECODE_WITHIN_NS SECOND
+#define LULL_NS (200 * MILLISECOND)
 
 static const char busy[] = "the GPU did not fall idle within the deadline";
 static const char faulted[] = "the GPU had failed";
@@ -48,15 +49,22 @@ static struct conditions review(const struct context *context, struct shape *sha
     return conditions;
 }
 
-static enum action choose(const struct context *context, struct shape *shape, bool *eagerly) {
+struct choice {
+    enum action action;
+    bool eagerly, needs_instructions;
+};
+
+static struct choice choose(const struct context *context, struct shape *shape) {
     root_lock();
     struct conditions conditions = review(context, shape);
-    enum action action = policy_next(&shape->progress, &conditions);
-    if (action == ACTION_PLAIN)
-        policy_count(&shape->progress, action);
+    struct choice choice = {policy_next(&shape->progress, &conditions),
+                            conditions.can_patch_eagerly, false};
+    if (choice.action == ACTION_PLAIN)
+        policy_count(&shape->progress, choice.action);
+    choice.needs_instructions =
+        choice.action == ACTION_SASS && policy_needs_instructions(&shape->progress, &conditions);
     root_unlock();
-    *eagerly = conditions.can_patch_eagerly;
-    return action;
+    return choice;
 }
 
 static void note_failure(const struct context *context, struct shape *shape, enum action action,
@@ -86,6 +94,7 @@ static void finish(struct context *context, enum drained drained, bool overdue) 
     failure = collect_end(context, failure);
     sampler_charge_measurement(clock_now_ns() - charged_from_ns);
     context->launches_at_last_use = UNKNOWN;
+    context->last_measured_ns = clock_now_ns();
 
     root_lock();
     shape->progress.outlived |= overdue && failure;
@@ -96,76 +105,115 @@ static void finish(struct context *context, enum drained drained, bool overdue) 
     measurement->shape = NULL;
 }
 
+enum waiter { FOR_LAUNCH, IN_BACKGROUND, AT_THE_END };
+
+/* 0 if the context is not worth waiting for. Whatever is launched while a patched launch is open is
+ * patched too, and crawls; and that launch has been seen to end alone. So it gets more time. */
+static int64_t wait_limit_ns(struct context *context, enum waiter waiter) {
+    struct measurement *open = &context->measurement;
+    bool is_patched = open->shape && open->action == ACTION_SASS;
+    bool is_stuck = gate_is_stuck(&context->gate);
+    if (is_patched && waiter != IN_BACKGROUND && (!is_stuck || !open->given_more_time)) {
+        open->given_more_time = true;
+        return open->patience_ns;
+    }
+    return waiter != AT_THE_END && (is_stuck || gate_is_resting(&context->gate)) ? 0
+                                                                                 : root.deadline_ns;
+}
+
 /* Needs the turn. Unless the context stays busy, no measurement is open afterwards. */
-static enum drained quiet_down(struct context *context, bool insist) {
-    enum drained drained = gate_drain(&context->gate, context->handle, insist);
+static enum drained quiet_down(struct context *context, enum waiter waiter) {
+    int64_t limit_ns = wait_limit_ns(context, waiter);
+    enum drained drained =
+        limit_ns ? gate_drain(&context->gate, context->handle, limit_ns) : DRAINED_BUSY;
     if (drained != DRAINED_BUSY && context->measurement.shape)
         finish(context, drained, true);
     return drained;
 }
 
-static void end_turn(struct context *context) {
+static void reopen(struct context *context) {
     context->gate.state = context->measurement.shape ? GATE_OVERDUE : GATE_OPEN;
+}
+
+static void end_turn(struct context *context) {
+    reopen(context);
     turn_end();
 }
 
-/* A patched kernel has been seen to end alone, so it is only slow: it gets a second deadline. */
-static bool deserves_more_time(struct context *context) {
-    struct measurement *measurement = &context->measurement;
-    bool deserves = measurement->shape && measurement->action == ACTION_SASS &&
-                    !measurement->given_more_time &&
-                    context->gate.intrusions == measurement->intrusions;
-    measurement->given_more_time = true;
-    return deserves;
+/* Needs the turn. */
+static void read_counters(struct context *context, enum waiter waiter) {
+    bool switched = contexts_visit(context->handle);
+    if (quiet_down(context, waiter) != DRAINED_BUSY)
+        collect_decode(context);
+    contexts_note_stack_limit(context);
+    contexts_leave(switched);
+    reopen(context);
 }
 
-static const char *start(struct context *context, struct shape *shape, enum action action,
-                         bool eagerly) {
-    enum drained drained = quiet_down(context, deserves_more_time(context));
+/* One context at a time can hold a device's counters. */
+static void free_counters_for(const struct context *context) {
+    for (struct context *other = contexts_all(); other; other = other->next)
+        if (other != context && other->device == context->device && other->undecoded_since_ns)
+            read_counters(other, FOR_LAUNCH);
+}
+
+static const char *start(struct context *context, struct shape *shape, struct choice choice) {
+    if (choice.action == ACTION_COUNTERS)
+        free_counters_for(context);
+    enum drained drained = quiet_down(context, FOR_LAUNCH);
     if (drained != DRAINED_IDLE)
         return drained == DRAINED_BUSY ? busy : faulted;
-    struct measurement measurement = {shape, action, context->gate.intrusions, 0, false, false};
+    struct measurement measurement = {
+        .shape = shape, .action = choice.action, .intrusions = context->gate.intrusions};
     int64_t started_ns = clock_now_ns();
-    const char *failure = collect_begin(context, action, eagerly);
+    const char *failure = collect_begin(context, choice.action, choice.eagerly);
     sampler_charge_measurement(clock_now_ns() - started_ns);
     root_lock();
-    if (action != ACTION_COUNTERS || !context->counters_failure)
-        policy_count(&shape->progress, action);
+    if (choice.action != ACTION_COUNTERS || !context->counters_failure)
+        policy_count(&shape->progress, choice.action);
+    measurement.patience_ns = policy_sass_patience_ns(&shape->progress, root.deadline_ns);
     root_unlock();
     if (!failure)
         context->measurement = measurement;
     return failure;
 }
 
+/* Needs the turn. */
+static enum action choose_and_start(struct context *context, struct shape *shape) {
+    struct choice choice =
+        choose(context, shape); /* Another thread may have measured it meanwhile. */
+    if (choice.needs_instructions) {
+        read_counters(context, FOR_LAUNCH);
+        choice = choose(context, shape);
+    }
+    const char *failure = choice.action == ACTION_PLAIN ? NULL : start(context, shape, choice);
+    if (choice.action == ACTION_COUNTERS && failure && failure == context->counters_failure) {
+        choice = choose(context, shape); /* The launch can still serve the other collector. */
+        failure = choice.action == ACTION_PLAIN ? NULL : start(context, shape, choice);
+    }
+    if (failure)
+        note_failure(context, shape, choice.action, failure);
+    return failure ? ACTION_PLAIN : choice.action;
+}
+
 enum action measure_begin(struct context *context, struct shape *shape) {
-    bool eagerly = false;
-    enum action action = choose(context, shape, &eagerly);
+    enum action action = choose(context, shape).action;
     if (action == ACTION_PLAIN)
         return action;
-    if (!sampler_can_afford_measurement()) {
+    bool is_affordable = sampler_can_afford_measurement();
+    if (!is_affordable || !turn_take(true)) {
         note_failure(context, shape, action,
-                     "the budget for measuring was spent; raise --overhead");
+                     !is_affordable ? "the budget for measuring was spent; raise --overhead"
+                     : turn_is_wanted_back() ? "it ran while a stream was capturing"
+                                             : busy);
         return ACTION_PLAIN;
     }
-    if (!turn_take(true)) {
-        note_failure(context, shape, action,
-                     turn_is_wanted_back() ? "it ran while a stream was capturing" : busy);
-        return ACTION_PLAIN;
-    }
-    action = choose(context, shape, &eagerly); /* Another thread may have measured it meanwhile. */
     bool switched = contexts_visit(context->handle);
-    const char *failure = action == ACTION_PLAIN ? NULL : start(context, shape, action, eagerly);
-    if (action == ACTION_COUNTERS && failure && failure == context->counters_failure) {
-        action = choose(context, shape, &eagerly); /* The launch can still serve the others. */
-        failure = action == ACTION_PLAIN ? NULL : start(context, shape, action, eagerly);
-    }
+    action = choose_and_start(context, shape);
     contexts_leave(switched);
-    if (failure)
-        note_failure(context, shape, action, failure);
-    if (action != ACTION_PLAIN && !failure)
-        return action;
-    end_turn(context);
-    return ACTION_PLAIN;
+    if (action == ACTION_PLAIN)
+        end_turn(context);
+    return action;
 }
 
 void measure_end(struct context *context, bool launched) {
@@ -173,7 +221,7 @@ void measure_end(struct context *context, bool launched) {
     measurement->launch_failed = !launched;
     measurement->launched_ns = clock_now_ns();
     bool switched = contexts_visit(context->handle);
-    enum drained drained = gate_drain(&context->gate, context->handle, true);
+    enum drained drained = gate_drain(&context->gate, context->handle, root.deadline_ns);
     if (drained != DRAINED_BUSY)
         finish(context, drained, false);
     else
@@ -187,28 +235,29 @@ void measure_admit(struct context *context) {
     if (context->gate.state == GATE_OVERDUE && turn_take(false)) {
         bool switched = contexts_visit(context->handle);
         if (context->measurement.shape)
-            quiet_down(context, deserves_more_time(context));
+            quiet_down(context, FOR_LAUNCH);
         contexts_leave(switched);
         end_turn(context);
     }
     gate_enter(&context->gate);
 }
 
+/* Reading stops the counters, and starting them again takes time. So it waits for a lull. */
+static bool has_waited_enough(const struct context *context) {
+    int64_t now_ns = clock_now_ns();
+    return now_ns - context->undecoded_since_ns > DECODE_WITHIN_NS ||
+           now_ns - context->last_measured_ns > LULL_NS;
+}
+
 void measure_collect(struct context *context, enum urgency urgency) {
     bool last = urgency != URGENCY_ROUTINE;
-    int64_t since_ns = context->undecoded_since_ns;
     bool is_due = urgency == URGENCY_EXIT ||
-                  (since_ns && (last || clock_now_ns() - since_ns > DECODE_AFTER_NS));
+                  (context->undecoded_since_ns && (last || has_waited_enough(context)));
     if ((!is_due && context->gate.state != GATE_OVERDUE) || !turn_take(last))
         return;
-    if (!context->ended) {
-        bool switched = contexts_visit(context->handle);
-        if (quiet_down(context, last) != DRAINED_BUSY)
-            collect_decode(context);
-        contexts_note_stack_limit(context);
-        contexts_leave(switched);
-    }
-    end_turn(context);
+    if (!context->ended)
+        read_counters(context, last ? AT_THE_END : IN_BACKGROUND);
+    turn_end();
 }
 
 void measure_rest(struct context *context, int64_t launches) {
@@ -220,7 +269,7 @@ void measure_rest(struct context *context, int64_t launches) {
         !context->measurement.shape &&
         launches - context->launches_at_last_use > (int64_t)REST_AFTER_LAUNCHES << context->rests) {
         bool switched = contexts_visit(context->handle);
-        if (quiet_down(context, false) == DRAINED_IDLE) {
+        if (quiet_down(context, IN_BACKGROUND) == DRAINED_IDLE) {
             collect_release(context);
             context->rests++;
         }

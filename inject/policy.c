@@ -6,9 +6,38 @@
 
 enum {
     MAX_ATTEMPTS = 3,
-    /* Patching slows most kernels less than this, so they still end within the deadline. */
-    EXPECTED_SLOWDOWN = 20,
+    /* Patched code takes about a nanosecond for each warp instruction. That slows a kernel which
+     * waits for memory by tens, and dense arithmetic by up to a thousand. */
+    PATCHED_INSTRUCTION_NS = 1,
+    WORST_SLOWDOWN = 1000,
+    PATCHED_DEADLINES = 2,
+    /* Without a count of instructions, a kernel must end within this part of the deadline. */
+    QUICK_FRACTION = 50,
 };
+
+static bool would_crawl(const struct progress *progress, int64_t deadline_ns) {
+    return progress->instructions
+               ? progress->instructions * PATCHED_INSTRUCTION_NS >
+                         PATCHED_DEADLINES * deadline_ns ||
+                     progress->alone_ns > deadline_ns / PATCHED_DEADLINES
+               : progress->alone_ns >
+                     deadline_ns / (progress->has_counters ? PATCHED_DEADLINES : QUICK_FRACTION);
+}
+
+bool policy_needs_instructions(const struct progress *progress,
+                               const struct conditions *conditions) {
+    return conditions->sass_mode == SASS_AUTO && progress->has_counters &&
+           !progress->instructions &&
+           progress->alone_ns * WORST_SLOWDOWN > PATCHED_DEADLINES * conditions->deadline_ns;
+}
+
+int64_t policy_sass_patience_ns(const struct progress *progress, int64_t deadline_ns) {
+    enum { MOST_DEADLINES = 20 };
+    int64_t patience_ns = progress->alone_ns * 2 * WORST_SLOWDOWN;
+    patience_ns =
+        patience_ns < MOST_DEADLINES * deadline_ns ? patience_ns : MOST_DEADLINES * deadline_ns;
+    return patience_ns > deadline_ns ? patience_ns : deadline_ns;
+}
 
 const char *policy_sass_refusal(const struct progress *progress,
                                 const struct conditions *conditions) {
@@ -22,8 +51,8 @@ const char *policy_sass_refusal(const struct progress *progress,
         return "a communication kernel is not patched, as that can hang it";
     if (progress->alone_ns < 0 && progress->outlived)
         return "no launch ended alone within the deadline, so patching could hang it";
-    if (progress->alone_ns > conditions->deadline_ns / EXPECTED_SLOWDOWN)
-        return "too slow to patch; raise --deadline-ms to 20 times its time";
+    if (would_crawl(progress, conditions->deadline_ns))
+        return "too slow to patch within the deadline; raise --deadline-ms";
     if (!conditions->can_patch_eagerly && !conditions->uses_one_stream)
         return "a large program on several streams is not patched, as that can hang it; "
                "--sass always takes the risk";

@@ -18,6 +18,7 @@ struct progress {
     int attempts, counter_attempts, sass_attempts;
     int64_t plain_launches; /* Since the last attempt. */
     int64_t alone_ns;       /* Negative until a launch has ended alone. */
+    int64_t instructions;   /* 0 until the counters have been read. */
     bool has_counters, has_sass;
     bool outlived; /* A measurement ran past the deadline, and was lost. */
 };
@@ -40,6 +41,13 @@ bool policy_settled(const struct progress *progress, const struct conditions *co
 /* Why the shape is not to be patched, or NULL if only more launches are needed. */
 const char *policy_sass_refusal(const struct progress *progress,
                                 const struct conditions *conditions);
+
+/* Whether patching could take so long that the counters must be read before it is decided. */
+bool policy_needs_instructions(const struct progress *progress,
+                               const struct conditions *conditions);
+
+/* How long the next launch waits for a patched one that has outlasted the deadline. */
+int64_t policy_sass_patience_ns(const struct progress *progress, int64_t deadline_ns);
 
 /* Notes that a launch was given `action`. */
 void policy_count(struct progress *progress, enum action action);

@@ -5,6 +5,7 @@
 #include "inject/modules.h"
 #include "inject/root.h"
 #include "inject/turn.h"
+#include "inject/warm_up.h"
 #include "inject/writer.h"
 
 static void unload(CUcontext context, const CUpti_ModuleResourceData *module) {
@@ -17,6 +18,9 @@ static void unload(CUcontext context, const CUpti_ModuleResourceData *module) {
 void resources_notify(CUpti_CallbackId id, const CUpti_ResourceData *data) {
     struct context *context = NULL;
     switch (id) {
+    case CUPTI_CBID_RESOURCE_CU_INIT_FINISHED: /* Its data is NULL. */
+        warm_up_start();
+        break;
     case CUPTI_CBID_RESOURCE_CONTEXT_CREATED:
         contexts_note_created();
         writer_start();

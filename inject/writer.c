@@ -17,7 +17,8 @@
 
 enum { STACK_BYTES = 8 << 20, SAVES_PER_AGE = 25 };
 
-#define TICK_NS (500 * MILLISECOND)
+#define TICK_NS (100 * MILLISECOND)
+#define SAVE_EVERY_NS (500 * MILLISECOND)
 
 static struct {
     pthread_mutex_t lock;
@@ -113,7 +114,8 @@ static void tick(void) {
         turn_end();
     }
     int64_t now_ns = clock_now_ns();
-    if (now_ns - writer.saved_ns >= (now_ns - root.started_ns) / SAVES_PER_AGE)
+    int64_t unsaved_ns = now_ns - writer.saved_ns;
+    if (unsaved_ns >= SAVE_EVERY_NS && unsaved_ns >= (now_ns - root.started_ns) / SAVES_PER_AGE)
         save();
 }
 

@@ -24,7 +24,8 @@ static struct past_shape read_row(sqlite3_stmt *row) {
     shape.dimensions.dynamic_shared_bytes = (uint32_t)sqlite3_column_int64(row, column++);
     shape.has_counters = sqlite3_column_int(row, column++);
     shape.sass_pending = sqlite3_column_int(row, column++);
-    shape.alone_ns = sqlite3_column_int64(row, column);
+    shape.alone_ns = sqlite3_column_int64(row, column++);
+    shape.instructions = sqlite3_column_int64(row, column);
     return shape;
 }
 

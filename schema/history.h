@@ -8,7 +8,7 @@ struct past_shape {
     int64_t kernel_key;
     struct dimensions dimensions;
     bool has_counters, sass_pending;
-    int64_t alone_ns;
+    int64_t alone_ns, instructions;
 };
 
 /* Zeroed, it is empty. */

@@ -10,7 +10,7 @@ WHERE takes_counters;
 
 INSERT INTO main.sass_totals
 SELECT p.run_id, p.shape_no, samples, instructions, local_loads, local_stores, local_load_sectors,
-       local_store_sectors, shared_spills, calls
+       local_store_sectors, shared_spills, calls, system_calls
 FROM input.sass_totals i JOIN shape_map p ON old_run = i.run_id AND old_shape = i.shape_no
 WHERE takes_sass;
 

@@ -152,7 +152,7 @@ struct site_count {
 
 struct sass_record {
     struct traffic traffic;
-    int64_t shared_spills, calls;
+    int64_t shared_spills, calls, system_calls;
     struct function_count *functions; /* One for each of the kernel's functions. */
     ARRAY(struct site_count) sites;
 };

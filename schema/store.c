@@ -248,7 +248,7 @@ void store_put_counters(struct store *store, int shape_no, const struct counters
 void store_put_sass(struct store *store, int shape_no, const struct kernel_record *kernel,
                     const struct sass_record *sass) {
     PUT(store, PUT_SASS, integer(shape_no), TRAFFIC(sass->traffic), integer(sass->shared_spills),
-        integer(sass->calls));
+        integer(sass->calls), integer(sass->system_calls));
     for (int i = 0; i < (int)kernel->functions.count; i++)
         if (sass->functions[i].instructions)
             PUT(store, PUT_FUNCTION_COUNT, integer(shape_no), integer(i),

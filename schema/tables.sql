@@ -195,6 +195,7 @@ CREATE TABLE sass_totals (
     local_store_sectors INTEGER NOT NULL,
     shared_spills INTEGER NOT NULL,   -- loads and stores
     calls INTEGER NOT NULL,           -- helpers aside
+    system_calls INTEGER NOT NULL,    -- of those
     PRIMARY KEY (run_id, shape_no)
 ) WITHOUT ROWID;
 

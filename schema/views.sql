@@ -38,6 +38,10 @@ SELECT s.*, coalesce(s.launches, 1) AS weight, k.may_use_local, k.may_call,
               OR NOT EXISTS (SELECT 1 FROM access_sites a
                              WHERE a.kernel_key = s.kernel_key AND space = 'shared') THEN 0
        END AS shared_spills,
+       t.system_calls, k.registers_set_by,
+       -- SASS metrics do not see into printf and malloc, and the counters do.
+       CASE WHEN t.system_calls THEN max(0, c.local_loads + c.local_stores - t.local_loads
+                                            - t.local_stores) END AS system_accesses,
        c.local_loads AS counter_loads, c.local_stores AS counter_stores,
        c.local_load_sectors AS counter_load_sectors, c.local_store_sectors AS counter_store_sectors,
        t.local_loads AS sass_loads, t.local_stores AS sass_stores,
@@ -79,7 +83,7 @@ SELECT run_id, device, kernel_id, name AS kernel, grid_x, grid_y, grid_z, block_
             WHEN est_lost_pct IS NULL THEN 'not_measured'
             WHEN est_lost_pct = 0 THEN 'never_executed'
             WHEN est_lost_pct < 5 THEN 'minor' ELSE 'costly' END AS verdict,
-       time_reason, counters_reason, sass_reason,
+       time_reason, counters_reason, sass_reason, system_accesses,
        counter_loads, counter_stores, counter_load_sectors, counter_store_sectors,
        sass_loads, sass_stores, sass_load_sectors, sass_store_sectors
 FROM _shape_figures JOIN kernels k USING (kernel_key)
@@ -123,6 +127,8 @@ SELECT run_id, device, kernel_key, count(*) AS shapes, sum(launches) AS launches
             THEN 'sass+counters' ELSE max(counts_source) END AS counts_source,
        100.0 * sum(launches * (counts_source IS NOT NULL)) / sum(launches) AS counted_pct,
        total(span * est_lost_pct) / sum(span * (est_lost_pct IS NOT NULL)) AS est_lost_pct,
+       total(1.0 * weight * system_accesses) / sum(weight * (system_accesses IS NOT NULL))
+           AS system_accesses,
        max(sass_pending) AS rerun_would_help,
        substr(min(printf('%09d', shape_no) || nvtx_range), 10) AS nvtx_range,
        max(time_reason) AS time_reason, max(counters_reason) AS counters_reason,
@@ -147,7 +153,7 @@ SELECT run_id, device, kernel_id, name AS kernel, mangled_name, launches, launch
        shapes, graph_launches, marked_launches, counted_pct, instructions, l1_hit_pct,
        architecture, compiler_version, register_limit, registers_set_by, launch_bound_threads,
        static_shared_bytes, time_reason, counters_reason, sass_reason, unread_reason,
-       rerun_would_help, nvtx_range, kernel_key
+       system_accesses, rerun_would_help, nvtx_range, kernel_key
 FROM _kernel_figures JOIN kernels USING (kernel_key);
 
 CREATE VIEW register_sweep AS

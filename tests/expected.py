@@ -32,6 +32,8 @@ FAULTS = {
         "cold_spill": {"spill"},
         "shared_spill": {"spill", "spill_shared"},
         "slow_sine": {"math"},
+        "lone_call": set(),
+        "lone_spill": {"spill"},
     },
     "cures_rdc": {"many_arguments": {"call_args"}, "many_live": {"spill+"}, "hungry_callee": set()},
 }

@@ -77,7 +77,7 @@ def test_a_rerun_completes_kernels_launched_once():
 
 @pytest.mark.parametrize("name", [*FAULTS, "cures_lto", "held_out"])
 def test_faults_and_their_cures(name):
-    record(program(name))
+    record(program(name), flags=["--deadline-ms", "2000"])
     keep("run.db", f"{name}.db")
     check_sums("run.db")
     for fault, causes in FAULTS.get(name, {}).items():

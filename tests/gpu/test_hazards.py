@@ -62,6 +62,14 @@ def test_a_persistent_kernel():
     assert by_kernel("run.db")["k_spin"]["counts_source"] != "sass"
 
 
+@pytest.mark.parametrize("rounds, calls", [(700, 32768), (5000, None)])
+def test_a_kernel_that_crawls_when_patched_costs_the_others_nothing(rounds, calls):
+    hazard("crawl", rounds)
+    dense, spill = (by_kernel("run.db")[name] for name in ("k_dense", "k_spill"))
+    assert dense["calls"] == calls and (calls or "too slow" in dense["missing_reason"])
+    assert (spill["counts_source"], spill["timed_launches"]) == ("sass", 3)
+
+
 def test_capture_on_another_thread():
     hazard("capture_beside_launches")
     assert values("run.db", LAUNCHES) == [("k_spill", 200, 1)]

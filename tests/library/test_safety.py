@@ -50,6 +50,18 @@ def test_a_long_kernel_is_kept_if_nothing_joins_it_and_never_patched():
     assert "patching" not in done.stderr and "too slow" in kernel["sass_reason"]
 
 
+def test_a_patched_launch_that_outlasts_the_deadline_is_waited_for():
+    record("kernel k_spill ns=40000000", "launch k_spill times=5; launch k_array times=5", flags=QUICK)
+    for kernel in by_kernel("run.db").values():
+        assert (kernel["counts_source"], kernel["timed_launches"]) == ("sass", 3)
+
+
+def test_a_kernel_of_many_instructions_is_not_patched():
+    record("kernel k_spill ns=2000000", "launch k_spill grid=500000 times=5", flags=QUICK)
+    kernel = by_kernel("run.db")["k_spill"]
+    assert kernel["counts_source"] == "counters" and "too slow" in kernel["sass_reason"]
+
+
 def test_a_persistent_kernel_does_not_hold_the_host():
     """The kernel gives up after 3 s, which 60 waits of a deadline each would outlast."""
     record("kernel k_array waits_for=k_empty; launch k_array stream=1",

@@ -47,7 +47,8 @@ CUresult callbacks_exit(struct api_call *call, CUresult result) {
 
 void callbacks_resource(CUpti_CallbackId id, CUcontext context, void *descriptor) {
     notify(CUPTI_CB_DOMAIN_RESOURCE, id,
-           &(CUpti_ResourceData){.context = context, .resourceDescriptor = descriptor});
+           context ? &(CUpti_ResourceData){.context = context, .resourceDescriptor = descriptor}
+                   : NULL);
 }
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback,

@@ -29,6 +29,7 @@ CUresult cuInit(unsigned flags) {
     int (*initialize)(void) = library ? (int (*)(void))dlsym(library, "InitializeInjection") : NULL;
     if (initialize)
         initialize();
+    callbacks_resource(CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, NULL, NULL);
     return CUDA_SUCCESS;
 }
 

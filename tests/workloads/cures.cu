@@ -1,4 +1,6 @@
 // Pairs of kernels, NAME_fault and NAME_cure, on which the estimate of lost time was settled.
+#include <initializer_list>
+
 #include "common.cuh"
 
 #define PARAMETERS (const float *in, float *out, int n)
@@ -32,7 +34,7 @@ template <int Steps, bool Called> __device__ __forceinline__ float call_loop(flo
 
 PAIR(noinline_2, , (call_loop<2, true>(in[i], n)), (call_loop<2, false>(in[i], n)))
 PAIR(noinline_24, , (call_loop<24, true>(in[i], n)), (call_loop<24, false>(in[i], n)))
-PAIR(noinline_400, , (call_loop<400, true>(in[i], n)), (call_loop<400, false>(in[i], n)))
+PAIR(noinline_400, , (call_loop<400, true>(in[i], n / 4)), (call_loop<400, false>(in[i], n / 4)))
 
 // The format prints nothing for 0.
 __device__ __forceinline__ float print_if(bool prints, float x) {
@@ -42,7 +44,7 @@ __device__ __forceinline__ float print_if(bool prints, float x) {
 }
 
 PAIR(printf_often, , print_if(threadIdx.x == 0, mix<16>(in, i, n)), mix<16>(in, i, n))
-PAIR(printf_once, , print_if(i == 0, mix<16>(in, i, 16 * n)), mix<16>(in, i, 16 * n))
+PAIR(printf_once, , print_if(i == 0, mix<16>(in, i, 4 * n)), mix<16>(in, i, 4 * n))
 
 struct Shape {
     __device__ virtual float area(const float *in, int i) const = 0;
@@ -115,7 +117,7 @@ PAIR(slight_spill, __maxnreg__(48), mix<46>(in, i, n), mix<46>(in, i, n))
 
 // Its spills are before the loop that takes the time.
 __device__ __forceinline__ float settle(const float *in, int i, int n) {
-    return call_loop<16, false>(mix<40>(in, i, n / 64), 32 * n);
+    return call_loop<16, false>(mix<40>(in, i, n / 64), 16 * n);
 }
 
 PAIR(cold_spill, __maxnreg__(32), settle(in, i, n), settle(in, i, n))
@@ -132,6 +134,10 @@ KERNEL shared_spill_cure PARAMETERS {
     THREAD;
     out[i] = mix<52>(in, i, n);
 }
+
+// These two run as a few warps, so latency counts and not throughput.
+PAIR(lone_call, , (call_loop<24, true>(in[i], 32 * n)), (call_loop<24, false>(in[i], 32 * n)))
+PAIR(lone_spill, __maxnreg__(48), mix<46>(in, i, 16 * n), mix<46>(in, i, 16 * n))
 
 // Past 2^31, sin takes its slow path.
 PAIR(slow_sine, , sin(in[i] + 1e12 * n), sin(in[i] + 1.0 * n))
@@ -154,6 +160,9 @@ int main() {
     RUN_PAIR(cold_spill);
     RUN_PAIR(shared_spill);
     RUN_PAIR(slow_sine);
+    for (int round = 0; round < 5; round++)
+        for (auto kernel : {lone_call_fault, lone_call_cure, lone_spill_fault, lone_spill_cure})
+            kernel<<<8, 32>>>(in, out, 64);
     {
         Table in = {};
         RUN_PAIR(by_reference);

@@ -31,6 +31,11 @@ __device__ __noinline__ unsigned long long now_ns() {
     return time;
 }
 
+KERNEL k_dense(const float *in, float *out, int n) {
+    THREAD;
+    out[i] = mix<16>(in, i, n) + (now_ns() == 0);
+}
+
 // Runs for `ns`, or until the host sets `stop`.
 KERNEL k_spin(long long ns, const volatile int *stop) {
     for (auto start = now_ns(); (long long)(now_ns() - start) < ns && !(stop && *stop);) {
@@ -320,6 +325,14 @@ static void late_kernel() {
         launch_small(true);
 }
 
+// Dense arithmetic, which patching slows a thousandfold, and then another kernel.
+static void crawl() {
+    for (int i = 0; i < 5; i++)
+        k_dense<<<BLOCKS, THREADS>>>(in, out, atoi(argument));
+    for (int i = 0; i < 5; i++)
+        launch_small(true);
+}
+
 static void ranges() {
     launch_small(false);
     nvtxRangePushA("step");
@@ -355,6 +368,7 @@ int main(int count, char **words) {
                  CASE(steady),
                  CASE(uneven),
                  CASE(late_kernel),
+                 CASE(crawl),
                  CASE(ranges)};
     argument = count > 2 ? words[2] : "";
     in = zeros(4 << 20), out = zeros(4 << 20);

@@ -99,7 +99,8 @@ template <bool Fault> __device__ __forceinline__ float setup(const float *in, in
     for (int k = 0; k < 32; k++)
         table[k] = in[(i + k * 32) & 0xfffff];
 #pragma unroll
-    for (int k = 0; k < 32; k++) x = fmaf(x, 0.5f, table[Fault ? (k + n) % 32 : k]);
+    for (int k = 0; k < 32; k++)
+        x = fmaf(x, 0.5f, table[Fault ? (k + n + i) % 32 : k]);
     for (int t = 0; t < 64 * n; t++)
         x = __expf(-x * x);
     return x;

@@ -57,7 +57,10 @@ cures AS (
                      ELSE 'inline it (__forceinline__, or -dlto across files).' END
            WHEN cause = 'call_args' THEN
                 CASE WHEN EXISTS (SELECT 1 FROM call_sites_here WHERE callee = 'vprintf')
-                     THEN 'printf takes them that way. Print less, or from fewer threads.'
+                     THEN 'printf takes them that way'
+                          || CASE WHEN system_accesses THEN printf(', and makes %,d local accesses of its own',
+                                                   CAST(system_accesses AS INTEGER)) ELSE '' END
+                          || '. Print less, or from fewer threads.'
                      ELSE 'pass fewer or smaller ones, or inline the callee.' END
            WHEN cause = 'param_copy'
                 THEN 'declare it const __grid_constant__, and do not modify it.'
@@ -69,8 +72,7 @@ cures AS (
            WHEN compiler_version IS NULL OR compiler_version < 126
                 THEN 'its compiler leaves no marks on spills. Build it with CUDA 12.6 or later.'
            WHEN counts_source = 'counters' THEN 'the counters give only totals: ' || sass_reason || '.'
-           ELSE 'they are in code outside the cubin, such as printf''s, or use a pointer that could '
-                || 'not be traced.' END AS advice
+           ELSE 'they use a pointer that could not be traced to an object.' END AS advice
     FROM placed),
 hottest_call AS (
     SELECT callee, kind, sum(calls) AS calls,
@@ -97,6 +99,10 @@ SELECT cause, line, advice FROM (
            || coalesce(', most at ' || line, '')
            || ': inlining saves each call, its return and the moves around them.'
     FROM hottest_call h LEFT JOIN functions_here ON function = callee
+    UNION ALL
+    SELECT 'calls', NULL, -1, 'A callee sets the kernel''s ' || registers || ' registers, run or not. '
+           || 'Inline it (-dlto), or make it smaller; "calls" lists the next largest.'
+    FROM subject WHERE registers_set_by = 'callee' AND occupancy_limiter IS NOT 'warps'
     UNION ALL
     SELECT NULL, NULL, -2, 'For source lines, build with -lineinfo; it does not change the code.'
     FROM subject WHERE verdict NOT IN ('none', 'never_executed') AND EXISTS (SELECT 1 FROM accesses)
