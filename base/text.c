@@ -91,6 +91,10 @@ char *text_format(const char *format, ...) {
     return size < 0 ? NULL : text;
 }
 
+const char *text_skip_byte_order_mark(const char *text) {
+    return text_starts_with(text, "\xef\xbb\xbf") ? text + 3 : text;
+}
+
 bool text_starts_with(const char *text, const char *prefix) {
     return strncmp(text, prefix, strlen(prefix)) == 0;
 }

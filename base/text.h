@@ -18,6 +18,8 @@ char *text_shell_line(char *const *words);
 /* Like sprintf into new memory, which the caller frees. NULL without memory. */
 char *text_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+const char *text_skip_byte_order_mark(const char *text);
+
 bool text_starts_with(const char *text, const char *prefix);
 
 /* Reads a decimal number in [least, most] that is all of `text`. */

@@ -91,3 +91,7 @@ bool api_check(const struct api *api, const char *call, CUptiResult result, stru
     return fail(why, "%s failed with %s (%d)%s", call, name ? name : "an error", (int)result,
                 cure_for(result));
 }
+
+bool api_is_busy(const char *reason) {
+    return strstr(reason, cure_for(CUPTI_ERROR_HARDWARE_BUSY)) != NULL;
+}

@@ -110,7 +110,7 @@ static void start_progress(struct shape *shape) {
     shape->progress.instructions = past ? past->instructions : 0;
     shape->progress.has_counters = past && past->has_counters;
     shape->progress.has_sass = past && !past->sass_pending;
-    shape->settled =
+    shape->settled = shape->is_passed_over =
         !shape->kernel->selected || !shape->dimensions.grid[0] || (root.is_rerun && !past);
 }
 
@@ -185,6 +185,13 @@ struct shape *catalog_shape(struct context *context, CUfunction handle,
     struct kernel *kernel = handles_get(context->handle, handle);
     struct shape *shape = kernel ? find_shape(kernel, dimensions) : NULL;
     return shape || !handle ? shape : meet(context, handle, dimensions, kernel);
+}
+
+void catalog_reconsider(void) {
+    root_lock();
+    FOR_EACH (shape, shapes)
+        (*shape)->settled = (*shape)->is_passed_over;
+    root_unlock();
 }
 
 int64_t catalog_launches(void) {

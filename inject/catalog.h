@@ -34,6 +34,7 @@ struct shape {
     struct shape *next;
     struct dimensions dimensions;
     int number;
+    bool is_passed_over; /* It is never offered to the collectors. */
 
     _Atomic int64_t launches; /* Outside graphs. */
     atomic_bool settled;      /* No launch needs to ask the policy any more. */
@@ -61,6 +62,9 @@ struct shape {
  * without memory. For a shape that this thread has seen, it takes no lock. */
 struct shape *catalog_shape(struct context *context, CUfunction handle,
                             const struct dimensions *dimensions);
+
+/* Makes every shape that can be measured ask the policy again. */
+void catalog_reconsider(void);
 
 /* Of all shapes, outside graphs. */
 int64_t catalog_launches(void);

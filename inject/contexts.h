@@ -42,7 +42,8 @@ struct context {
     struct counters *counters;
     struct measurement measurement;
     int64_t launches_at_last_use;
-    int rests;
+    int rests, retries;
+    int64_t retry_at_ns;
 };
 
 /* The context with this handle, which is made known on first sight. NULL on failure. */

@@ -15,6 +15,10 @@ enum { MAX_EAGER_BYTES = 4 << 20 };
  * disabled after this many launches without use, and after twice as many the next time. */
 enum { REST_AFTER_LAUNCHES = 50000 };
 
+/* Ranks that share a GPU hold its counters in turn. */
+enum { MAX_RETRIES = 10 };
+#define FIRST_RETRY_NS (500 * MILLISECOND)
+
 #define DECODE_WITHIN_NS SECOND
 #define LULL_NS (200 * MILLISECOND)
 
@@ -276,6 +280,22 @@ void measure_rest(struct context *context, int64_t launches) {
         contexts_leave(switched);
     }
     end_turn(context);
+}
+
+void measure_retry(struct context *context) {
+    const char *failure = context->counters_failure;
+    int64_t now_ns = clock_now_ns();
+    if (!failure || !api_is_busy(failure) || context->retries == MAX_RETRIES || !turn_take(false))
+        return;
+    if (!context->retry_at_ns) {
+        context->retry_at_ns = now_ns + (FIRST_RETRY_NS << context->retries);
+    } else if (now_ns >= context->retry_at_ns) {
+        context->retry_at_ns = 0;
+        context->retries++;
+        context->counters_failure = NULL;
+        catalog_reconsider();
+    }
+    turn_end();
 }
 
 void measure_release(struct context *context) {

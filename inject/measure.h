@@ -24,5 +24,8 @@ void measure_collect(struct context *context, enum urgency urgency);
 /* Disables the range profiler if it has long been unused. `launches` is the process's count. */
 void measure_rest(struct context *context, int64_t launches);
 
+/* Offers the counters to the shapes again, if another process held them a while ago. */
+void measure_retry(struct context *context);
+
 /* Gives the counters back, when the context is about to end. */
 void measure_release(struct context *context);

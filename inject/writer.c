@@ -108,6 +108,7 @@ static void tick(void) {
     for (struct context *context = contexts_all(); context; context = context->next) {
         measure_collect(context, URGENCY_ROUTINE);
         measure_rest(context, launches);
+        measure_retry(context);
     }
     if (turn_take(false)) {
         trace_flush(false);

@@ -6,7 +6,7 @@ FROM input.runs WHERE NOT EXISTS (SELECT 1 FROM main.runs m WHERE m.uid = input.
 INSERT INTO main.runs
 SELECT new, uid, source, started_at, elapsed_ns, command, directory, host, pid, rank,
        spillscope_version, driver_version, cuda_version, cupti_version, cupti_path, complete,
-       passes, dropped_records, bad_timestamps, uncounted_launches
+       passes, dropped_records, bad_timestamps, uncounted_launches, variant
 FROM input.runs JOIN run_map ON old = run_id;
 
 INSERT INTO main.run_settings

@@ -22,7 +22,8 @@ CREATE TABLE runs (
     passes INTEGER NOT NULL,          -- 2 after a rerun
     dropped_records INTEGER NOT NULL, -- trace records that CUPTI lost
     bad_timestamps INTEGER NOT NULL,  -- trace records with a zero or reversed time
-    uncounted_launches INTEGER NOT NULL
+    uncounted_launches INTEGER NOT NULL,
+    variant TEXT                      -- in a sweep, for each run but that of the program as shipped
 );
 
 CREATE TABLE run_settings (
@@ -221,11 +222,10 @@ CREATE TABLE site_counts (
 
 -- Which kernel as shipped, under which limit, a kernel of a run stands for.
 CREATE TABLE sweep_variants (
-    run_id INTEGER NOT NULL REFERENCES runs,
+    run_id INTEGER NOT NULL REFERENCES runs, -- that of the program as shipped, if it did not run
     shipped_kernel_key INTEGER NOT NULL REFERENCES kernels,
     kernel_key INTEGER REFERENCES kernels, -- NULL, with a reason, if the variant did not run
     variant TEXT NOT NULL,
     register_limit INTEGER,
-    reason TEXT,
-    PRIMARY KEY (run_id, shipped_kernel_key)
-) WITHOUT ROWID;
+    reason TEXT
+);

@@ -8,7 +8,7 @@ SELECT run_id, source, started_at, elapsed_ns, command, directory, host, pid, ra
        (SELECT group_concat(name || '=' || value, ' ') FROM run_settings s
         WHERE s.run_id = r.run_id) AS settings,
        (SELECT group_concat(note, char(10)) FROM run_notes n WHERE n.run_id = r.run_id) AS notes,
-       dropped_records, bad_timestamps, uncounted_launches
+       dropped_records, bad_timestamps, uncounted_launches, variant
 FROM runs r;
 
 -- The best figure that there is for each shape. The instruction counters miss generic accesses that
@@ -162,7 +162,8 @@ SELECT k.kernel_id, k.name AS kernel, k.mangled_name, variant, v.register_limit,
        total(est_total_ns) / sum(launches * (mean_ns IS NOT NULL)) AS mean_ns,
        avg(theoretical_occupancy) AS theoretical_occupancy,
        avg(achieved_occupancy) AS achieved_occupancy,
-       avg(local_loads) AS local_loads, avg(local_stores) AS local_stores, max(reason) AS reason
+       avg(local_loads) AS local_loads, avg(local_stores) AS local_stores, max(reason) AS reason,
+       v.shipped_kernel_key AS kernel_key
 FROM sweep_variants v
 JOIN kernels k ON k.kernel_key = v.shipped_kernel_key
 LEFT JOIN kernel_summary s ON s.run_id = v.run_id AND s.kernel_key = v.kernel_key

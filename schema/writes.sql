@@ -1,5 +1,6 @@
 -- One statement for each enum statement in store.c, in that order. A store holds run 1 alone.
-INSERT OR REPLACE INTO runs VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?);
+INSERT OR REPLACE INTO runs VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, 1, ?, ?, ?,
+                                    NULL);
 INSERT OR REPLACE INTO run_settings VALUES (1, ?, ?);
 INSERT OR IGNORE INTO run_notes VALUES (1, ?);
 INSERT OR REPLACE INTO devices VALUES (1, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?);

@@ -1,6 +1,6 @@
 """Runs tests/app under the real library and the stand-in CUDA."""
 
-from harness import BUILD, LIBRARY, cubin, run, tool
+from harness import BUILD, LIBRARY, cubin, run, tool, toolkit
 
 APP = BUILD / "tests/app"
 CUPTI = BUILD / "tests/cupti"
@@ -13,7 +13,7 @@ def app(*commands, code="zoo.cu"):
 
 
 def environment(**variables):
-    return {"SPILLSCOPE_CUPTI": CUPTI, **variables}
+    return {"SPILLSCOPE_CUPTI": CUPTI, "STANDIN_PTXAS": toolkit("ptxas"), **variables}
 
 
 def record(*commands, flags=(), status=0, code="zoo.cu", output="run.db", **variables):

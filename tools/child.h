@@ -1,16 +1,33 @@
-/* Runs the user's program as if the tool were not there. */
+/* Runs a program as if the tool were not there. */
 #pragma once
+
+#include <stdint.h>
 
 #include "base/reason.h"
 
+/* Zeroed, there is no limit, and the program has the tool's output. */
+struct child_options {
+    int64_t limit_ns; /* Then it is killed, with all that it started. */
+    const char *log;  /* A file for its standard output and error. */
+    bool without_library;
+};
+
 struct child_result {
-    int status;       /* As waitpid gives it. */
-    bool interrupted; /* The tool was asked to stop meanwhile. */
+    int status; /* As waitpid gives it. */
+    bool timed_out;
+    int64_t elapsed_ns;
 };
 
 /* Starts `command` in the tool's environment, passes signals on to it, and waits for it.
  * False if it cannot be started. */
-bool child_run(char *const *command, struct child_result *result, struct reason *why);
+bool child_run(char *const *command, struct child_options options, struct child_result *result,
+               struct reason *why);
+
+/* From now on a signal that asks the tool to stop is only noted, also between programs. */
+void child_defer_signals(void);
+
+/* The last such signal, or 0. */
+int child_interruption(void);
 
 /* The program's exit status. If a signal ended it, the tool ends by the same signal. */
 int child_pass_on(int status);

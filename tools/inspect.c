@@ -150,10 +150,12 @@ static int run(const struct invocation *invocation) {
     sqlite3 *database = NULL;
     bool done = (!architecture || holdings_parse_target(architecture, &target, &why)) &&
                 (!path || output_claim(&output, invocation, path, &why)) &&
+                (!path || !output_is(&output, invocation->operands[0]) ||
+                 fail(&why, "%s is the file to inspect", path)) &&
                 (database = inspect(invocation->operands, target, &why)) &&
                 (!path || output_save(&output, database, &why));
     if (done)
-        done = report_print_new(invocation, database, invocation->operands[0], &why);
+        done = report_print_new(invocation, database, path ? path : invocation->operands[0], &why);
     else
         sqlite3_close(database);
     free(output.path);

@@ -6,8 +6,8 @@
 #include "tools/verb.h"
 
 static const struct verb *const verbs[] = {
-    &record_verb,    &report_verb,  &show_verb,  &calls_verb,
-    &occupancy_verb, &inspect_verb, &query_verb, &merge_verb,
+    &record_verb, &report_verb,  &show_verb, &calls_verb, &occupancy_verb, &sweep_verb,  &diff_verb,
+    &check_verb,  &inspect_verb, &html_verb, &query_verb, &merge_verb,     &doctor_verb,
 };
 
 static void print_help(FILE *out) {

@@ -36,6 +36,13 @@ bool output_claim(struct output *output, const struct invocation *invocation, co
     return check_folder(path, why);
 }
 
+bool output_is(const struct output *output, const char *path) {
+    struct stat one;
+    struct stat other;
+    return stat(output->path, &one) == 0 && stat(path, &other) == 0 && one.st_dev == other.st_dev &&
+           one.st_ino == other.st_ino;
+}
+
 bool output_save(struct output *output, sqlite3 *database, struct reason *why) {
     char *path = database_save(database, output->path, output->may_replace, why);
     if (!path)

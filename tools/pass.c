@@ -1,6 +1,5 @@
 #include "tools/pass.h"
 
-#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,12 +9,13 @@
 #include "base/log.h"
 #include "base/settings.h"
 #include "base/text.h"
+#include "tools/folder.h"
 #include "tools/memory.h"
 
 static const char injection_variable[] = "CUDA_INJECTION64_PATH";
 static const char library_name[] = "/libspillscope.so";
 
-static bool inject_library(struct reason *why) {
+bool pass_inject_library(struct reason *why) {
     const char *other = getenv(injection_variable);
     if (other && *other && !strstr(other, library_name + 1))
         return fail(why, "%s is set to %s, and the driver takes one tool at a time; unset it",
@@ -61,7 +61,7 @@ bool pass_prepare(const struct invocation *invocation, struct output *output, st
         if (!export_setting(invocation, &settings, id, why))
             return false;
     char *path = files_expand(settings.text[SETTING_OUTPUT], why);
-    bool prepared = path && output_claim(output, invocation, path, why) && inject_library(why);
+    bool prepared = path && output_claim(output, invocation, path, why) && pass_inject_library(why);
     free(path);
     return prepared;
 }
@@ -78,41 +78,16 @@ static void direct_parts_to(const char *folder) {
     free(pattern);
 }
 
-bool pass_run(struct pass *pass, char *const *command, const struct output *output,
-              struct reason *why) {
-    *pass = (struct pass){0};
-    char *path = files_absolute(output->path, why);
-    if (!path)
+bool pass_run(struct pass *pass, char *const *command, struct child_options options,
+              const char *beside, struct reason *why) {
+    *pass = (struct pass){.folder = folder_create(beside, why)};
+    if (!pass->folder)
         return false;
-    pass->folder = memory_need(
-        text_format("%.*s/spillscope-parts-XXXXXX", (int)(strrchr(path, '/') - path), path));
-    free(path);
-    if (mkdtemp(pass->folder)) {
-        direct_parts_to(pass->folder);
-        if (child_run(command, &pass->child, why))
-            return true;
-        rmdir(pass->folder);
-    } else {
-        reason_format(why, "cannot write beside %s: %s", output->path, strerror(errno));
-    }
-    free(pass->folder);
+    direct_parts_to(pass->folder);
+    if (child_run(command, options, &pass->child, why))
+        return true;
+    pass_end(pass, true);
     return false;
-}
-
-/* Gives each entry of the folder to `visit`, in order of rank and pid, until one fails. */
-static bool for_each_file(const char *folder, bool (*visit)(const char *path, void *state),
-                          void *state) {
-    struct dirent **entries = NULL;
-    int count = scandir(folder, &entries, NULL, versionsort);
-    bool visited = true;
-    for (int i = 0; i < count; i++) {
-        char *path = memory_need(text_format("%s/%s", folder, entries[i]->d_name));
-        visited = visited && visit(path, state);
-        free(path);
-        free(entries[i]);
-    }
-    free(entries);
-    return visited;
 }
 
 struct merging {
@@ -124,27 +99,24 @@ struct merging {
 
 static bool merge_part(const char *path, void *state) {
     struct merging *merging = state;
-    if (strrchr(path, '/')[1] == '.')
-        return true; /* A draft that a killed process left, or the folder itself. */
     merging->pass->parts++;
     return merge_file(merging->database, path, merging->mode, merging->why);
 }
 
 bool pass_merge(struct pass *pass, sqlite3 *database, enum merge_mode mode, struct reason *why) {
-    return for_each_file(pass->folder, merge_part, &(struct merging){pass, database, mode, why});
-}
-
-static bool remove_part(const char *path, void *unused) {
-    (void)unused;
-    unlink(path);
-    return true;
+    return folder_visit(pass->folder, merge_part, &(struct merging){pass, database, mode, why});
 }
 
 void pass_end(struct pass *pass, bool saved) {
     if (saved)
-        for_each_file(pass->folder, remove_part, NULL);
+        folder_empty(pass->folder);
     if (rmdir(pass->folder) != 0 && errno != ENOENT)
         log_line("each process's recording is kept in %s; 'spillscope merge' joins them",
                  pass->folder);
     free(pass->folder);
+}
+
+void pass_set(enum setting_id id, const char *text) {
+    const char *variable = setting_table[id].variable;
+    memory_check((text ? setenv(variable, text, 1) : unsetenv(variable)) == 0);
 }

@@ -2,12 +2,19 @@
  * the output, and the parts are merged afterwards. */
 #pragma once
 
+#include "base/settings.h"
 #include "schema/merge.h"
 #include "tools/child.h"
 #include "tools/output.h"
 
 /* Puts the library and the invocation's settings in the environment, and claims the output. */
 bool pass_prepare(const struct invocation *invocation, struct output *output, struct reason *why);
+
+/* The part of it that needs no invocation. */
+bool pass_inject_library(struct reason *why);
+
+/* Changes a setting for later passes; NULL unsets it. */
+void pass_set(enum setting_id id, const char *text);
 
 struct pass {
     char *folder;
@@ -16,8 +23,8 @@ struct pass {
 };
 
 /* False, with nothing left behind, if the program cannot be started. */
-bool pass_run(struct pass *pass, char *const *command, const struct output *output,
-              struct reason *why);
+bool pass_run(struct pass *pass, char *const *command, struct child_options options,
+              const char *beside, struct reason *why);
 
 bool pass_merge(struct pass *pass, sqlite3 *database, enum merge_mode mode, struct reason *why);
 

@@ -5,8 +5,7 @@
 
 static bool prepare(sqlite3 *database, const char *sql, sqlite3_stmt **statement,
                     struct reason *why) {
-    static const char byte_order_mark[] = "\xef\xbb\xbf";
-    sql += text_starts_with(sql, byte_order_mark) ? strlen(byte_order_mark) : 0;
+    sql = text_skip_byte_order_mark(sql);
     sqlite3_stmt *second = NULL;
     if (sqlite3_prepare_v2(database, sql, -1, statement, &sql) != SQLITE_OK ||
         sqlite3_prepare_v2(database, sql, -1, &second, NULL) != SQLITE_OK)

@@ -43,11 +43,11 @@ static bool rerun(char *const *command, sqlite3 *database, struct output *output
     char *earlier = files_absolute(output->path, why);
     if (!earlier)
         return false;
-    memory_check(setenv(setting_table[SETTING_RERUN_OF].variable, earlier, 1) == 0);
+    pass_set(SETTING_RERUN_OF, earlier);
     free(earlier);
     log_line("running the program again, for what it launches too rarely");
     struct pass pass;
-    if (!pass_run(&pass, command, output, why))
+    if (!pass_run(&pass, command, (struct child_options){0}, output->path, why))
         return false;
     *result = pass.child;
     bool saved =
@@ -61,7 +61,8 @@ static int run(const struct invocation *invocation) {
     struct output output;
     struct pass pass;
     struct reason why;
-    if (!pass_prepare(invocation, &output, &why) || !pass_run(&pass, command, &output, &why)) {
+    if (!pass_prepare(invocation, &output, &why) ||
+        !pass_run(&pass, command, (struct child_options){0}, output.path, &why)) {
         free(output.path);
         return verb_refuse(&why);
     }
@@ -70,7 +71,7 @@ static int run(const struct invocation *invocation) {
     pass_end(&pass, done);
     struct child_result result = pass.child;
     if (done && verb_flag(invocation, "rerun") && pass.parts) {
-        if (result.status || result.interrupted)
+        if (result.status || child_interruption())
             log_line("the program failed or was interrupted, so it is not run again");
         else
             done = rerun(command, database, &output, &result, &why);

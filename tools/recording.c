@@ -45,10 +45,13 @@ bool recording_open(struct recording *recording, const struct invocation *invoca
     const char *path = invocation->operands[0];
     if (!recording_adopt(recording, database_open(path, why), path, invocation->operands[1], why))
         return false;
-    recording->format = invocation->format;
-    if (verb_flag(invocation, "all"))
-        recording->rows = SIZE_MAX;
+    recording_follow(recording, invocation);
     return true;
+}
+
+void recording_follow(struct recording *recording, const struct invocation *invocation) {
+    recording->format = invocation->format;
+    recording->rows = verb_flag(invocation, "all") ? SIZE_MAX : USUAL_ROWS;
 }
 
 void recording_close(struct recording *recording) {

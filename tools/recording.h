@@ -21,6 +21,9 @@ bool recording_open(struct recording *recording, const struct invocation *invoca
 bool recording_adopt(struct recording *recording, sqlite3 *database, const char *path,
                      const char *kernel, struct reason *why);
 
+/* Takes the format and --all from the invocation. */
+void recording_follow(struct recording *recording, const struct invocation *invocation);
+
 void recording_close(struct recording *recording);
 
 /* As table_query, with the path in the reason. */

@@ -1,6 +1,7 @@
 #include "tools/report.h"
 
 #include "tools/quantity.h"
+#include "tools/sweep_report.h"
 
 extern const char summary_sql[], overview_sql[], losses_sql[], report_sql[], remarks_sql[],
     reservation_sql[];
@@ -18,22 +19,15 @@ static const struct column loss_columns[] = {
 };
 
 static const struct column run_columns[] = {
-    {"kernel_id", "id", STYLE_PLAIN, false},
-    {"_label", "kernel", STYLE_PLAIN, false},
-    {"_run", "run", STYLE_PLAIN, true},
-    {"_device", "GPU", STYLE_PLAIN, true},
-    {"gpu_time_pct", "time", STYLE_PERCENT, false},
-    {"launches", "launches", STYLE_COUNT, false},
-    {"mean_ns", "mean", STYLE_TIME, false},
-    {"_spread", "spread", STYLE_PERCENT, true},
-    {"registers", "regs", STYLE_PLAIN, false},
-    {"_stack", "stack", STYLE_FIGURE, false},
-    {"_occupancy", "occ/max", STYLE_FIGURE, false},
-    {"local_loads", "loads", STYLE_COUNT, false},
-    {"local_stores", "stores", STYLE_COUNT, false},
-    {"calls", "calls", STYLE_COUNT, false},
-    {"verdict", "verdict", STYLE_VERDICT, false},
-    {0},
+    {"kernel_id", "id", STYLE_PLAIN, false},        {"_label", "kernel", STYLE_PLAIN, false},
+    {"_range", "NVTX range", STYLE_PLAIN, true},    {"_run", "run", STYLE_PLAIN, true},
+    {"_device", "GPU", STYLE_PLAIN, true},          {"gpu_time_pct", "time", STYLE_PERCENT, false},
+    {"launches", "launches", STYLE_COUNT, false},   {"timed_launches", "timed", STYLE_COUNT, false},
+    {"mean_ns", "mean", STYLE_TIME, false},         {"_spread", "spread", STYLE_PERCENT, true},
+    {"registers", "regs", STYLE_PLAIN, false},      {"_stack", "stack", STYLE_FIGURE, false},
+    {"_occupancy", "occ/max", STYLE_FIGURE, false}, {"local_loads", "loads", STYLE_COUNT, false},
+    {"local_stores", "stores", STYLE_COUNT, false}, {"calls", "calls", STYLE_COUNT, false},
+    {"verdict", "verdict", STYLE_VERDICT, false},   {0},
 };
 
 static const struct column static_columns[] = {
@@ -121,6 +115,10 @@ static void print_for_people(const struct recording *recording, const struct rep
         print_gap(format);
     FOR_ROWS (remark, &report->remarks)
         print_item(format, "%s", row_text(remark, "sentence"));
+    if (!is_static)
+        print_item(
+            format,
+            "Counts and occupancy rest on one launch of each shape, and times on those timed.");
     print_reservation(format, &report->reservation);
     if (report->losses.rows)
         print_item(format, "For causes, lines and advice: spillscope show %s %s", recording->path,
@@ -141,6 +139,10 @@ bool report_print(const struct recording *recording, bool by_run, struct reason 
         print_table(recording->format, &report.kernels, NULL, 0);
     else if (read)
         print_for_people(recording, &report);
+    if (read && !is_data && row_number((struct row){&report.overview, 0}, "is_sweep")) {
+        print_gap(recording->format);
+        read = sweep_report_print(recording, why);
+    }
     table_clear(&report.overview);
     table_clear(&report.losses);
     table_clear(&report.kernels);
@@ -154,8 +156,7 @@ bool report_print_new(const struct invocation *invocation, sqlite3 *database, co
     struct recording recording;
     if (!recording_adopt(&recording, database, path, NULL, why))
         return false;
-    recording.format = invocation->format;
-    recording.rows = verb_flag(invocation, "all") ? SIZE_MAX : USUAL_ROWS;
+    recording_follow(&recording, invocation);
     bool printed = verb_flag(invocation, "quiet") || report_print(&recording, false, why);
     recording_close(&recording);
     return printed;

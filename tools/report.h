@@ -2,7 +2,8 @@
 
 #include "tools/recording.h"
 
-/* Prints the kernels, ranked. With `by_run`, runs and devices are not taken together. */
+/* Prints the kernels, ranked, and a sweep if the recording holds one. With `by_run`, runs and
+ * devices are not taken together. */
 bool report_print(const struct recording *recording, bool by_run, struct reason *why);
 
 /* The same for a database that a verb has just made, unless --quiet was given. Closes it. */

@@ -89,8 +89,7 @@ static void print_stack(enum format format, struct row kernel, const struct tabl
         print_line(format, "           each level of recursion adds %s",
                    quantity_bytes((double)chain.cycle_bytes).text);
     row_set_text(kernel, "stack_chain", chain.text);
-    *row_cell(kernel, "stack_chain_bytes") =
-        (struct cell){SQLITE_INTEGER, chain.bytes, (double)chain.bytes, NULL};
+    *row_cell(kernel, "stack_chain_bytes") = cell_integer(chain.bytes);
 }
 
 void show_facts(enum format format, struct row kernel, const struct table *edges) {
@@ -105,6 +104,8 @@ void show_facts(enum format format, struct row kernel, const struct table *edges
         print_line(format, "run        %.0f on GPU %.0f, the slowest of %.0f; --run picks another",
                    row_number(kernel, "run_id"), row_number(kernel, "device"),
                    row_number(kernel, "runs"));
+    if (row_has(kernel, "nvtx_range"))
+        print_line(format, "range      %s", row_text(kernel, "nvtx_range"));
     print_time(format, kernel);
     print_registers(format, kernel);
     print_measurements(format, kernel);

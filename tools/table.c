@@ -63,6 +63,59 @@ bool table_query(struct table *table, sqlite3 *database, const char *sql, int64_
     return true;
 }
 
+static int bind_cell(sqlite3_stmt *statement, int position, const struct cell *cell) {
+    if (cell->type == SQLITE_INTEGER)
+        return sqlite3_bind_int64(statement, position, cell->integer);
+    return cell->type == SQLITE_FLOAT
+               ? sqlite3_bind_double(statement, position, cell->real)
+               : sqlite3_bind_text(statement, position, cell->text, -1, SQLITE_STATIC);
+}
+
+bool table_store(const struct table *table, sqlite3 *database, const char *name,
+                 struct reason *why) {
+    size_t columns = table->names.count;
+    sqlite3_str *create = sqlite3_str_new(NULL);
+    sqlite3_str *insert = sqlite3_str_new(NULL);
+    sqlite3_str_appendf(create, "CREATE TEMP TABLE \"%w\" (", name);
+    sqlite3_str_appendf(insert, "INSERT INTO temp.\"%w\" VALUES (", name);
+    for (size_t i = 0; i < columns; i++) {
+        sqlite3_str_appendf(create, "\"%w\"%c", table->names.items[i], i + 1 < columns ? ',' : ')');
+        sqlite3_str_appendf(insert, "?%c", i + 1 < columns ? ',' : ')');
+    }
+    sqlite3_stmt *statement = NULL;
+    bool stored =
+        database_run(database, memory_need(sqlite3_str_value(create)), why) &&
+        sqlite3_prepare_v2(database, sqlite3_str_value(insert), -1, &statement, NULL) == SQLITE_OK;
+    for (size_t row = 0; stored && row < table->rows; row++) {
+        for (size_t i = 0; i < columns; i++)
+            stored &= bind_cell(statement, (int)i + 1, &table->cells.items[row * columns + i]) ==
+                      SQLITE_OK;
+        stored &= sqlite3_step(statement) == SQLITE_DONE && sqlite3_reset(statement) == SQLITE_OK;
+    }
+    if (!stored)
+        database_fail(database, why);
+    sqlite3_finalize(statement);
+    sqlite3_free(sqlite3_str_finish(create));
+    sqlite3_free(sqlite3_str_finish(insert));
+    return stored;
+}
+
+void table_add_row(struct table *table, const struct cell *cells) {
+    for (size_t i = 0; i < table->names.count; i++) {
+        struct cell cell = cells[i];
+        cell.text = cell.text ? memory_need(strdup(cell.text)) : NULL;
+        memory_check(ARRAY_PUSH(table->cells, cell));
+    }
+    table->rows++;
+}
+
+struct table table_with_columns(const char *names) {
+    struct table table = {0};
+    for (; *names; names += strcspn(names, " "), names += *names == ' ')
+        memory_check(ARRAY_PUSH(table.names, memory_need(strndup(names, strcspn(names, " ")))));
+    return table;
+}
+
 void table_clear(struct table *table) {
     FOR_EACH (name, table->names)
         free(*name);

@@ -41,7 +41,27 @@ bool table_query(struct table *table, sqlite3 *database, const char *sql, int64_
 /* The same for one statement, which it finalises. */
 bool table_fill(struct table *table, sqlite3_stmt *statement, struct reason *why);
 
+/* Makes a temporary table of it, in another connection. */
+bool table_store(const struct table *table, sqlite3 *database, const char *name,
+                 struct reason *why);
+
 void table_clear(struct table *table);
+
+/* `names` are separated by spaces. */
+struct table table_with_columns(const char *names);
+
+/* Copies a cell for each column. */
+void table_add_row(struct table *table, const struct cell *cells);
+
+/* NULL for a NULL text. */
+static inline struct cell cell_text(const char *text) {
+    return (struct cell){.type = text ? SQLITE_TEXT : SQLITE_NULL, .text = (char *)text};
+}
+
+/* NULL for a negative number. */
+static inline struct cell cell_integer(int64_t number) {
+    return (struct cell){number < 0 ? SQLITE_NULL : SQLITE_INTEGER, number, (double)number, NULL};
+}
 
 /* The column must exist. */
 struct cell *row_cell(struct row row, const char *name);

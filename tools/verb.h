@@ -5,7 +5,7 @@
 #include "base/reason.h"
 #include "tools/print.h"
 
-enum status { STATUS_FINE, STATUS_REGRESSION, STATUS_BAD_INPUT, STATUS_LACKS_FIGURE };
+enum status { STATUS_FINE, STATUS_FAILED, STATUS_BAD_INPUT, STATUS_LACKS_FIGURE };
 
 /* A list ends with a zeroed one. */
 struct flag {
@@ -36,7 +36,7 @@ struct verb {
 };
 
 extern const struct verb record_verb, report_verb, show_verb, calls_verb, occupancy_verb,
-    inspect_verb, query_verb, merge_verb;
+    sweep_verb, diff_verb, check_verb, html_verb, doctor_verb, inspect_verb, query_verb, merge_verb;
 
 /* Parses `words`, which start with the verb's name, and runs it. Returns the exit status. */
 int verb_run(const struct verb *verb, int count, char **words);

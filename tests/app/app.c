@@ -153,6 +153,7 @@ static void behave(const char *command) {
     struct behaviour *behaviour = standin_behaviour(word_at(rest_of(command)).text);
     const char *partner = strstr(command, " waits_for=");
     behaviour->ns = number(command, "ns", behaviour->ns);
+    behaviour->ns_per_access = number(command, "per_access", behaviour->ns_per_access);
     behaviour->generic_loads = number(command, "generic", behaviour->generic_loads);
     behaviour->faults = strstr(command, " faults");
     snprintf(behaviour->waits_for, sizeof behaviour->waits_for, "%s",
@@ -268,6 +269,16 @@ static void say_clock(const char *command) {
     fflush(stdout);
 }
 
+/* "if KERNEL registers=N COMMAND" */
+static void run_if(const char *command) {
+    CUfunction function = function_of(command);
+    int registers = 0;
+    cuKernelGetFunction(&function, (CUkernel)function);
+    CHECK(cuFuncGetAttribute(&registers, CU_FUNC_ATTRIBUTE_NUM_REGS, function));
+    if (registers == number(command, "registers", 0))
+        run(rest_of(rest_of(rest_of(command))));
+}
+
 static void open_library(const char *command) {
     CHECK(dlopen(rest_of(command), RTLD_NOW) ? CUDA_SUCCESS : CUDA_ERROR_FILE_NOT_FOUND);
 }
@@ -343,6 +354,7 @@ static const struct {
     {"say", say},
     {"executions", say_executions},
     {"clock", say_clock},
+    {"if", run_if},
     {"dlopen", open_library},
     {"cd", change_folder},
     {"subscribe", subscribe},

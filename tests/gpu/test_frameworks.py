@@ -1,6 +1,7 @@
 """Programs in each framework give the same results, and their kernels are measured."""
 
 import os
+from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from harness import rows, run, value, values
@@ -14,9 +15,15 @@ COVERED = """
 """
 
 
+def start_bare(command):
+    """Beside the recorded run, since most of the time goes to imports."""
+    return ThreadPoolExecutor().submit(lambda: run(*command).stdout)
+
+
 def test_training():
     command = python("train.py", 2, needs="torch")
-    assert record(*command).stdout.split()[-1] == run(*command).stdout.split()[-1]
+    bare = start_bare(command)
+    assert record(*command).stdout.split()[-1] == bare.result().split()[-1]
     keep("run.db", "train.db")
     assert value("run.db", COVERED) > 0.95 and os.path.getsize("run.db") < 5e6
     report = run(TOOL, "report", "run.db").stdout.splitlines()
@@ -35,8 +42,10 @@ def test_training():
 )
 def test_same_results(name, needs, kernel):
     command = python("frameworks.py", name, needs=needs)
-    bare = run(*command).stdout
-    assert record(*command).stdout == bare
+    bare = start_bare(command)
+    if name == "triton_autotuner":
+        bare.result()
+    assert record(*command).stdout == bare.result()
     assert rows("run.db", "SELECT 1 FROM kernel_summary WHERE kernel LIKE ? AND launches >= 5", kernel)
     assert value("run.db", COVERED) > 0.95
     assert values("run.db", "SELECT kernel FROM kernel_summary WHERE unread_reason NOT NULL") == []

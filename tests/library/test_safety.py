@@ -113,6 +113,11 @@ def test_without_counters_the_rest_goes_on(failure, cure, source):
         assert kernel["achieved_occupancy"] is None and cure in kernel["missing_reason"]
 
 
+def test_counters_that_another_process_held_are_tried_again():
+    record("repeat 40 launch k_spill; sleep 50", STANDIN_FAIL="cuptiRangeProfilerStart:26", STANDIN_FAIL_TIMES=1)
+    assert by_kernel("run.db")["k_spill"]["achieved_occupancy"] == WARPS
+
+
 def test_a_device_fault_stays_the_programs():
     done = record("launch k_array times=3", "kernel k_spill faults; launch k_spill; sync", status=1)
     assert "cuCtxSynchronize() failed with 700" in done.stdout

@@ -1,20 +1,76 @@
 /* What the stand-in reads of a cubin: its kernels, their resources, and their local accesses. */
+#include <spawn.h>
 #include <stdlib.h>
+#include <sys/wait.h>
+#include <unistd.h>
 
+#include "base/files.h"
 #include "collectors/cubin/attributes.h"
 #include "collectors/cubin/elf_file.h"
+#include "collectors/cubin/fatbin.h"
+#include "collectors/cubin/ptx.h"
 #include "tests/standin/standin.h"
 
 /* Code is kept for good, since queued work and counts refer to it after an unload. */
 static ARRAY(struct code *) all_code;
 
-/* An image in memory has no stated size. Its section or program headers come last. */
-struct bytes code_cubin_of(const void *image) {
-    Elf64_Ehdr header;
-    memcpy(&header, image, sizeof header);
-    size_t sections_end = header.e_shoff + (size_t)header.e_shnum * header.e_shentsize;
-    size_t segments_end = header.e_phoff + (size_t)header.e_phnum * header.e_phentsize;
-    return (struct bytes){image, sections_end > segments_end ? sections_end : segments_end};
+static struct bytes keep(void *data, size_t size) {
+    static ARRAY(void *) kept;
+    if (!ARRAY_PUSH(kept, data))
+        abort();
+    return (struct bytes){data, size};
+}
+
+/* STANDIN_PTXAS names the compiler. */
+static struct bytes compile(const char *text) {
+    char path[] = "/tmp/standin-XXXXXX";
+    struct reason why;
+    size_t size = 0;
+    close(mkstemp(path));
+    char *command[] = {gpu_need(getenv("STANDIN_PTXAS")), "-arch=sm_90", path, "-o", path, NULL};
+    pid_t child = 0;
+    int status = -1;
+    if (files_replace(path, text, strlen(text), &why) &&
+        !posix_spawn(&child, *command, NULL, NULL, command, environ))
+        waitpid(child, &status, 0);
+    char *cubin = status ? NULL : files_read(path, &size, &why);
+    unlink(path);
+    return keep(cubin, size);
+}
+
+static bool take_cubin(const struct code_entry *entry, void *cubin, struct reason *why) {
+    void *buffer = NULL;
+    bool taken = entry->kind != CODE_CUBIN || entry->architecture != 90 ||
+                 fatbin_unpack(entry, cubin, &buffer, why);
+    keep(buffer, 0);
+    return taken;
+}
+
+struct bytes code_cubin_of(const void *start) {
+    struct bytes image = ptx_image_at(start);
+    struct bytes cubin = {0};
+    return fatbin_walk(image, take_cubin, &cubin, &(struct reason){""}) ? cubin : compile(start);
+}
+
+CUresult cuLinkCreate(unsigned count, CUjit_option *options, void **values, CUlinkState *link) {
+    static struct bytes linked;
+    (void)count, (void)options, (void)values;
+    *link = (CUlinkState)&linked;
+    return CUDA_SUCCESS;
+}
+
+CUresult cuLinkAddData(CUlinkState link, CUjitInputType kind, void *data, size_t size,
+                       const char *name, unsigned count, CUjit_option *options, void **values) {
+    (void)size, (void)name, (void)count, (void)options, (void)values;
+    *(struct bytes *)link = compile(data);
+    return kind == CU_JIT_INPUT_PTX && ((struct bytes *)link)->data ? CUDA_SUCCESS
+                                                                    : CUDA_ERROR_INVALID_PTX;
+}
+
+CUresult cuLinkComplete(CUlinkState link, void **cubin, size_t *size) {
+    *cubin = (void *)((struct bytes *)link)->data;
+    *size = ((struct bytes *)link)->size;
+    return CUDA_SUCCESS;
 }
 
 static int resource(const struct elf_file *elf, uint32_t symbol, unsigned id) {

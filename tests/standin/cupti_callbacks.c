@@ -11,9 +11,11 @@ static atomic_bool enabled[CUPTI_CB_DOMAIN_SIZE][CUPTI_DRIVER_TRACE_CBID_SIZE];
 static atomic_uint last_correlation, cupti_calls;
 
 CUptiResult callbacks_injected_failure(const char *function) {
+    static atomic_int failures;
     const char *always = getenv("STANDIN_FAIL");
     size_t length = strlen(function);
-    if (always && strncmp(always, function, length) == 0 && always[length] == ':')
+    if (always && strncmp(always, function, length) == 0 && always[length] == ':' &&
+        (!gpu_variable("STANDIN_FAIL_TIMES") || ++failures <= gpu_variable("STANDIN_FAIL_TIMES")))
         return (CUptiResult)strtol(always + length + 1, NULL, 10);
     if ((int)++cupti_calls != gpu_variable("STANDIN_FAIL_CALL"))
         return CUPTI_SUCCESS;

@@ -121,7 +121,8 @@ static void advance(void) {
 void gpu_run(struct work work) {
     gpu_lock();
     work.number = ++last_work;
-    work.ns = standin_behaviour(work.code->name)->ns;
+    const struct behaviour *behaviour = standin_behaviour(work.code->name);
+    work.ns = behaviour->ns + behaviour->ns_per_access * (work.code->loads + work.code->stores);
     work.is_traced = trace_is_on();
     kernel_named(work.code->name)->executions++;
     sass_add(&work);

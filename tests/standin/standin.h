@@ -5,6 +5,7 @@
  * sectors, so tests can work out what each count must be. Variables:
  *
  *   STANDIN_FAIL=NAME:CODE   that CUPTI function always fails
+ *   STANDIN_FAIL_TIMES=N     or only the first N times
  *   STANDIN_FAIL_CALL=N      the Nth call to CUPTI fails, and is named on standard error
  *   STANDIN_DROP=N           the trace drops every Nth record
  *   STANDIN_BAD_TIME=N       every Nth record has a zero or reversed time
@@ -30,6 +31,7 @@
 struct behaviour {
     char name[256];
     int64_t ns;
+    int64_t ns_per_access; /* For each local access in its code. */
     int64_t generic_loads; /* For each warp. They reach local memory. */
     char waits_for[256];   /* It ends only once a later launch of this kernel has started. */
     bool faults;

@@ -9,5 +9,7 @@ WITH scored AS (
                 WHEN length(?1) >= 4 AND instr(kernel_id, ?1) = 1 THEN 2
                 WHEN instr(name, ?1) OR instr(mangled_name, ?1) THEN 1 END AS score
     FROM kernels
+    WHERE ?1 = kernel_id OR NOT EXISTS (SELECT 1 FROM sweep_variants)
+       OR kernel_key IN (SELECT kernel_key FROM shapes WHERE run_id IN shipped_runs)
 )
 INSERT INTO chosen SELECT kernel_key FROM scored WHERE score = (SELECT max(score) FROM scored);

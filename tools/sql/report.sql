@@ -1,4 +1,6 @@
 SELECT r.*, NULL AS _label, hint AS _hint,
+       CASE WHEN length(nvtx_range) > 24 THEN '..' || substr(nvtx_range, -22) ELSE nvtx_range END
+           AS _range,
        CASE WHEN (SELECT count(DISTINCT run_id) > 1 FROM summary) THEN run_id END AS _run,
        CASE WHEN (SELECT count(DISTINCT device) > 1 FROM summary) THEN device END AS _device,
        CASE WHEN runs > 1 THEN 100 * (most_mean_ns - least_mean_ns) / mean_ns END AS _spread,

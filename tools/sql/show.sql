@@ -3,7 +3,7 @@
 CREATE TEMP TABLE subject AS
 SELECT *, count(*) OVER () AS runs FROM kernel_summary
 WHERE kernel_key IN chosen AND ?1 IN (0, run_id)
-ORDER BY est_total_ns DESC, run_id, device LIMIT 1;
+ORDER BY run_id IN shipped_runs DESC, est_total_ns DESC, run_id, device LIMIT 1;
 
 CREATE TEMP TABLE accesses AS
 SELECT a.* FROM access_costs a JOIN subject s

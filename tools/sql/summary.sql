@@ -1,7 +1,8 @@
 -- Makes the table `summary`: kernel_summary, with each kernel's runs and devices taken together
 -- unless ?1 is set or there is one run.
 CREATE TEMP TABLE per_device AS
-SELECT *, coalesce(launches, 1) AS weight, coalesce(est_total_ns, 1.0) AS span FROM kernel_summary;
+SELECT *, coalesce(launches, 1) AS weight, coalesce(est_total_ns, 1.0) AS span
+FROM kernel_summary WHERE run_id IN shipped_runs;
 
 -- Without counts, the cause with the most sites in loops.
 CREATE TEMP TABLE main_causes (kernel_key INTEGER PRIMARY KEY, cause, sites, sites_in_loops);
@@ -46,7 +47,7 @@ SELECT CASE WHEN min(run_id) = max(run_id) THEN run_id END AS run_id,
        kernel_key AS _kernel_key
 FROM per_device
 GROUP BY kernel_key,
-         CASE WHEN ?1 OR (SELECT count(*) FROM runs) = 1 THEN run_id || ' ' || device END;
+         CASE WHEN ?1 OR (SELECT count(*) FROM shipped_runs) = 1 THEN run_id || ' ' || device END;
 
 CREATE TEMP VIEW ranked AS
 SELECT s.*, 100.0 * est_total_ns / (SELECT sum(est_total_ns) FROM summary) AS gpu_time_pct,

@@ -1,0 +1,18 @@
+/* Two recordings side by side, for diff and check. */
+#pragma once
+
+#include "tools/recording.h"
+
+#define FLAG_MATCH \
+    { "match", 0, "A=B", "pair these two kernels, by id or name; may be repeated" }
+
+/* Opens `after`, and gives it these temporary tables:
+ *
+ *   before, after                 compared.sql
+ *   before_causes, after_causes   compared_causes.sql
+ *   pairs                         before_key, after_key, is_ambiguous; a key is NULL without a
+ * partner
+ *
+ * With no `before`, its tables are empty. */
+bool comparison_open(struct recording *recording, const char *before, const char *after,
+                     const struct invocation *invocation, struct reason *why);

@@ -1,0 +1,25 @@
+/* Pairs the kernels of two recordings. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+enum side { BEFORE, AFTER };
+
+struct matched {
+    const char *id, *name, *shape;
+    const char *(*find_line)(struct matched *kernel); /* Asked only where names are not enough. */
+    void *owner;
+    enum side side;
+
+    struct matched *partner;
+    bool is_ambiguous; /* It has no partner, but the other side has kernels that it could be. */
+    char *plain_name;
+};
+
+/* Keeps the partners that are set already. Free each `plain_name` afterwards. */
+void matching_pair(struct matched *kernels, size_t count);
+
+/* A name without what differs between builds of one source: the hashes of folders, and the numbers
+ * of lambdas. The caller frees it. */
+char *matching_plain_name(const char *name);

@@ -1,0 +1,21 @@
+-- What diff and check compare, for each kernel over all its runs and devices.
+SELECT _kernel_key AS kernel_key, kernel_id, kernel, mangled_name, hint AS shape,
+       sum(r.launches) AS launches, total(est_total_ns) / sum(r.launches * (mean_ns IS NOT NULL)) AS mean_ns,
+       sum(est_total_ns) AS est_total_ns, r.registers, r.stack_bytes, r.stack_bounded,
+       avg(theoretical_occupancy) AS theoretical_occupancy, avg(achieved_occupancy) AS achieved_occupancy,
+       avg(local_loads + local_stores) AS local_accesses,
+       avg(local_load_sectors + local_store_sectors) AS local_sectors, avg(calls) AS calls,
+       max(missing_reason) AS missing_reason, max(_sass_reason) AS sass_reason, compiler_version,
+       CASE WHEN may_call IS NOT NULL AND (compiler_version >= 126 OR NOT r.sites)
+            THEN (SELECT count(*) FROM access_sites
+                  WHERE kernel_key = _kernel_key AND cause IN ('spill', 'spill_shared')) END AS spill_sites,
+       CASE WHEN may_call IS NOT NULL
+            THEN (SELECT count(*) FROM call_sites WHERE kernel_key = _kernel_key AND kind <> 'helper')
+       END AS call_sites,
+       coalesce(unread_reason, 'its compiler leaves no marks on spills') AS unmarked_reason,
+       (SELECT min(complete) FROM runs WHERE variant IS NULL) AS is_complete,
+       (SELECT max(source = 'record') FROM runs) AS is_recorded
+FROM ranked r JOIN (SELECT kernel_key, may_call, compiler_version, unread_reason FROM kernels) k
+     ON k.kernel_key = _kernel_key
+LEFT JOIN usual_shapes u ON u.kernel_key = _kernel_key
+GROUP BY _kernel_key ORDER BY kernel, kernel_id;
