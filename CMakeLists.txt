@@ -75,6 +75,8 @@ if(SPILLSCOPE_LIBRARY)
     install(TARGETS library LIBRARY DESTINATION lib)
 endif()
 
+include(cmake/package.cmake)
+
 if(SPILLSCOPE_TESTS)
     enable_testing()
     add_subdirectory(tests)

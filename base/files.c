@@ -6,6 +6,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -118,6 +119,14 @@ static bool write_all(int file, const char *bytes, size_t size) {
     return true;
 }
 
+/* Writing past `ulimit -f` would kill the process with SIGXFSZ. */
+static bool fits_limit(size_t size) {
+    struct rlimit limit;
+    bool fits = getrlimit(RLIMIT_FSIZE, &limit) != 0 || size <= limit.rlim_cur;
+    errno = fits ? errno : EFBIG;
+    return fits;
+}
+
 static const char *base_name(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
@@ -128,7 +137,7 @@ static char *write_draft(const char *path, const void *bytes, size_t size, struc
     char *draft = text_format("%.*s.spillscope-%d-%llx.tmp", (int)(base_name(path) - path), path,
                               (int)getpid(), (unsigned long long)clock_now_ns());
     int file = draft ? open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666) : -1;
-    bool written = file >= 0 && write_all(file, bytes, size);
+    bool written = file >= 0 && fits_limit(size) && write_all(file, bytes, size);
     if (file >= 0 && close(file) != 0)
         written = false;
     if (written)

@@ -205,7 +205,7 @@ int64_t catalog_launches(void) {
 
 void catalog_note_range(struct shape *shape) {
     if (!shape->nvtx_range)
-        shape->nvtx_range = notes_keep(nvtx_current_range());
+        shape->nvtx_range = notes_copy(nvtx_current_range());
 }
 
 struct shape *catalog_shape_by_name(struct context *context, const char *symbol,

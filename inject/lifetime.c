@@ -42,12 +42,14 @@ __attribute__((constructor)) static void offer_library(void) {
     errno = saved_errno;
 }
 
-static void read_settings(void) {
+static bool read_settings(void) {
     struct reason why;
     for (int id = 0; id < SETTING_COUNT; id++) {
         const struct setting *setting = &setting_table[id];
         const char *text = getenv(setting->variable);
-        if (!settings_set(&root.settings, id, text ? notes_keep(text) : NULL, &why))
+        if (text && !(text = notes_copy(text)))
+            return false;
+        if (!settings_set(&root.settings, id, text, &why))
             notes_warn("%s is ignored: %s", setting->variable, why.text);
     }
     if (root.settings.number[SETTING_TRACE] == TRACE_ALL)
@@ -60,6 +62,7 @@ static void read_settings(void) {
     root.is_rerun = earlier && history_read(&root.history, earlier, &why);
     if (earlier && !root.is_rerun)
         notes_warn("this pass starts afresh: %s", why.text);
+    return true;
 }
 
 static void finish(void) {
@@ -95,8 +98,8 @@ static void in_child(void) {
 static void start(void) {
     struct reason why;
     root.started_ns = clock_now_ns();
-    read_settings();
-    if (!api_load(&root.api, root.settings.text[SETTING_CUPTI], &why) || !writer_prepare(&why) ||
+    if (!(read_settings() || fail_memory(&why)) ||
+        !api_load(&root.api, root.settings.text[SETTING_CUPTI], &why) || !writer_prepare(&why) ||
         !callbacks_subscribe(&why)) {
         log_line("nothing is recorded: %s", why.text);
         return;

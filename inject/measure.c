@@ -11,9 +11,11 @@
  * in an error for PyTorch. */
 enum { MAX_EAGER_BYTES = 4 << 20 };
 
-/* An enabled range profiler slows every launch, but enabling it again takes half a second. So it is
- * disabled after this many launches without use, and after twice as many the next time. */
-enum { REST_AFTER_LAUNCHES = 50000 };
+/* An enabled range profiler slows every launch and keeps others off the counters, but enabling it
+ * again takes a quarter of a second. So it is disabled after this many launches or this long
+ * without use, and after twice as much the next time. */
+enum { REST_AFTER_LAUNCHES = 30000 };
+#define REST_AFTER_NS (2 * SECOND)
 
 /* Ranks that share a GPU hold its counters in turn. */
 enum { MAX_RETRIES = 10 };
@@ -154,15 +156,28 @@ static void read_counters(struct context *context, enum waiter waiter) {
     reopen(context);
 }
 
+/* Needs the turn. Stopped counters still belong to their context; only disabling frees them. */
+static bool put_counters_away(struct context *context, enum waiter waiter) {
+    bool switched = contexts_visit(context->handle);
+    bool is_idle = quiet_down(context, waiter) == DRAINED_IDLE;
+    if (is_idle) {
+        collect_decode(context);
+        collect_release(context);
+    }
+    contexts_leave(switched);
+    reopen(context);
+    return is_idle;
+}
+
 /* One context at a time can hold a device's counters. */
 static void free_counters_for(const struct context *context) {
     for (struct context *other = contexts_all(); other; other = other->next)
-        if (other != context && other->device == context->device && other->undecoded_since_ns)
-            read_counters(other, FOR_LAUNCH);
+        if (other != context && other->device == context->device && other->counters)
+            put_counters_away(other, FOR_LAUNCH);
 }
 
 static const char *start(struct context *context, struct shape *shape, struct choice choice) {
-    if (choice.action == ACTION_COUNTERS)
+    if (choice.action != ACTION_ALONE)
         free_counters_for(context);
     enum drained drained = quiet_down(context, FOR_LAUNCH);
     if (drained != DRAINED_IDLE)
@@ -171,7 +186,8 @@ static const char *start(struct context *context, struct shape *shape, struct ch
         .shape = shape, .action = choice.action, .intrusions = context->gate.intrusions};
     int64_t started_ns = clock_now_ns();
     const char *failure = collect_begin(context, choice.action, choice.eagerly);
-    sampler_charge_measurement(clock_now_ns() - started_ns);
+    context->last_measured_ns = clock_now_ns();
+    sampler_charge_measurement(context->last_measured_ns - started_ns);
     root_lock();
     if (choice.action != ACTION_COUNTERS || !context->counters_failure)
         policy_count(&shape->progress, choice.action);
@@ -269,17 +285,12 @@ void measure_rest(struct context *context, int64_t launches) {
         return;
     if (context->launches_at_last_use == UNKNOWN)
         context->launches_at_last_use = launches;
-    if (!context->ended && context->counters && !context->undecoded_since_ns &&
-        !context->measurement.shape &&
-        launches - context->launches_at_last_use > (int64_t)REST_AFTER_LAUNCHES << context->rests) {
-        bool switched = contexts_visit(context->handle);
-        if (quiet_down(context, IN_BACKGROUND) == DRAINED_IDLE) {
-            collect_release(context);
-            context->rests++;
-        }
-        contexts_leave(switched);
-    }
-    end_turn(context);
+    bool is_unused = launches - context->launches_at_last_use > (int64_t)REST_AFTER_LAUNCHES
+                                                                    << context->rests ||
+                     clock_now_ns() - context->last_measured_ns > REST_AFTER_NS << context->rests;
+    if (is_unused && context->counters && !context->measurement.shape)
+        context->rests += put_counters_away(context, IN_BACKGROUND) && context->rests < MAX_RETRIES;
+    turn_end();
 }
 
 void measure_retry(struct context *context) {

@@ -20,7 +20,7 @@ static struct note *notes;
 static const char *warnings[MAX_WARNINGS];
 static size_t warning_count;
 
-const char *notes_keep(const char *text) {
+const char *notes_copy(const char *text) {
     size_t size = strlen(text);
     struct note *note = NULL;
     pthread_mutex_lock(&lock);
@@ -34,7 +34,12 @@ const char *notes_keep(const char *text) {
         }
     }
     pthread_mutex_unlock(&lock);
-    return note ? note->text : "out of memory";
+    return note ? note->text : NULL;
+}
+
+const char *notes_keep(const char *text) {
+    const char *copy = notes_copy(text);
+    return copy ? copy : "out of memory";
 }
 
 void notes_warn(const char *format, ...) {

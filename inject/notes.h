@@ -6,6 +6,9 @@
 /* A copy that lives as long as the process. Equal texts share one. Never NULL. */
 const char *notes_keep(const char *text);
 
+/* The same for a text that is no reason: NULL without memory. */
+const char *notes_copy(const char *text);
+
 /* Prints a warning, unless it has been printed before, and keeps it for the recording. */
 void notes_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 

@@ -137,7 +137,7 @@ static void end_in_domain(nvtxDomainHandle_t domain, nvtxRangeId_t id) {
 
 static const void *register_text(nvtxDomainHandle_t domain, const char *text) {
     (void)domain;
-    return notes_keep(text ? text : "");
+    return notes_copy(text ? text : "");
 }
 
 static const void *register_wide(nvtxDomainHandle_t domain, const wchar_t *text) {
@@ -147,7 +147,7 @@ static const void *register_wide(nvtxDomainHandle_t domain, const wchar_t *text)
 
 static void prepare(void) {
     const char *name = getenv(setting_table[SETTING_NVTX_RANGE].variable);
-    bound_name = name && *name ? notes_keep(name) : NULL;
+    bound_name = name && *name ? notes_copy(name) : NULL;
     has_stack_key = pthread_key_create(&stack_key, free_stack) == 0;
 }
 

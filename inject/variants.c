@@ -87,8 +87,9 @@ void variants_before_load_file(const struct call *call) {
     modules_watch();
     struct bytes image = read_file(is_sweeping() ? arguments->fname : NULL);
     char *path = variant_of(image);
-    if (path && access(path, R_OK) == 0)
-        arguments->fname = notes_keep(path);
+    const char *lasting = path && access(path, R_OK) == 0 ? notes_copy(path) : NULL;
+    if (lasting)
+        arguments->fname = lasting;
     free(path);
     free((void *)image.data);
 }

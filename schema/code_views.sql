@@ -5,7 +5,7 @@ CREATE VIEW _kernel_weights AS
 SELECT run_id, device, kernel_key,
        sum(CASE WHEN counts_source = 'sass' THEN weight END) AS sass_weight,
        sum(CASE WHEN counts_source IS NOT NULL THEN weight END) AS counted_weight
-FROM _shape_counts GROUP BY run_id, device, kernel_key;
+FROM _shape_counts GROUP BY kernel_key, run_id, device;
 
 CREATE VIEW _site_totals AS
 SELECT s.run_id, device, kernel_key, function_no, code_offset,
@@ -96,7 +96,7 @@ LEFT JOIN (SELECT c.run_id, c.shape_no, sum(executed * NOT is_store) AS loads,
            WHERE space <> 'shared' GROUP BY 1, 2) p
      ON p.run_id = s.run_id AND p.shape_no = s.shape_no
 WHERE counts_source IN ('sass', 'counters')
-GROUP BY s.run_id, device, s.kernel_key;
+GROUP BY s.kernel_key, s.run_id, device;
 
 -- A kernel's sole cause, and its sole function and across_call if it has those too. A call out of
 -- the cubin can have traffic of its own.

@@ -176,11 +176,26 @@ static void put_access(struct store *store, int64_t kernel_key, int function_no,
         integer(access->across_call), integer(access->loop_depth));
 }
 
+/* NULL for NULL. The caller frees it. */
+static char *readable(struct store *store, const char *symbol) {
+    char *name = symbol ? names_readable(symbol) : NULL;
+    if (symbol && !name)
+        store->failed = !fail_memory(&store->failure);
+    return name;
+}
+
+static void put_call(struct store *store, int64_t kernel_key, int function_no,
+                     const struct call_record *call) {
+    char *name = readable(store, call->external_name);
+    PUT(store, PUT_CALL_SITE, integer(kernel_key), integer(function_no), integer(call->offset),
+        text(call_kind_names[call->kind]), integer(call->callee), text(name),
+        integer(call->saved_bytes), integer(call->loop_depth));
+    free(name);
+}
+
 static void put_function(struct store *store, const struct kernel_record *kernel, int function_no) {
     const struct function_record *function = &kernel->functions.items[function_no];
-    char *name = function_no ? names_readable(function->symbol) : NULL;
-    if (function_no && !name)
-        store->failed = !fail_memory(&store->failure);
+    char *name = readable(store, function_no ? function->symbol : NULL);
     PUT(store, PUT_FUNCTION, integer(kernel->key), integer(function_no),
         text(function_no ? function->symbol : NULL), text(name), integer(function->is_helper),
         integer(function->address_taken), integer(function->section),
@@ -191,9 +206,7 @@ static void put_function(struct store *store, const struct kernel_record *kernel
         if (access->space != SPACE_GENERIC)
             put_access(store, kernel->key, function_no, access);
     FOR_EACH (call, function->calls)
-        PUT(store, PUT_CALL_SITE, integer(kernel->key), integer(function_no), integer(call->offset),
-            text(call_kind_names[call->kind]), integer(call->callee), text(call->external_name),
-            integer(call->saved_bytes), integer(call->loop_depth));
+        put_call(store, kernel->key, function_no, call);
 }
 
 void store_put_kernel(struct store *store, const struct kernel_record *kernel) {

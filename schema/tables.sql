@@ -169,7 +169,7 @@ CREATE TABLE shapes (
     sass_reason TEXT,
     PRIMARY KEY (run_id, shape_no)
 ) WITHOUT ROWID;
-CREATE INDEX shapes_by_kernel ON shapes (run_id, device, kernel_key);
+CREATE INDEX shapes_by_kernel ON shapes (kernel_key, run_id, device);
 
 CREATE TABLE counter_totals (
     run_id INTEGER NOT NULL,

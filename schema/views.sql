@@ -51,19 +51,33 @@ JOIN kernels k ON k.kernel_key = s.kernel_key
 LEFT JOIN counter_totals c ON c.run_id = s.run_id AND c.shape_no = s.shape_no
 LEFT JOIN sass_totals t ON t.run_id = s.run_id AND t.shape_no = s.shape_no;
 
--- docs/estimates.md explains the estimate and its constants.
+-- The estimate of lost time; docs/estimates.md explains it and its constants. Cycles are those of
+-- one multiprocessor, summed over the ones that the grid fills.
+CREATE VIEW _shape_cycles AS
+SELECT s.*, min(multiprocessors, 1.0 * grid_x * grid_y * grid_z) AS busy_multiprocessors,
+       mean_ns * clock_khz / 1e6 * min(multiprocessors, 1.0 * grid_x * grid_y * grid_z) AS cycles,
+       max(1, coalesce(achieved_occupancy, theoretical_occupancy, 50)
+              * threads_per_multiprocessor / 3200.0) AS warps,
+       coalesce(local_loads, local_load_sectors / 4) + coalesce(local_stores, local_store_sectors / 4)
+           + coalesce(shared_spills, 0) AS accesses,
+       max(local_load_sectors / 4.0, 2 * local_store_sectors) + coalesce(shared_spills, 0)
+           + 6 * min(local_load_sectors, coalesce(local_load_miss_sectors, 0)) AS pipe_cycles
+FROM _shape_counts s LEFT JOIN devices d ON d.run_id = s.run_id AND d.device = s.device;
+
 CREATE VIEW _shape_figures AS
-SELECT s.*,
-       CASE WHEN local_load_sectors OR local_store_sectors OR local_loads OR local_stores
-                 OR shared_spills OR calls
-            THEN min(99.0, 100.0 * max(
-                (coalesce(local_loads, 0) + coalesce(local_stores, 0) + coalesce(shared_spills, 0)
-                 + 4.0 * coalesce(calls, 0)) / instructions,
-                coalesce((local_load_sectors + local_store_sectors) / 2.0 / multiprocessors
-                         / (mean_ns * clock_khz / 1e6), 0)))
+SELECT *,
+       CASE WHEN local_load_sectors OR local_store_sectors OR accesses OR calls
+            THEN min(99.0, 100 * coalesce(
+                     (max(min(pipe_cycles, max(accesses / 4.0, cycles - (instructions - accesses) / 3.8))
+                          + 2.5 * coalesce(calls, 0),
+                          (12 * accesses + 70 * coalesce(calls, 0)) / warps)
+                      + 4000 * coalesce(system_calls, 0) * busy_multiprocessors) / cycles,
+                     (accesses + 10.0 * coalesce(calls, 0)) / instructions)
+                 + CASE WHEN registers_set_by = 'callee' AND occupancy_limiter = 'registers'
+                        THEN coalesce(30 - 30 * theoretical_occupancy / next_occupancy, 0) ELSE 0 END)
             WHEN NOT (local_load_sectors OR shared_spills OR calls) THEN 0
        END AS est_lost_pct
-FROM _shape_counts s LEFT JOIN devices d ON d.run_id = s.run_id AND d.device = s.device;
+FROM _shape_cycles;
 
 CREATE VIEW launch_shapes AS
 SELECT run_id, device, kernel_id, name AS kernel, grid_x, grid_y, grid_z, block_x, block_y, block_z,
@@ -134,7 +148,7 @@ SELECT run_id, device, kernel_key, count(*) AS shapes, sum(launches) AS launches
        max(time_reason) AS time_reason, max(counters_reason) AS counters_reason,
        max(sass_reason) AS sass_reason
 FROM (SELECT *, weight * max(coalesce(mean_ns, 1.0), 1.0) AS span FROM _shape_figures)
-GROUP BY run_id, device, kernel_key;
+GROUP BY kernel_key, run_id, device;
 
 CREATE VIEW kernel_summary AS
 SELECT run_id, device, kernel_id, name AS kernel, mangled_name, launches, launches_exact,

@@ -18,6 +18,8 @@ file(GLOB sources CONFIGURE_DEPENDS standin/*.c)
 list(FILTER sources EXCLUDE REGEX "/libcupti[.]c$")
 standin_library(standin_driver cuda 1 driver ${sources})
 target_link_libraries(standin_driver PRIVATE cubin)
+# Debian builds static libraries for executables, so their functions must not be exported.
+target_link_options(standin_driver PRIVATE LINKER:--exclude-libs,ALL)
 standin_library(standin_cupti cupti 13 cupti standin/libcupti.c)
 target_link_libraries(standin_cupti PRIVATE -Wl,--no-as-needed standin_driver)
 standin_library(standin_old_cupti cupti 12 old_cupti standin/libcupti.c)
@@ -25,6 +27,12 @@ standin_library(standin_old_cupti cupti 12 old_cupti standin/libcupti.c)
 add_executable(app app/app.c)
 target_compile_definitions(app PRIVATE CUDA_ENABLE_DEPRECATED)
 target_link_libraries(app PRIVATE standin_driver cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
+
+if(NOT SPILLSCOPE_SANITIZE)
+    add_library(scarce SHARED scarce/scarce.c)
+    # Never run: this keeps the fuzz target compiling, and in clang-tidy's reach.
+    add_library(fuzz_code OBJECT fuzz/fuzz_code.c)
+endif()
 
 file(GLOB sources CONFIGURE_DEPENDS unit/*.c)
 foreach(source ${sources})

@@ -78,7 +78,7 @@ def by_kernel(path, view="kernel_summary"):
 def edited_copy(source, target, script):
     shutil.copyfile(source, target)
     with contextlib.closing(sqlite3.connect(target)) as database:
-        database.executescript(script)
+        database.executescript("DROP TABLE IF EXISTS kept_summary_1;" + script)
     return target
 
 
@@ -96,8 +96,11 @@ def nvcc(*arguments):
     # A toolkit put together from wheels has libnvvm elsewhere than nvcc tells nvlink.
     steps = run(toolkit("nvcc"), *arguments, "--dryrun").stderr.splitlines()
     script = [step[3:] for step in steps if not re.match(r"#\$ (\w+=|rm )", step)]
-    variables = {"CICC_PATH": root / "nvvm/bin", "NVVMIR_LIBRARY_DIR": root / "nvvm/libdevice",
-                 "PATH": f"{root}/bin:{os.environ['PATH']}"}
+    variables = {
+        "CICC_PATH": root / "nvvm/bin",
+        "NVVMIR_LIBRARY_DIR": root / "nvvm/libdevice",
+        "PATH": f"{root}/bin:{os.environ['PATH']}",
+    }
     fixed = re.sub(r'-nvvmpath="[^"]*"', f'-nvvmpath="{root}"', "\n".join(script))
     return run("sh", "-ec", fixed, env=variables)
 

@@ -11,6 +11,7 @@ import sys
 from pathlib import Path
 
 import pytest
+
 from harness import RELEASE, WORKLOADS, run
 
 TOOL = RELEASE / "bin/spillscope"

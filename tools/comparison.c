@@ -7,8 +7,10 @@
 #include "schema/records.h"
 #include "tools/matching.h"
 #include "tools/memory.h"
+#include "tools/summary.h"
 
-extern const char summary_sql[], compared_sql[], compared_causes_sql[], compared_line_sql[];
+extern const char compared_sql[], compared_causes_sql[], compared_line_sql[],
+    compared_indexes_sql[];
 
 struct side_of {
     struct recording recording;
@@ -32,7 +34,7 @@ static bool read_side(struct side_of *side, const char *path, struct reason *why
     struct recording *recording = &side->recording;
     return recording_adopt(recording, path ? database_open(path, why) : database_create(why), path,
                            NULL, why) &&
-           recording_query(recording, &side->kernels, summary_sql, false, why) &&
+           summary_make(recording, false, why) &&
            recording_query(recording, &side->kernels, compared_sql, 0, why) &&
            recording_query(recording, &side->causes, compared_causes_sql, 0, why);
 }
@@ -128,7 +130,8 @@ static bool store(const struct comparison *comparison, struct reason *why) {
                   table_store(&sides[BEFORE].kernels, database, "before", why) &&
                   table_store(&sides[AFTER].kernels, database, "after", why) &&
                   table_store(&sides[BEFORE].causes, database, "before_causes", why) &&
-                  table_store(&sides[AFTER].causes, database, "after_causes", why);
+                  table_store(&sides[AFTER].causes, database, "after_causes", why) &&
+                  database_run(database, compared_indexes_sql, why);
     table_clear(&pairs);
     return stored;
 }

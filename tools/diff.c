@@ -55,7 +55,7 @@ static size_t print_changes(const struct recording *recording, const struct tabl
     size_t most = recording->rows == SIZE_MAX ? SIZE_MAX : USUAL_CHANGES;
     if (changes.rows) {
         print_table(recording->format, &changes, columns, most);
-        print_rest(recording->format, &changes, most);
+        print_rest(recording->format, changes.rows, most);
         print_gap(recording->format);
     }
     return changes.rows;

@@ -8,30 +8,28 @@
 #include "tools/export.h"
 #include "tools/memory.h"
 #include "tools/output.h"
-#include "tools/recording.h"
+#include "tools/summary.h"
 
 extern const char page_html[], page_css[], page_js[], charts_js[];
-extern const char summary_sql[], overview_sql[], remarks_sql[], calls_sql[], sweep_rows_sql[],
-    show_sql[], show_advice_sql[], html_kernels_sql[], html_causes_sql[], html_calls_sql[],
-    html_lines_sql[];
+extern const char overview_sql[], remarks_sql[], calls_sql[], sweep_rows_sql[], show_sql[],
+    show_advice_sql[], html_kernels_sql[], html_causes_sql[], html_calls_sql[], html_lines_sql[];
 
 enum { LABEL_WIDTH = 56, ADVISED_KERNELS = 20 };
 
 /* In order: a query may use what an earlier one made. One without a name only prepares. */
 static const struct {
     const char *name, *sql;
-} parts[] = {{NULL, summary_sql},           {"overview", overview_sql},  {"remarks", remarks_sql},
-             {"kernels", html_kernels_sql}, {"causes", html_causes_sql}, {NULL, calls_sql},
-             {"calls", html_calls_sql},     {"lines", html_lines_sql},   {"sweep", sweep_rows_sql}};
+} parts[] = {{"overview", overview_sql},  {"remarks", remarks_sql}, {"kernels", html_kernels_sql},
+             {"causes", html_causes_sql}, {NULL, calls_sql},        {"calls", html_calls_sql},
+             {"lines", html_lines_sql},   {"sweep", sweep_rows_sql}};
 
 static bool advise(const struct recording *recording, struct row kernel, struct table *all,
                    struct reason *why) {
     struct table rows = {0};
-    bool read = recording_query(recording, &rows,
-                                "SAVEPOINT one; DELETE FROM chosen; INSERT INTO chosen VALUES (?1)",
-                                row_integer(kernel, "_kernel_key"), why) &&
-                recording_query(recording, &rows, show_sql, 0, why) &&
-                recording_query(recording, &rows, show_advice_sql, 0, why);
+    bool read =
+        database_run(recording->database, "SAVEPOINT one", why) &&
+        recording_query(recording, &rows, show_sql, row_integer(kernel, "_kernel_key"), why) &&
+        recording_query(recording, &rows, show_advice_sql, 0, why);
     for (struct row row = {&rows, 0}; read && row.index < rows.rows; row.index++)
         table_add_row(all,
                       (struct cell[]){*row_cell(kernel, "kernel_id"), *row_cell(row, "advice")});
@@ -44,7 +42,7 @@ static bool put_advice(FILE *out, const struct recording *recording, struct reas
     struct table advice = table_with_columns("kernel_id advice");
     bool read =
         recording_query(recording, &costly,
-                        "SELECT _kernel_key, kernel_id FROM ranked WHERE verdict = 'costly' "
+                        "SELECT _kernel_key, kernel_id FROM summary WHERE verdict = 'costly' "
                         "GROUP BY 1 ORDER BY sum(est_lost_ns) DESC LIMIT ?1",
                         ADVISED_KERNELS, why);
     FOR_ROWS (kernel, &costly)
@@ -58,7 +56,7 @@ static bool put_advice(FILE *out, const struct recording *recording, struct reas
 
 static bool put_data(FILE *out, const struct recording *recording, struct reason *why) {
     struct table table = {0};
-    bool read = true;
+    bool read = summary_make(recording, false, why);
     fputc('{', out);
     for (size_t i = 0; read && i < COUNT_OF(parts); i++) {
         read = recording_query(recording, &table, parts[i].sql, 0, why);

@@ -72,7 +72,7 @@ static void find_stem(struct entry *entry) {
             break;
         if (is_word_character(*at))
             *entry = (struct entry){.label = entry->label, .stem = next_word(at)};
-        else if (*at == '<')
+        else if (*at == '<' && end[-1] == '>')
             entry->arguments = (struct word){at, (int)(end - at)};
         at = end;
     }
@@ -213,13 +213,19 @@ static char *cut(const char *whole, int head, int from, int width) {
                                    whole + from, reaches_end ? "" : ".."));
 }
 
+/* The stem gives way before the marks do. Without marks, the middle goes. */
 static void fit(struct entry *entry, int width) {
     int length = (int)strlen(entry->whole);
     int rest = length - entry->stem.length;
     int head = rest ? width - 2 - rest : width * 2 / 3;
+    bool keeps_end =
+        head >= SHORTEST_PART || strchr(entry->marks, ',') || entry->whole[length - 1] != '>';
     head = head < SHORTEST_PART ? SHORTEST_PART : head;
-    entry->label->text = length <= width ? memory_need(strdup(entry->whole))
-                                         : cut(entry->whole, head, length, width);
+    entry->label->text =
+        length <= width
+            ? memory_need(strdup(entry->whole))
+            : cut(entry->whole, head,
+                  keeps_end || entry->stem.length < head ? length : entry->stem.length, width);
 }
 
 static int compare_texts(const void *left, const void *right) {

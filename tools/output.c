@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "schema/database.h"
 #include "tools/memory.h"
+#include "tools/summary.h"
 
 static bool check_folder(const char *path, struct reason *why) {
     char *copy = memory_need(strdup(path));
@@ -44,7 +45,9 @@ bool output_is(const struct output *output, const char *path) {
 }
 
 bool output_save(struct output *output, sqlite3 *database, struct reason *why) {
-    char *path = database_save(database, output->path, output->may_replace, why);
+    char *path = summary_keep(database, why)
+                     ? database_save(database, output->path, output->may_replace, why)
+                     : NULL;
     if (!path)
         return false;
     if (strcmp(path, output->path) != 0)

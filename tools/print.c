@@ -187,12 +187,12 @@ void print_table(enum format format, const struct table *table, const struct col
     layout_clear(&layout);
 }
 
-void print_rest(enum format format, const struct table *table, size_t rows) {
-    if (table->rows <= rows)
+void print_rest(enum format format, size_t rows, size_t shown_rows) {
+    if (rows <= shown_rows)
         return;
     if (format == FORMAT_MARKDOWN)
         print_gap(format);
-    print_line(format, "... and %zu more; --all shows them", table->rows - rows);
+    print_line(format, "... and %zu more; --all shows them", rows - shown_rows);
 }
 
 size_t print_room(const struct table *table, const struct column *columns, size_t rows,

@@ -34,7 +34,7 @@ void print_table(enum format format, const struct table *table, const struct col
                  size_t rows);
 
 /* Says how many rows were left out, if any. */
-void print_rest(enum format format, const struct table *table, size_t rows);
+void print_rest(enum format format, size_t rows, size_t shown_rows);
 
 /* How wide the other columns leave the one called `name`, on this terminal. */
 size_t print_room(const struct table *table, const struct column *columns, size_t rows,

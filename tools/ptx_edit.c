@@ -56,15 +56,15 @@ static const char *last_before(const char *text, const char *end, const char *wo
     const char *last = NULL;
     for (const char *at = text; (at = memmem(at, (size_t)(end - at), word, strlen(word))); at++)
         last = at;
-    return last ? last : text;
+    return last;
 }
 
 bool ptx_edit_may_set_registers(const char *text, const char *symbol) {
     struct header header = find_header(text, symbol);
     for (const char *at = text; header.body && (at = strstr(at, "setmaxnreg.")); at++) {
         const char *entry = last_before(text, at, ".entry");
-        if (entry == last_before(text, header.body, ".entry") ||
-            last_before(text, at, ".func") > entry)
+        if (entry == last_before(text, header.body, ".entry") || !entry ||
+            last_before(entry, at, ".func"))
             return true;
     }
     return false;

@@ -92,5 +92,5 @@ void recording_print_kernels(const struct recording *recording, const struct tab
                             ? print_room(table, columns, recording->rows, "_label")
                             : WIDEST_LABEL);
     print_table(format, table, columns, recording->rows);
-    print_rest(format, table, recording->rows);
+    print_rest(format, table->rows, recording->rows);
 }

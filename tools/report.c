@@ -1,10 +1,10 @@
 #include "tools/report.h"
 
 #include "tools/quantity.h"
+#include "tools/summary.h"
 #include "tools/sweep_report.h"
 
-extern const char summary_sql[], overview_sql[], losses_sql[], report_sql[], remarks_sql[],
-    reservation_sql[];
+extern const char overview_sql[], losses_sql[], report_sql[], remarks_sql[], reservation_sql[];
 
 enum { LONGEST_COMMAND = 60, LABEL_IN_PROSE = 40 };
 
@@ -110,6 +110,8 @@ static void print_for_people(const struct recording *recording, const struct rep
                                           "occupancy in % achieved/theoretical");
         recording_print_kernels(recording, &report->kernels,
                                 is_static ? static_columns : run_columns);
+        print_rest(format, (size_t)row_integer((struct row){&report->kernels, 0}, "_rows"),
+                   recording->rows);
     }
     if (report->remarks.rows || report->reservation.rows)
         print_gap(format);
@@ -129,8 +131,10 @@ bool report_print(const struct recording *recording, bool by_run, struct reason 
     struct report report = {0};
     bool is_data = print_is_data(recording->format);
     bool read =
-        recording_query(recording, &report.kernels, summary_sql, by_run, why) &&
-        recording_query(recording, &report.kernels, report_sql, 0, why) &&
+        summary_make(recording, by_run, why) &&
+        recording_query(recording, &report.kernels, report_sql,
+                        is_data || recording->rows == SIZE_MAX ? -1 : (int64_t)recording->rows,
+                        why) &&
         (is_data || (recording_query(recording, &report.overview, overview_sql, 0, why) &&
                      recording_query(recording, &report.losses, losses_sql, 0, why) &&
                      recording_query(recording, &report.remarks, remarks_sql, 0, why) &&

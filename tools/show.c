@@ -90,7 +90,7 @@ static void print_for_people(const struct recording *recording, const struct sec
     if (strstr(section->sql, "_function"))
         recording_label(table, rows, "function", NULL, "_function", FUNCTION_WIDTH);
     print_table(format, table, section->columns, rows);
-    print_rest(format, table, rows);
+    print_rest(format, table->rows, rows);
 }
 
 static bool print_sections(const struct recording *recording, const struct table *kernel,
@@ -125,7 +125,11 @@ static bool show(const struct recording *recording, long run, const char *only,
     struct table kernel = {0};
     struct table edges = {0};
     bool read =
-        recording_query(recording, &kernel, show_sql, run, why) &&
+        recording_query(recording, &kernel,
+                        "INSERT INTO wanted_run SELECT ?1 WHERE ?1; SELECT kernel_key FROM chosen",
+                        run, why) &&
+        recording_query(recording, &kernel, show_sql,
+                        row_integer((struct row){&kernel, 0}, "kernel_key"), why) &&
         (kernel.rows || fail(why, "%s has no such kernel in run %ld", recording->path, run)) &&
         recording_query(recording, &edges, show_stack_sql, 0, why);
     if (read)

@@ -64,7 +64,7 @@ static bool pass_addresses(struct analysis *analysis, const struct subject *call
                            passed->address.kind == VALUE_FRAME && passed->address.low >= 0;
         enum cause cause =
             is_argument ? CAUSE_CALL_ARGS : rules_object_cause(caller, passed->address);
-        struct value outer = {VALUE_OUTER, (uint8_t)cause, false, passed->in_register, 0};
+        struct value outer = {VALUE_OUTER, (uint8_t)cause, false, 0, passed->in_register, 0};
         if (!give_address(callee, (struct passed_address){passed->in_register, outer}))
             return fail_memory(analysis->reader->why);
     }

@@ -5,7 +5,13 @@
 #include "collectors/cubin/sites.h"
 
 /* Each block takes 4 kB. In a function with more, addresses are followed within a block only. */
-enum { MAX_BLOCKS = 1 << 14, RETURN_REGISTER = 4 };
+enum { MAX_BLOCKS = 1 << 14, RETURN_REGISTER = 4, MAX_SPILLED_ADDRESSES = 64 };
+
+/* A spill slot that holds an address at some time. */
+struct spilled {
+    int32_t slot;
+    struct value address;
+};
 
 struct tracer {
     struct reader *reader;
@@ -14,6 +20,7 @@ struct tracer {
     struct frame *frame;
     struct registers *inputs; /* At each block's start. */
     bool *reached, *stale;
+    ARRAY(struct spilled) spilled;
 };
 
 static void note_access(const struct tracer *tracer, struct access_trace *trace,
@@ -50,6 +57,23 @@ static void note_stack_pointer(struct frame *frame, struct value pointer) {
         frame->size_bytes = -pointer.low;
 }
 
+static void step(const struct tracer *tracer, struct registers *registers,
+                 struct instruction instruction) {
+    int architecture = tracer->reader->cubin->architecture;
+    bool may_reload = tracer->spilled.count && instruction_opcode(instruction) == OP_LDL;
+    struct value from =
+        may_reload ? values_address(registers, instruction, architecture) : (struct value){0};
+    values_step(registers, instruction, architecture);
+    if (!value_is_slot(from))
+        return;
+    FOR_EACH (spilled, tracer->spilled) {
+        int64_t within = (int64_t)spilled->slot - from.low;
+        int64_t target = instruction_data_register(instruction, architecture) + within / 4;
+        if (within >= 0 && within < instruction_width_bytes(instruction) && target < ZERO_REGISTER)
+            registers->at[target] = spilled->address;
+    }
+}
+
 /* Runs a block on `registers`. With `noting`, fills in the frame on the way. */
 static bool run_block(const struct tracer *tracer, const struct block *block,
                       struct registers *registers, bool noting) {
@@ -69,11 +93,23 @@ static bool run_block(const struct tracer *tracer, const struct block *block,
             return fail_memory(tracer->reader->why);
         if (call && call->kind != CALL_HELPER)
             registers->at[RETURN_REGISTER] = (struct value){0};
-        values_step(registers, instruction, tracer->reader->cubin->architecture);
+        step(tracer, registers, instruction);
         if (noting)
             note_stack_pointer(tracer->frame, registers->at[STACK_POINTER]);
     }
     return reader_spend(tracer->reader, (block->end - block->start) / 2);
+}
+
+/* Most registers agree, so they are compared in groups first. */
+static bool join_all(struct registers *into, const struct registers *from, bool around_loop) {
+    enum { GROUP = 16 };
+    _Static_assert(REGISTER_COUNT % GROUP == 0, "the groups cover the registers");
+    bool changed = false;
+    for (int first = 0; first < REGISTER_COUNT; first += GROUP)
+        if (memcmp(&into->at[first], &from->at[first], GROUP * sizeof(struct value)) != 0)
+            for (int r = first; r < first + GROUP; r++)
+                changed |= values_join(&into->at[r], from->at[r], around_loop);
+    return changed;
 }
 
 /* Hands a block's result to its successors. Says whether an earlier block must run again. */
@@ -87,8 +123,7 @@ static bool pass_on(const struct tracer *tracer, const struct block *block,
         if (changed)
             tracer->inputs[next] = *registers;
         else
-            for (int r = 0; r < REGISTER_COUNT; r++)
-                changed |= values_join(&tracer->inputs[next].at[r], registers->at[r], backward);
+            changed = join_all(&tracer->inputs[next], registers, backward);
         tracer->reached[next] = true;
         tracer->stale[next] |= changed;
         again |= changed && backward;
@@ -135,14 +170,64 @@ static bool note_all(const struct tracer *tracer, const struct registers *entry)
     return true;
 }
 
+static bool make_frame(struct frame *frame, const struct function_record *function) {
+    *frame =
+        (struct frame){.accesses = calloc(function->accesses.count + 1, sizeof *frame->accesses),
+                       .calls = calloc(function->calls.count + 1, sizeof *frame->calls)};
+    frame->call_count = frame->calls ? function->calls.count : 0;
+    return frame->accesses && frame->calls;
+}
+
+static bool note_spilled(struct tracer *tracer, int64_t slot, struct value address) {
+    FOR_EACH (known, tracer->spilled)
+        if (known->slot == slot) {
+            values_join(&known->address, address, false);
+            return true;
+        }
+    return tracer->spilled.count == MAX_SPILLED_ADDRESSES || slot > INT32_MAX ||
+           ARRAY_PUSH(tracer->spilled, (struct spilled){(int32_t)slot, address});
+}
+
+/* Says whether an access was not traced although addresses were spilled. */
+static bool find_spilled(struct tracer *tracer) {
+    bool has_untraced = false;
+    FOR_EACH (access, tracer->function->record.accesses) {
+        const struct access_trace *trace =
+            &tracer->frame->accesses[access - tracer->function->record.accesses.items];
+        has_untraced |= access->space == SPACE_LOCAL && !value_is_address(trace->address);
+        for (int word = 0; word * 4 < access->width_bytes; word++)
+            if (access->is_store && access->cause == CAUSE_SPILL && value_is_slot(trace->address) &&
+                value_is_address(trace->stored[word]) &&
+                !note_spilled(tracer, (int64_t)trace->address.low + (int64_t)word * 4,
+                              trace->stored[word]))
+                return false;
+    }
+    return has_untraced && tracer->spilled.count;
+}
+
+/* Slots are reused, so a reload is only taken for an address where nothing else is known. */
+static bool trace_through_spills(struct tracer *tracer, const struct registers *entry) {
+    const struct function_record *function = &tracer->function->record;
+    struct frame *first = tracer->frame;
+    struct frame second;
+    tracer->frame = &second;
+    memset(tracer->reached, 0, tracer->flow->blocks.count * sizeof(bool));
+    bool traced = (make_frame(&second, function) || fail_memory(tracer->reader->why)) &&
+                  settle(tracer, entry) && note_all(tracer, entry);
+    for (size_t i = 0; traced && i < function->accesses.count; i++)
+        if (function->accesses.items[i].space == SPACE_LOCAL &&
+            !value_is_address(first->accesses[i].address))
+            first->accesses[i].address = second.accesses[i].address;
+    frame_clear(&second);
+    tracer->frame = first;
+    return traced;
+}
+
 bool frame_trace(struct reader *reader, const struct function *function, const struct flow *flow,
                  const struct registers *entry, struct frame *frame) {
     size_t count = flow->blocks.count;
     bool followed = count <= MAX_BLOCKS;
-    *frame = (struct frame){
-        .accesses = calloc(function->record.accesses.count + 1, sizeof *frame->accesses),
-        .calls = calloc(function->record.calls.count + 1, sizeof *frame->calls)};
-    frame->call_count = frame->calls ? function->record.calls.count : 0;
+
     struct tracer tracer = {reader,
                             function,
                             flow,
@@ -151,9 +236,12 @@ bool frame_trace(struct reader *reader, const struct function *function, const s
                             .reached = calloc(count + 1, sizeof(bool)),
                             .stale = calloc(count + 1, sizeof(bool))};
     bool traced =
-        (frame->accesses && frame->calls && tracer.inputs && tracer.reached && tracer.stale) ||
+        (make_frame(frame, &function->record) && tracer.inputs && tracer.reached && tracer.stale) ||
         fail_memory(reader->why);
     traced = traced && (!followed || settle(&tracer, entry)) && note_all(&tracer, entry);
+    if (traced && followed && find_spilled(&tracer))
+        traced = trace_through_spills(&tracer, entry);
+    free(tracer.spilled.items);
     free(tracer.inputs);
     free(tracer.reached);
     free(tracer.stale);

@@ -45,8 +45,8 @@ static struct value read_register(const struct step *step, int first, bool unifo
 static struct value constant(const struct step *step, int first_bit, struct value index) {
     int64_t offset = bits(step, first_bit, 54 - first_bit);
     int32_t low = wrapped(offset + (index.kind == VALUE_NUMBER ? index.low : 0));
-    return (struct value){VALUE_CONSTANT, (uint8_t)bits(step, 54, 5), index.kind != VALUE_NUMBER,
-                          low, low};
+    return (struct value){
+        VALUE_CONSTANT, (uint8_t)bits(step, 54, 5), index.kind != VALUE_NUMBER, 0, low, low};
 }
 
 static bool is_window(const struct step *step, struct value value) {

@@ -15,7 +15,8 @@ enum value_kind {
 struct value {
     uint8_t kind;
     uint8_t tag;
-    bool indexed; /* An unknown amount was added, to a base from `low` to `high`. */
+    bool indexed;   /* An unknown amount was added, to a base from `low` to `high`. */
+    uint8_t unused; /* In place of padding, so that memcmp can compare values. */
     int32_t low, high;
 };
 

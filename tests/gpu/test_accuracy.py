@@ -1,6 +1,7 @@
 """The figures against Nsight Compute, CUDA events and the source."""
 
 import pytest
+
 from expected import CAUSES, FAULTS, PAIRS, REFERENCE, is_miss
 from harness import by_kernel, program, rows, run, value, values
 from on_gpu import LIBRARY, event_times, keep, needs_gpu, nsight_compute, record
@@ -38,7 +39,9 @@ def test_against_nsight_compute_and_events(name):
         print(kernel, "occupancy", *occupancies, "ns", shape["mean_ns"], times[kernel])
         for key, metric in COUNTS.items():
             assert shape[f"counter_{key}"] == shape[f"sass_{key}"] == truth[kernel][metric], kernel
-        spills = "SELECT total(loads + stores) FROM local_traffic WHERE kernel = ? AND cause = 'spill'"
+        spills = (
+            "SELECT total(loads + stores) FROM local_traffic WHERE kernel = ? AND cause = 'spill'"
+        )
         assert value("run.db", spills, kernel) == truth[kernel][SPILLS], kernel
         assert shape["theoretical_occupancy"] == pytest.approx(truth[kernel][THEORETICAL])
         assert shape["launches"] == 5

@@ -4,6 +4,7 @@ import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+
 from harness import rows, run, value, values
 from on_gpu import TOOL, keep, needs_gpu, python, record
 
@@ -46,7 +47,9 @@ def test_same_results(name, needs, kernel):
     if name == "triton_autotuner":
         bare.result()
     assert record(*command).stdout == bare.result()
-    assert rows("run.db", "SELECT 1 FROM kernel_summary WHERE kernel LIKE ? AND launches >= 5", kernel)
+    assert rows(
+        "run.db", "SELECT 1 FROM kernel_summary WHERE kernel LIKE ? AND launches >= 5", kernel
+    )
     assert value("run.db", COVERED) > 0.95
     assert values("run.db", "SELECT kernel FROM kernel_summary WHERE unread_reason NOT NULL") == []
     if name == "cupy_then_torch":

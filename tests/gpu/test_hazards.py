@@ -7,6 +7,7 @@ import subprocess
 import time
 
 import pytest
+
 from expected import REFERENCE
 from harness import by_kernel, cubin, program, rows, run, value, values
 from on_gpu import LIBRARY, needs_gpu, record
@@ -36,7 +37,8 @@ def test_threads_do_not_mix(threads):
 
 
 def test_every_form_of_launch_and_a_second_context():
-    assert "result 7" in hazard("forms").stdout
+    done = hazard("forms")
+    assert "result 7" in done.stdout and done.stderr == "spillscope: wrote run.db\n"
     sql = "SELECT grid_x, launches, timed_launches + marked_launches, achieved_occupancy > 0"
     assert values("run.db", sql + " FROM launch_shapes ORDER BY 1") == [(1, 7, 7, 1), (2, 1, 1, 1)]
 
@@ -142,7 +144,9 @@ def test_a_kernel_that_first_runs_after_the_counters_were_put_away():
 def test_a_sampled_total_is_near_a_full_trace(kind):
     hazard("uneven", kind, flags=["--trace", "all"], output="all.db")
     hazard("uneven", kind)
-    (full,), (sampled,) = (rows(path, "SELECT * FROM kernel_summary") for path in ("all.db", "run.db"))
+    (full,), (sampled,) = (
+        rows(path, "SELECT * FROM kernel_summary") for path in ("all.db", "run.db")
+    )
     print(sampled["timed_launches"], sampled["est_total_ns"] / full["est_total_ns"])
     assert full["timed_launches"] == full["launches"] == sampled["launches"] == 400000
     assert sampled["timed_launches"] < 100000
@@ -158,5 +162,8 @@ def test_a_sampled_total_is_near_a_full_trace(kind):
 )
 def test_ranges(flags, expected):
     hazard("ranges", flags=flags)
-    assert values("run.db", "SELECT kernel, launches, nvtx_range FROM kernel_summary ORDER BY 1") == expected
+    assert (
+        values("run.db", "SELECT kernel, launches, nvtx_range FROM kernel_summary ORDER BY 1")
+        == expected
+    )
     assert by_kernel("run.db")["k_spill"]["counts_source"] == "sass"

@@ -4,6 +4,7 @@ import json
 import shutil
 
 import pytest
+
 from harness import WORKLOADS, by_kernel, program, rows, run, toolkit
 from on_gpu import TOOL, event_times, keep, needs_gpu, python, record
 
@@ -25,10 +26,12 @@ def at(table, kernel, limit):
 
 
 def test_the_zoo_against_rebuilds():
-    table, _ = sweep(program("zoo"), 5, flags=["--regs", ",".join(map(str, LIMITS)), "--smem-spill"])
+    table, _ = sweep(
+        program("zoo"), 30, flags=["--regs", ",".join(map(str, LIMITS)), "--smem-spill"]
+    )
     keep("sweep.db", "sweep.db")
     for limit in LIMITS:
-        record(program("zoo", f"-DLIMIT={limit}"), 5, flags=["--sass", "never"])
+        record(program("zoo", f"-DLIMIT={limit}"), 30, flags=["--sass", "never"])
         for name, rebuilt in by_kernel("run.db").items():
             swept = at(table, name, limit)
             for key in ("registers", "stack_bytes", "local_loads", "local_stores"):
@@ -47,14 +50,18 @@ def test_the_zoo_against_rebuilds():
 
 def test_the_driver_compiles_where_there_is_no_ptxas():
     flags = ["--regs", "64", "--kernel", "k_spill"]
-    table, _ = sweep(program("zoo"), 3, flags=flags, env={"PATH": "/nowhere", "CUDA_HOME": "/nowhere"})
+    table, _ = sweep(
+        program("zoo"), 3, flags=flags, env={"PATH": "/nowhere", "CUDA_HOME": "/nowhere"}
+    )
     assert at(table, "k_spill", 64)["speedup"] > 20
 
 
 def test_identical_code_has_no_winner():
     """Through --build, so that the rule is not helped by knowing that the code is the same."""
     for _ in range(10):
-        table, _ = sweep(program("zoo"), 5, flags=["--regs", "255", "--build", "true {}", "--sass", "never"])
+        table, _ = sweep(
+            program("zoo"), 5, flags=["--regs", "255", "--build", "true {}", "--sass", "never"]
+        )
         assert len(table) == 18 and not any(row["is_winner"] for row in table)
         for row in table[1::2]:
             assert row["shipped_ns"] - row["mean_ns"] < row["noise_ns"], row
@@ -91,7 +98,9 @@ def test_diff_shows_what_lto_does_to_calls():
     record(program("rdc_lto"), output="lto.db")
     keep("lto.db", "rdc_lto.db")
     changes = json.loads(run(TOOL, "diff", "--format", "json", "rdc.db", "lto.db").stdout)
-    far = {row["figure"]: (row["before"], row["after"]) for row in changes if row["kernel"] == "k_far"}
+    far = {
+        row["figure"]: (row["before"], row["after"]) for row in changes if row["kernel"] == "k_far"
+    }
     assert far["calls"] == (2097152, 1048576) and far["call_save_accesses"] == (4194304, 0)
 
 

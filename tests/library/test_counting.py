@@ -1,6 +1,7 @@
 """Every launch is counted once, for the right code, device and shape."""
 
 import pytest
+
 from harness import by_kernel, cubin, rows, value, values
 from on_standin import record
 
@@ -39,8 +40,12 @@ def test_sixteen_threads():
 
 
 def test_rows_per_device():
-    record("launch k_spill times=3", "device 1", "launch k_spill times=4 grid=5",
-           "launch k_spill stream=1 on=0")
+    record(
+        "launch k_spill times=3",
+        "device 1",
+        "launch k_spill times=4 grid=5",
+        "launch k_spill stream=1 on=0",
+    )
     found = rows("run.db", "SELECT * FROM kernel_summary ORDER BY device")
     assert [(row["device"], row["launches"]) for row in found] == [(0, 4), (1, 4)]
     assert found[0]["kernel_id"] == found[1]["kernel_id"]
@@ -68,8 +73,11 @@ def test_a_reused_handle_is_another_kernel(loader):
 
 
 def test_one_name_in_two_loaded_cubins():
-    record(f"load 1 {cubin('twin.cu')}", "touch k_clean from=1; touch k_clean",
-           "launch k_clean times=3; launch k_clean from=1 times=4")
+    record(
+        f"load 1 {cubin('twin.cu')}",
+        "touch k_clean from=1; touch k_clean",
+        "launch k_clean times=3; launch k_clean from=1 times=4",
+    )
     assert values("run.db", CLEANS) == [(3, 0), (4, 1)]
 
 
@@ -97,10 +105,14 @@ def test_a_graph_that_never_runs_has_no_rows():
 
 def test_changes_to_an_executable_graph():
     other = "graph begin stream=1; launch k_array stream=1 times=3; graph end stream=1 slot=1"
-    record(*GRAPH, "graph launch",
-           "graph node index=1 enabled=0; graph launch times=2; graph node index=1 enabled=1",
-           "graph node index=0 grid=9; graph launch",
-           other, "graph update with=1; graph launch times=5")
+    record(
+        *GRAPH,
+        "graph launch",
+        "graph node index=1 enabled=0; graph launch times=2; graph node index=1 enabled=1",
+        "graph node index=0 grid=9; graph launch",
+        other,
+        "graph update with=1; graph launch times=5",
+    )
     shapes = "SELECT kernel, grid_x, launches, launches_exact FROM launch_shapes ORDER BY 1, 2"
     assert values("run.db", shapes) == [
         ("k_array", 2, 15, 1),
@@ -113,6 +125,11 @@ def test_changes_to_an_executable_graph():
 @pytest.mark.parametrize("node, launches, exact", [("child", 2, 1), ("while rounds=3", 6, 0)])
 def test_nested_graphs(node, launches, exact):
     body = "graph begin stream=1; launch k_array stream=1; graph end stream=1 slot=1"
-    record(body, *CAPTURE, "graph end stream=1", f"graph {node} with=1",
-           "graph instantiate; graph launch times=2")
+    record(
+        body,
+        *CAPTURE,
+        "graph end stream=1",
+        f"graph {node} with=1",
+        "graph instantiate; graph launch times=2",
+    )
     assert values("run.db", LAUNCHES)[0] == ("k_array", launches, exact)

@@ -7,8 +7,19 @@ import socket
 from pathlib import Path
 
 import pytest
+
 from harness import LIBRARY, RELEASE, by_kernel, rows, run, value, values
-from on_standin import APP, CUPTI, OLD_CUPTI, app, environment, inject, preload_list, record, warnings
+from on_standin import (
+    APP,
+    CUPTI,
+    OLD_CUPTI,
+    app,
+    environment,
+    inject,
+    preload_list,
+    record,
+    warnings,
+)
 
 WORK = ["launch k_spill times=5", "launch k_clean times=2"]
 COUNTS = "SELECT kernel_id, launches, local_loads, calls, counts_source FROM kernel_summary"
@@ -17,7 +28,10 @@ COUNTS = "SELECT kernel_id, launches, local_loads, calls, counts_source FROM ker
 def test_exports_only_its_entry_points_and_needs_only_libc():
     library = RELEASE / "lib/libspillscope.so"
     exports = run("nm", "-D", "--defined-only", library).stdout.splitlines()
-    assert [line.split()[-1] for line in exports] == ["InitializeInjection", "InitializeInjectionNvtx2"]
+    assert [line.split()[-1] for line in exports] == [
+        "InitializeInjection",
+        "InitializeInjectionNvtx2",
+    ]
     needed = set(re.findall(r"NEEDED.*\[(\w+)", run("readelf", "-d", library).stdout))
     assert "libc" in needed and needed <= {"libc", "libm", "libdl", "libpthread", "ld"}
 

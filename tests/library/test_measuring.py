@@ -3,6 +3,7 @@
 import re
 
 import pytest
+
 from harness import by_kernel, cubin, rows, run, toolkit, value, values
 from on_standin import WARPS, record, warnings
 
@@ -25,7 +26,12 @@ def test_both_collectors_agree_with_the_code():
         loads, stores = sites(name, "LDL") * WARPS, sites(name, "STL") * WARPS
         for source in ("counter", "sass", "local"):
             keys = ["loads", "stores", "load_sectors", "store_sectors"]
-            assert [shape[f"{source}_{key}"] for key in keys] == [loads, stores, 4 * loads, 4 * stores]
+            assert [shape[f"{source}_{key}"] for key in keys] == [
+                loads,
+                stores,
+                4 * loads,
+                4 * stores,
+            ]
         assert (shape["timed_launches"], shape["achieved_occupancy"]) == (3, WARPS)
     spill = by_kernel("run.db")["k_spill"]
     assert (spill["mean_ns"], spill["est_total_ns"], spill["l1_hit_pct"]) == (70000, 350000, 75)
@@ -45,9 +51,15 @@ def test_resources_come_from_the_code_and_not_the_trace():
 def test_patches_by_what_the_code_holds_and_not_its_stack():
     record("repeat 3 launch k_recurse; launch k_call; launch k_clean")
     kernels = by_kernel("run.db")
-    assert (kernels["k_recurse"]["stack_bytes"], kernels["k_recurse"]["counts_source"]) == (0, "sass")
+    assert (kernels["k_recurse"]["stack_bytes"], kernels["k_recurse"]["counts_source"]) == (
+        0,
+        "sass",
+    )
     assert (kernels["k_call"]["calls"], kernels["k_clean"]["calls"]) == (WARPS, 0)
-    assert (kernels["k_clean"]["counts_source"], kernels["k_clean"]["verdict"]) == ("counters", "none")
+    assert (kernels["k_clean"]["counts_source"], kernels["k_clean"]["verdict"]) == (
+        "counters",
+        "none",
+    )
 
 
 @pytest.mark.parametrize(
@@ -81,7 +93,11 @@ def test_more_shapes_than_one_batch_of_ranges():
 def test_one_launch_gives_counters_and_a_marked_time():
     record("launch k_spill; launch k_call")
     spill, call = (by_kernel("run.db")[name] for name in ("k_spill", "k_call"))
-    assert (spill["counts_source"], spill["timed_launches"], spill["mean_ns"]) == ("counters", 0, 2000)
+    assert (spill["counts_source"], spill["timed_launches"], spill["mean_ns"]) == (
+        "counters",
+        0,
+        2000,
+    )
     assert (call["calls"], call["verdict"], call["rerun_would_help"]) == (None, "not_measured", 1)
     assert "--rerun" in call["missing_reason"]
 
@@ -93,11 +109,17 @@ def test_a_rerun_adds_to_the_run():
     kernels = by_kernel("run.db")
     assert [kernel["launches"] for kernel in kernels.values()] == [1, 1, 1]
     assert (kernels["k_call"]["calls"], kernels["k_spill"]["counts_source"]) == (WARPS, "sass")
-    assert (kernels["k_spill"]["achieved_occupancy"], kernels["k_clean"]["timed_launches"]) == (WARPS, 1)
+    assert (kernels["k_spill"]["achieved_occupancy"], kernels["k_clean"]["timed_launches"]) == (
+        WARPS,
+        1,
+    )
 
 
 def test_a_failed_program_is_not_rerun():
-    assert record("say once", "launch k_call", "exit 3", flags=["--rerun"], status=3).stdout == "once\n"
+    assert (
+        record("say once", "launch k_call", "exit 3", flags=["--rerun"], status=3).stdout
+        == "once\n"
+    )
 
 
 def test_kernel_selects_what_is_measured():
@@ -105,7 +127,10 @@ def test_kernel_selects_what_is_measured():
     spill, array, clean = (by_kernel("run.db")[f"k_{name}"] for name in ("spill", "array", "clean"))
     assert spill["counts_source"] == "sass"
     assert (array["launches"], array["mean_ns"], array["local_loads"]) == (3, 2000, None)
-    assert (array["verdict"], array["missing_reason"]) == ("not_measured", "not selected by --kernel")
+    assert (array["verdict"], array["missing_reason"]) == (
+        "not_measured",
+        "not selected by --kernel",
+    )
     assert (clean["local_loads"], clean["counts_source"]) == (0, "code")
 
     record("repeat 3 launch k_spill; launch k_array", flags=["--kernel", array["kernel_id"]])
@@ -113,11 +138,17 @@ def test_kernel_selects_what_is_measured():
 
 
 def test_skip_leaves_out_the_warm_up():
-    record("kernel k_spill ns=900000; launch k_spill times=2; launch k_array times=2",
-           "kernel k_spill ns=5000; launch k_spill times=5", flags=["--skip", "2"])
+    record(
+        "kernel k_spill ns=900000; launch k_spill times=2; launch k_array times=2",
+        "kernel k_spill ns=5000; launch k_spill times=5",
+        flags=["--skip", "2"],
+    )
     spill, array = (by_kernel("run.db")[name] for name in ("k_spill", "k_array"))
     assert (spill["launches"], spill["mean_ns"], spill["counts_source"]) == (7, 5000, "sass")
-    assert (array["local_loads"], array["missing_reason"]) == (None, "all its launches were within --skip")
+    assert (array["local_loads"], array["missing_reason"]) == (
+        None,
+        "all its launches were within --skip",
+    )
 
 
 @pytest.mark.parametrize(
@@ -181,7 +212,8 @@ def test_unreadable_code_costs_only_its_causes():
 
 
 @pytest.mark.parametrize(
-    "variable, column", [("STANDIN_DROP", "dropped_records"), ("STANDIN_BAD_TIME", "bad_timestamps")]
+    "variable, column",
+    [("STANDIN_DROP", "dropped_records"), ("STANDIN_BAD_TIME", "bad_timestamps")],
 )
 def test_bad_records_are_counted_and_kept_out_of_the_mean(variable, column):
     record("launch k_clean times=30", flags=["--counters", "never"], **{variable: 3})

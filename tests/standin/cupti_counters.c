@@ -87,6 +87,7 @@ CUptiResult cuptiRangeProfilerDisable(CUpti_RangeProfiler_Disable_Params *call) 
     CHECK_SIZE(call, CUpti_RangeProfiler_Disable_Params);
     gpu_wait(call->pRangeProfilerObject->context);
     counters_end_context(call->pRangeProfilerObject->context);
+    gpu_log("profiler disabled");
     return CUPTI_SUCCESS;
 }
 

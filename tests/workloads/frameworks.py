@@ -42,6 +42,8 @@ def cupy_then_torch():
 
 def numba():
     import numpy
+
+    numpy.row_stack = numpy.vstack  # Numba still uses this name, which NumPy has dropped.
     from numba import cuda, float32
 
     @cuda.jit
@@ -134,8 +136,10 @@ def triton_autotuner():
     import triton
     import triton.language as tl
 
-    configs = [triton.Config({}, num_warps=warps, maxnreg=limit)
-               for warps, limit in [(4, 32), (1, None), (8, None), (2, 48)]]
+    configs = [
+        triton.Config({}, num_warps=warps, maxnreg=limit)
+        for warps, limit in [(4, 32), (1, None), (8, None), (2, 48)]
+    ]
 
     @triton.autotune(configs, key=[])
     @triton.jit

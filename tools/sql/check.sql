@@ -1,8 +1,5 @@
 -- Applies the rules. The table `limits` has one row, with NULL for a limit that was not given.
 -- A rule's outcome is 1 for a regression, 0 for a pass, and NULL if it lacks a figure.
-CREATE INDEX temp.before_by_key ON before (kernel_key);
-CREATE INDEX temp.after_causes_by_key ON after_causes (kernel_key);
-
 CREATE TEMP TABLE checked AS
 SELECT a.*, limits.*, is_ambiguous, before_key IS NOT NULL AS is_paired, before_key IS after_key AS is_same,
        b.spill_sites AS spill_sites_before, b.stack_bytes AS stack_before, b.stack_bounded AS bounded_before,

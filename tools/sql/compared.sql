@@ -1,5 +1,5 @@
 -- What diff and check compare, for each kernel over all its runs and devices.
-SELECT _kernel_key AS kernel_key, kernel_id, kernel, mangled_name, hint AS shape,
+SELECT _kernel_key AS kernel_key, kernel_id, kernel, mangled_name, _hint AS shape,
        sum(r.launches) AS launches, total(est_total_ns) / sum(r.launches * (mean_ns IS NOT NULL)) AS mean_ns,
        sum(est_total_ns) AS est_total_ns, r.registers, r.stack_bytes, r.stack_bounded,
        avg(theoretical_occupancy) AS theoretical_occupancy, avg(achieved_occupancy) AS achieved_occupancy,
@@ -15,7 +15,6 @@ SELECT _kernel_key AS kernel_key, kernel_id, kernel, mangled_name, hint AS shape
        coalesce(unread_reason, 'its compiler leaves no marks on spills') AS unmarked_reason,
        (SELECT min(complete) FROM runs WHERE variant IS NULL) AS is_complete,
        (SELECT max(source = 'record') FROM runs) AS is_recorded
-FROM ranked r JOIN (SELECT kernel_key, may_call, compiler_version, unread_reason FROM kernels) k
+FROM named r JOIN (SELECT kernel_key, may_call, compiler_version, unread_reason FROM kernels) k
      ON k.kernel_key = _kernel_key
-LEFT JOIN usual_shapes u ON u.kernel_key = _kernel_key
 GROUP BY _kernel_key ORDER BY kernel, kernel_id;

@@ -1,40 +1,44 @@
 -- A row for each figure that changed, and one for each kernel without a partner.
 -- Times and achieved occupancy vary between runs, so small changes in them are left out.
-CREATE INDEX temp.before_by_key ON before (kernel_key);
-CREATE INDEX temp.after_by_key ON after (kernel_key);
 CREATE TEMP TABLE both AS
 SELECT p.*, a.kernel_id, a.kernel, a.shape, b.kernel_id AS before_id,
-       abs(coalesce(a.est_total_ns - b.est_total_ns, 0)) AS weight
+       abs(coalesce(a.est_total_ns - b.est_total_ns, 0)) AS weight,
+       a.call_sites + b.call_sites IS NOT NULL AS are_read
 FROM pairs p JOIN before b ON b.kernel_key = before_key JOIN after a ON a.kernel_key = after_key;
+CREATE INDEX temp.both_by_key ON both (after_key);
 
+CREATE TEMP VIEW sides AS SELECT 0 AS is_after, * FROM before UNION ALL SELECT 1, * FROM after;
+
+CREATE TEMP TABLE cells (is_after, kernel_key, place, figure, value,
+                         PRIMARY KEY (kernel_key, is_after, place)) WITHOUT ROWID;
 WITH figures (place, figure) AS (
     VALUES (1, 'mean_ns'), (2, 'launches'), (3, 'registers'), (4, 'stack_bytes'),
            (5, 'theoretical_occupancy'), (6, 'achieved_occupancy'), (7, 'calls'), (8, 'call_sites'),
-           (9, 'local_accesses'), (12, 'compiler_version')),
-sides AS (SELECT 0 AS is_after, * FROM before UNION ALL SELECT 1, * FROM after),
-cells AS (
-    SELECT is_after, kernel_key, place, figure,
-           CASE place WHEN 1 THEN mean_ns WHEN 2 THEN launches WHEN 3 THEN registers
-                WHEN 4 THEN stack_bytes WHEN 5 THEN theoretical_occupancy WHEN 6 THEN achieved_occupancy
-                WHEN 7 THEN calls WHEN 8 THEN call_sites WHEN 9 THEN local_accesses
-                ELSE compiler_version END AS value
-    FROM sides, figures),
-causes AS (
-    SELECT before_key, after_key, cause FROM both JOIN before_causes ON kernel_key = before_key
-    UNION SELECT before_key, after_key, cause FROM both JOIN after_causes ON kernel_key = after_key),
+           (9, 'local_accesses'), (12, 'compiler_version'))
+INSERT INTO cells
+SELECT is_after, kernel_key, place, figure,
+       CASE place WHEN 1 THEN mean_ns WHEN 2 THEN launches WHEN 3 THEN registers
+            WHEN 4 THEN stack_bytes WHEN 5 THEN theoretical_occupancy WHEN 6 THEN achieved_occupancy
+            WHEN 7 THEN calls WHEN 8 THEN call_sites WHEN 9 THEN local_accesses
+            ELSE compiler_version END
+FROM sides, figures;
+
+WITH causes AS (
+    SELECT before_key, after_key, cause FROM both CROSS JOIN before_causes
+    ON kernel_key = before_key WHERE are_read
+    UNION SELECT before_key, after_key, cause FROM both CROSS JOIN after_causes
+    ON kernel_key = after_key WHERE are_read),
 by_cause AS ( -- A cause that the code does not have is a true 0.
     SELECT after_key, c.cause, coalesce(b.sites, 0) AS sites_before, coalesce(a.sites, 0) AS sites_after,
            CASE WHEN b.cause IS NULL THEN 0 ELSE b.accesses END AS before,
            CASE WHEN a.cause IS NULL THEN 0 ELSE a.accesses END AS after
     FROM causes c
     LEFT JOIN before_causes b ON b.kernel_key = before_key AND b.cause = c.cause
-    LEFT JOIN after_causes a ON a.kernel_key = after_key AND a.cause = c.cause
-    WHERE (SELECT call_sites FROM before WHERE kernel_key = before_key) IS NOT NULL
-      AND (SELECT call_sites FROM after WHERE kernel_key = after_key) IS NOT NULL),
+    LEFT JOIN after_causes a ON a.kernel_key = after_key AND a.cause = c.cause),
 changes AS (
     SELECT after_key, a.place, a.figure, b.value AS before, a.value AS after
-    FROM both JOIN cells b ON NOT b.is_after AND b.kernel_key = before_key
-    JOIN cells a ON a.is_after AND a.kernel_key = after_key AND a.place = b.place
+    FROM both CROSS JOIN cells b ON b.is_after = 0 AND b.kernel_key = before_key
+    CROSS JOIN cells a ON a.is_after = 1 AND a.kernel_key = after_key AND a.place = b.place
     WHERE CASE a.place WHEN 1 THEN abs(a.value - b.value) > max(300, 0.03 * b.value)
                        WHEN 6 THEN abs(a.value - b.value) > 2
                        WHEN 4 THEN a.value IS NOT b.value
@@ -58,6 +62,9 @@ FROM (SELECT 'changed' AS status, before_id, kernel_id AS after_id, kernel, shap
       SELECT CASE WHEN is_ambiguous THEN 'ambiguous' WHEN is_after THEN 'added' ELSE 'removed' END,
              CASE WHEN NOT is_after THEN kernel_id END, CASE WHEN is_after THEN kernel_id END, kernel, shape,
              NULL, NULL, NULL, -1 - is_ambiguous, 0
-      FROM pairs JOIN sides ON kernel_key = coalesce(before_key, after_key) AND is_after = (before_key IS NULL)
-      WHERE before_key IS NULL OR after_key IS NULL)
+      FROM (SELECT is_ambiguous, 0 AS is_after, before.* FROM pairs
+            CROSS JOIN before ON kernel_key = before_key WHERE after_key IS NULL
+            UNION ALL
+            SELECT is_ambiguous, 1, after.* FROM pairs
+            CROSS JOIN after ON kernel_key = after_key WHERE before_key IS NULL))
 ORDER BY weight DESC, kernel, after_id, before_id, place, figure;

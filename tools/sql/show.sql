@@ -1,29 +1,29 @@
--- Makes the tables that `show` prints from, for the chosen kernel in run ?1, or with 0 in the run
--- and on the device where it takes the longest.
+-- Makes the tables that `show` prints from, for the kernel with key ?1: in the run that
+-- `wanted_run` names, or else in the run and on the device where it takes the longest.
 CREATE TEMP TABLE subject AS
 SELECT *, count(*) OVER () AS runs FROM kernel_summary
-WHERE kernel_key IN chosen AND ?1 IN (0, run_id)
+WHERE kernel_key = ?1 AND (run_id IN wanted_run OR NOT EXISTS (SELECT 1 FROM wanted_run))
 ORDER BY run_id IN shipped_runs DESC, est_total_ns DESC, run_id, device LIMIT 1;
 
 CREATE TEMP TABLE accesses AS
 SELECT a.* FROM access_costs a JOIN subject s
-ON a.kernel_key = s.kernel_key AND a.run_id = s.run_id AND a.device IS s.device;
+ON a.kernel_key = ?1 AND a.run_id = s.run_id AND a.device IS s.device;
 
 CREATE TEMP TABLE call_sites_here AS
 SELECT c.* FROM call_site_costs c JOIN subject s
-ON c.kernel_key = s.kernel_key AND c.run_id = s.run_id AND c.device IS s.device;
+ON c.kernel_key = ?1 AND c.run_id = s.run_id AND c.device IS s.device;
 
 CREATE TEMP TABLE causes AS
 SELECT cause, across_call, function, sites, sites_in_loops, loads, stores, sectors,
        100.0 * sectors / (local_load_sectors + local_store_sectors) AS traffic_pct
 FROM local_traffic t JOIN subject s
-ON t.kernel_key = s.kernel_key AND t.run_id = s.run_id AND t.device IS s.device;
+ON t.kernel_key = ?1 AND t.run_id = s.run_id AND t.device IS s.device;
 
 CREATE TEMP TABLE functions_here AS
 SELECT function, entries, f.instructions, f.local_loads, f.local_stores, f.registers, frame_bytes,
        saved_bytes, is_helper
 FROM function_costs f JOIN subject s
-ON f.kernel_key = s.kernel_key AND f.run_id = s.run_id AND f.device IS s.device;
+ON f.kernel_key = ?1 AND f.run_id = s.run_id AND f.device IS s.device;
 
 CREATE TEMP TABLE lines AS
 SELECT source_line(cubin_key, line_address) AS line, source_path(cubin_key, line_address) AS path,

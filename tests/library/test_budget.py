@@ -1,0 +1,166 @@
+"""Tracing within the overhead budget, bounds on a recording, and split graphs."""
+
+import os
+
+import pytest
+
+from harness import by_kernel, cubin, rows, value, values
+from on_standin import WARPS, record, warnings
+
+TIGHT = ["--overhead", "0.05"]
+RANGES = "SELECT kernel, launches, nvtx_range FROM kernel_summary ORDER BY 1"
+GRAPH = [
+    "graph begin stream=1",
+    "launch k_spill stream=1; launch k_call stream=1 times=2",
+    "graph end stream=1; graph instantiate",
+]
+
+
+def test_a_quick_launcher_is_sampled_and_counted_exactly():
+    done = record(
+        "launch k_clean times=40000", "launch k_array times=5", flags=TIGHT, STANDIN_LOG=1
+    )
+    clean, late = (by_kernel("run.db")[name] for name in ("k_clean", "k_array"))
+    assert (clean["launches"], clean["mean_ns"], clean["est_total_ns"]) == (40000, 2000, 8e7)
+    assert 3 <= clean["timed_launches"] < 10000 and "trace off" in done.stderr
+    assert (late["timed_launches"], late["counts_source"]) == (3, "sass")
+
+
+def test_a_long_kernel_is_traced_among_quick_ones():
+    slow = (
+        "kernel k_array ns={}; repeat 5 launch k_array; launch k_clean times=1500; sync; sleep 40"
+    )
+    record(
+        slow.format(3000000), "sleep 300", slow.format(9000000), flags=[*TIGHT, "--sass", "never"]
+    )
+    assert by_kernel("run.db")["k_array"]["timed_launches"] == 9
+
+
+def test_graph_launches_are_sampled_too():
+    record(*GRAPH, "graph launch times=5000", flags=TIGHT)
+    kernel = by_kernel("run.db")["k_call"]
+    assert (kernel["launches"], kernel["launches_exact"], kernel["mean_ns"]) == (10000, 1, 2000)
+    assert kernel["timed_launches"] < 5000
+
+
+def test_trace_all_times_every_launch_and_patches_none():
+    done = record("launch k_spill times=20000", flags=[*TIGHT, "--trace", "all"], STANDIN_LOG=1)
+    kernel = by_kernel("run.db")["k_spill"]
+    assert (kernel["timed_launches"], kernel["counts_source"]) == (20000, "counters")
+    assert "patching" not in done.stderr
+
+
+def test_the_counters_are_put_away_and_taken_again():
+    done = record("launch k_clean", "sleep 2600", "launch k_spill times=3", STANDIN_LOG=1)
+    assert done.stderr.count("profiler disabled") == 1
+    assert values("run.db", "SELECT DISTINCT missing_reason FROM kernel_summary") == [(None,)]
+
+
+def test_the_size_follows_shapes_and_not_launches():
+    record("launch k_array grow=1 times=100", output="few.db")
+    record("launch k_array grow=1 times=30000")
+    assert os.path.getsize("run.db") == os.path.getsize("few.db")
+
+
+def test_the_profiler_calls_bound_the_recording_only_when_asked():
+    work = [
+        "launch k_clean",
+        *GRAPH,
+        "graph launch",
+        "profile start",
+        "launch k_array times=3; graph launch times=2",
+        "profile stop",
+        "launch k_array; graph launch",
+    ]
+    record(*work, flags=["--start", "api"])
+    assert values("run.db", RANGES) == [
+        ("k_array", 3, None),
+        ("k_call", 4, None),
+        ("k_spill", 2, None),
+    ]
+    assert by_kernel("run.db")["k_array"]["counts_source"] == "sass"
+    record(*work)
+    assert value("run.db", "SELECT sum(launches) FROM kernel_summary") == 17
+
+
+def test_a_kernel_keeps_the_range_of_its_first_launch():
+    work = [
+        "launch k_clean",
+        "push step",
+        "launch k_clean; launch k_call",
+        "push <solve>",
+        "launch k_spill",
+        "pop",
+        "thread launch k_array",
+        "join",
+        "pop",
+        "pop",
+        "launch k_spill",
+        "nvtx push",
+        "launch k_param",
+    ]
+    record(*work)
+    assert values("run.db", RANGES) == [
+        ("k_array", 1, None),
+        ("k_call", 1, "step"),
+        ("k_clean", 2, None),
+        ("k_param", 1, "étape ✓"),
+        ("k_spill", 2, "<solve>"),
+    ]
+    record(*work, flags=["--nvtx-range", "step"])
+    assert [row[:2] for row in values("run.db", RANGES)] == [
+        ("k_array", 1),
+        ("k_call", 1),
+        ("k_clean", 1),
+        ("k_spill", 1),
+    ]
+
+
+def test_a_range_that_is_started_and_ended():
+    record(
+        "launch k_clean",
+        "nvtx start",
+        "launch k_call",
+        "nvtx end",
+        "launch k_clean",
+        flags=["--nvtx-range", "étape ✓"],
+    )
+    assert values("run.db", RANGES) == [("k_call", 1, None)]
+
+
+@pytest.mark.parametrize(
+    "change, runs",
+    [
+        ("say same", (10, 20)),
+        ("graph node index=1 enabled=0", (10, 11)),
+        ("graph node index=0 grid=9", (10, 20)),
+    ],
+)
+def test_a_split_graph_runs_each_node_once(change, runs):
+    done = record(
+        *GRAPH,
+        "graph launch",
+        change,
+        "graph launch times=9",
+        "executions k_spill; executions k_call",
+        flags=["--graphs", "split"],
+    )
+    assert done.stdout.endswith("k_spill ran {}\nk_call ran {}\n".format(*runs))
+    kernels = by_kernel("run.db")
+    assert (kernels["k_spill"]["launches"], kernels["k_call"]["launches"]) == runs
+    assert (kernels["k_call"]["calls"], kernels["k_spill"]["missing_reason"]) == (WARPS, None)
+    assert kernels["k_spill"]["graph_launches"] >= 6
+    assert len(rows("run.db", "SELECT 1 FROM launch_shapes WHERE grid_x = 9")) == ("grid" in change)
+
+
+def test_a_graph_with_a_communication_kernel_is_not_split():
+    done = record(
+        f"load 1 {cubin('twin.cu')}",
+        GRAPH[0],
+        "launch ncclDevKernel_AllReduce from=1 stream=1",
+        GRAPH[2],
+        "graph launch times=3",
+        flags=["--graphs", "split"],
+    )
+    assert "not split" in warnings(done)[0]
+    assert values("run.db", "SELECT launches, graph_launches FROM kernel_summary") == [(3, 3)]

@@ -1,0 +1,191 @@
+"""`diff` and `check`."""
+
+from pathlib import Path
+
+import pytest
+
+from harness import (
+    DATA,
+    WORKLOADS,
+    by_kernel,
+    compiled,
+    cubin,
+    edited_copy,
+    nvcc,
+    refusal,
+    tool,
+    tool_json,
+)
+
+ZOO = DATA / "zoo.db"
+OF_ARRAY = "WHERE shape_no IN (SELECT shape_no FROM shapes JOIN kernels USING (kernel_key) WHERE name = 'k_array')"
+
+
+def inspect(name, code):
+    tool("inspect", "-q", "-o", name, code)
+    return name
+
+
+def findings(*arguments, status):
+    return {
+        (row["kernel"], row["rule"]): row for row in tool_json("check", *arguments, status=status)
+    }
+
+
+def statuses(*arguments):
+    return sorted(
+        row["status"]
+        for row in tool_json("diff", *arguments)
+        if row["figure"] in (None, "stack_bytes")
+    )
+
+
+def test_what_lto_does_to_calls():
+    changes = tool_json("diff", DATA / "rdc.db", DATA / "rdc_lto.db")
+    far = {
+        row["figure"]: (row["before"], row["after"]) for row in changes if row["kernel"] == "k_far"
+    }
+    assert (far["calls"], far["call_save_accesses"]) == ((2097152, 1048576), (4194304, 0))
+    assert statuses(ZOO, ZOO) == ["unchanged"] * 9
+
+
+def test_added_removed_and_a_new_compiler():
+    edited_copy(
+        ZOO,
+        "new.db",
+        """UPDATE kernels SET compiler_version = 131 WHERE name = 'k_call';
+                                  UPDATE kernels SET name = 'k_new', kernel_id = 'new' WHERE name = 'k_trig'""",
+    )
+    text = " ".join(tool("diff", ZOO, "new.db").stdout.split())
+    assert (
+        "k_call compiler_version 13.0 13.1" in text
+        and "added: new k_new" in text
+        and "removed: " in text
+    )
+    assert statuses(ZOO, "new.db", "--match", "k_trig=new") == ["unchanged"] * 8
+    assert "'nope' is no kernel in the later" in refusal(
+        "diff", ZOO, "new.db", "--match", "k_trig=nope"
+    )
+
+
+def test_lambdas_match_by_line_and_not_by_number():
+    before = inspect("before.db", cubin("lambdas.cu", "--extended-lambda"))
+    after = inspect("after.db", cubin("lambdas.cu", "--extended-lambda", "-DINSERTED"))
+    assert statuses(before, after) == ["added", "unchanged", "unchanged", "unchanged"]
+    assert len(findings(after, "--baseline", before, status=0)) == 0
+
+
+def test_lambdas_without_lines_stay_ambiguous():
+    before = inspect("before.db", compiled("lambdas.cu", "-cubin", "--extended-lambda"))
+    after = inspect("after.db", compiled("lambdas.cu", "-cubin", "--extended-lambda", "-DINSERTED"))
+    assert statuses(before, after) == ["ambiguous"] * 5 + ["unchanged"]
+    assert "--match" in tool("check", after, "--baseline", before, status=3).stdout
+
+
+def test_the_folder_of_an_rdc_build_does_not_count():
+    for folder in ("one", "two"):
+        Path(folder).mkdir()
+        Path(folder, "code.cu").write_bytes((WORKLOADS / "lambdas.cu").read_bytes())
+        nvcc(
+            "-arch=sm_90",
+            "-cubin",
+            "-lineinfo",
+            "-rdc=true",
+            "--extended-lambda",
+            f"{folder}/code.cu",
+            "-o",
+            f"{folder}/code",
+        )
+        inspect(f"{folder}.db", f"{folder}/code")
+    symbols = [
+        {row["mangled_name"] for row in by_kernel(f"{folder}.db").values()}
+        for folder in ("one", "two")
+    ]
+    assert symbols[0] != symbols[1] and statuses("one.db", "two.db") == ["unchanged"] * 3
+
+
+def test_static_regressions_name_the_cause_and_the_line():
+    shipped, tight = (
+        inspect("a.db", cubin("zoo.cu")),
+        inspect("b.db", cubin("zoo.cu", "-DLIMIT=40")),
+    )
+    found = findings(tight, "--baseline", shipped, status=1)
+    assert set(found) == {
+        (kernel, rule)
+        for kernel in ("k_clean", "k_indirect")
+        for rule in ("spill_sites", "stack_bytes")
+    }
+    assert {(row["cause"], row["line"].split(":")[0]) for row in found.values()} == {
+        ("spill", "common.cuh")
+    }
+    assert "Passed" in tool("check", shipped, "--baseline", shipped).stdout
+    assert "Passed" in tool("check", shipped, "--baseline", ZOO).stdout
+
+    Path("allowed é").write_bytes("\ufeff# Known.\r\n  k_clean \r\n\r\nk_ind*".encode())
+    assert findings(tight, "--baseline", shipped, "--allow-list", "allowed é", status=0) == {}
+    assert len(findings(tight, "--baseline", shipped, "--allow", "k_clean", status=1)) == 2
+    Path("wide").write_text("k_clean", encoding="utf-16")
+    assert "save it as UTF-8" in refusal(
+        "check", tight, "--baseline", shipped, "--allow-list", "wide"
+    )
+
+
+def test_a_new_kernel_regresses_only_if_it_spills():
+    assert list(findings(ZOO, "--baseline", DATA / "rdc.db", status=1)) == [
+        ("k_spill", "new_spills")
+    ]
+
+
+@pytest.mark.parametrize("factor, status", [(1.04, 0), (1.06, 1)])
+def test_traffic_may_grow_by_five_percent(factor, status):
+    grown = edited_copy(
+        ZOO,
+        "grown.db",
+        f"""UPDATE sass_totals SET local_loads = local_loads * {factor},
+                                             local_stores = local_stores * {factor} {OF_ARRAY}""",
+    )
+    assert (
+        list(findings(grown, "--baseline", ZOO, status=status))
+        == [("k_array", "local_traffic")] * status
+    )
+
+
+@pytest.mark.parametrize(
+    "flags, kernels",
+    [
+        (["--max-spills", "403243007"], ["k_spill"]),
+        (["--max-spills", "403243008"], []),
+        (["--max-stack", "128", "--allow", "k_recurse"], ["k_param", "k_spill"]),
+        (["--max-registers", "32"], ["k_clean", "k_indirect"]),
+        (["--min-occupancy", "50"], ["k_clean", "k_indirect"]),
+        (["--max-time-us", "5000"], ["k_spill"]),
+    ],
+)
+def test_limits(flags, kernels):
+    assert [kernel for kernel, _ in findings(ZOO, *flags, status=int(bool(kernels)))] == kernels
+
+
+def test_a_slowdown():
+    slow = edited_copy(ZOO, "slow.db", f"UPDATE shapes SET timed_ns = timed_ns * 1.2 {OF_ARRAY}")
+    assert findings(slow, "--baseline", ZOO, "--max-slowdown", "25", status=0) == {}
+    assert list(findings(slow, "--baseline", ZOO, "--max-slowdown", "15", status=1)) == [
+        ("k_array", "max_slowdown")
+    ]
+
+
+def test_a_missing_figure_is_never_a_pass():
+    static = inspect("static.db", cubin("zoo.cu"))
+    assert list(findings(static, "--max-spills", "9", status=3)) == [("k_spill", "max_spills")]
+    assert len(findings(static, "--min-occupancy", "1", status=3)) == 10
+    assert list(findings(static, "--max-stack", "999", status=3)) == [("k_recurse", "max_stack")]
+    blind = edited_copy(
+        ZOO,
+        "blind.db",
+        f"DELETE FROM sass_totals {OF_ARRAY}; DELETE FROM counter_totals {OF_ARRAY}",
+    )
+    for pair in [(blind, "--baseline", ZOO), (ZOO, "--baseline", blind)]:
+        assert list(findings(*pair, status=3)) == [("k_array", "local_traffic")]
+    for script in ("UPDATE runs SET complete = 0", "DELETE FROM shapes"):
+        assert list(findings(edited_copy(ZOO, "part.db", script), "--baseline", ZOO, status=3)) == [
+            (None, "recording")
+        ]

@@ -1,0 +1,96 @@
+#include "tests/unit/unit.h"
+
+#include <stdio.h>
+
+#include "base/names.h"
+#include "base/text.h"
+#include "tools/labels.h"
+#include "tools/matching.h"
+
+static void expect_labels(struct label one, struct label other, size_t width, const char *first,
+                          const char *second) {
+    struct label labels[] = {one, other};
+    labels_make(labels, 2, width);
+    assert_string_equal(labels[0].text, first);
+    assert_string_equal(labels[1].text, second);
+    free(labels[0].text);
+    free(labels[1].text);
+}
+
+#define NAMED(text) ((struct label){text, "", NULL})
+
+TEST(keeps_what_tells_names_apart) {
+    expect_labels(NAMED("ns::scale<float, 4>(float*)"), NAMED("(anonymous namespace)::fill(int)"),
+                  40, "scale<float, 4>", "fill");
+    expect_labels(
+        NAMED("cutlass::Kernel<cutlass::gemm::Gemm<cutlass::Shape<128, 64, 8>, float> >(Params)"),
+        NAMED("cutlass::Kernel<cutlass::gemm::Gemm<cutlass::Shape<128, 32, 8>, float> >(Params)"),
+        40, "Kernel<Gemm,64>", "Kernel<Gemm,32>");
+    expect_labels(
+        NAMED("Kokkos::Impl::launch<Kokkos::Impl::ParallelFor<Solver::Flux, Kokkos::Cuda> >(int)"),
+        NAMED(
+            "Kokkos::Impl::launch<Kokkos::Impl::ParallelFor<Solver::Update, Kokkos::Cuda> >(int)"),
+        40, "launch<Flux>", "launch<Update>");
+    expect_labels((struct label){"softmax", "[4096x128]", NULL},
+                  (struct label){"softmax", "[4096x256]", NULL}, 40, "softmax [4096x128]",
+                  "softmax [4096x256]");
+    expect_labels(NAMED("a::step(float*)"), NAMED("b::step(float*)"), 40, "step<a>", "step<b>");
+    expect_labels(NAMED("a_very_long_generated_name_128x64_with_more_after_it"),
+                  NAMED("a_very_long_generated_name_128x32_with_more_after_it"), 24,
+                  "a_very_l..8x64_with_mo..", "a_very_l..8x32_with_mo..");
+}
+
+TEST(any_name_fits_and_stays_whole_characters) {
+    static const char *const pieces[] = {"<",  ">", "(", ")",  "::", "a", "long_identifier",
+                                         ", ", "{", "é", "#1", " "};
+    uint64_t seed = 2;
+    for (int round = 0; round < 3000; round++) {
+        char names[4][400] = {""};
+        struct label labels[4];
+        size_t width = 16 + unit_random(&seed) % 30;
+        for (int i = 0; i < 4; i++) {
+            size_t used = (size_t)snprintf(names[i], 200, "%.*s", round % 2 && i ? 199 : 0,
+                                           round % 2 && i ? "same_long_start_of_the_name<" : "");
+            for (uint32_t n = unit_random(&seed) % 20; n > 0; n--)
+                used +=
+                    (size_t)snprintf(names[i] + used, 20, "%s", pieces[unit_random(&seed) % 12]);
+            labels[i] = NAMED(names[i]);
+        }
+        labels_make(labels, 4, width);
+        for (int i = 0; i < 4; i++) {
+            assert_true(strlen(labels[i].text) <= width);
+            for (const char *at = labels[i].text; *at; at += text_character_bytes(at))
+                assert_true(text_character_bytes(at) > 0);
+            free(labels[i].text);
+        }
+    }
+}
+
+static void expect_text(char *text, const char *expected) {
+    assert_string_equal(text, expected);
+    free(text);
+}
+
+TEST(symbols_become_readable) {
+    expect_text(names_readable("k_spill"), "k_spill");
+    expect_text(names_readable("$k_call$_Z4leafff"), "leaf(float, float)");
+    expect_text(names_readable("_Z4leafff$74"), "leaf(float, float)");
+    expect_text(names_readable("_Z1kIfEvPT_"), "k<float>(float*)");
+    expect_text(names_readable("_Znonsense"), "_Znonsense");
+    expect_text(matching_plain_name("k<_INTERNAL_1a2b_6_a_cu_f00::main::{lambda(int)#12}>"),
+                "k<main::{lambda(int)}>");
+}
+
+TEST(ids_are_part_of_the_stored_format) {
+    char id[KERNEL_ID_LENGTH + 1];
+    names_kernel_id(names_kernel_key(1, "k_spill"), id);
+    assert_string_equal(id, "xaq4adnf");
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(keeps_what_tells_names_apart),
+                                       cmocka_unit_test(any_name_fits_and_stays_whole_characters),
+                                       cmocka_unit_test(symbols_become_readable),
+                                       cmocka_unit_test(ids_are_part_of_the_stored_format)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}

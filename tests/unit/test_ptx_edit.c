@@ -1,0 +1,57 @@
+#include "tests/unit/unit.h"
+
+#include "tools/ptx_edit.h"
+
+static const char module[] =
+    ".target sm_90a\r\n"
+    ".extern .entry k(.param .u32 n);\n"
+    ".visible .entry k2() .maxntid 64 { setmaxnreg.inc.sync.aligned.u32 232; }\n"
+    ".visible .entry k(\n.param .u32 n // (count)\n)\n"
+    ".maxntid 256, 1, 1\n.pragma \"a.b\";\n.minnctapersm 8 // {\n.maxclusterrank 2\n{ ret; }\n"
+    ".entry free\n{ ret; }";
+
+/* What `edited` has after the kernel's name, without its blanks. */
+static void expect(const char *symbol, enum ptx_change change, const char *part) {
+    char *text = strdup(module);
+    ptx_edit(&text, symbol, change, 40);
+    char *out = text;
+    for (const char *at = text; *at; at++)
+        if (!strchr(" \r\n", *at))
+            *out++ = *at;
+    *out = '\0';
+    assert_non_null(strstr(text, part));
+    assert_non_null(strstr(text, "k2().maxntid64{"));
+    free(text);
+}
+
+TEST(changes_one_kernel) {
+    expect("k", PTX_SET_LIMIT, "(count)).pragma\"a.b\";.maxclusterrank2.maxnreg40{ret;}");
+    expect("k", PTX_KEEP_LIMIT, ".minnctapersm8//{.maxclusterrank2{ret;}");
+    expect("free", PTX_KEEP_LIMIT, "free.maxnreg40{ret;}");
+    expect("free", PTX_SPILL_TO_SHARED, "free.maxntid40{.pragma\"enable_smem_spilling\";ret;}");
+}
+
+TEST(reads_the_module) {
+    assert_true(ptx_edit_defines(module, "k") && !ptx_edit_defines(module, "fre"));
+    assert_true(ptx_edit_may_set_registers(module, "k2") &&
+                !ptx_edit_may_set_registers(module, "k"));
+    assert_true(ptx_edit_may_set_registers(".func f() { setmaxnreg.dec 24; } .entry k() { }", "k"));
+    assert_int_equal(ptx_edit_variant(module), 'a');
+}
+
+TEST(survives_any_cut) {
+    for (size_t length = 0; length < sizeof module; length++) {
+        char *text = strndup(module, length);
+        bool is_defined = ptx_edit_defines(text, "k");
+        ptx_edit(&text, "k", PTX_SET_LIMIT, 40);
+        assert_int_equal(strstr(text, ".maxnreg 40") != NULL, is_defined);
+        free(text);
+    }
+}
+
+int main(void) {
+    const struct CMUnitTest tests[] = {cmocka_unit_test(changes_one_kernel),
+                                       cmocka_unit_test(reads_the_module),
+                                       cmocka_unit_test(survives_any_cut)};
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
