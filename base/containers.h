@@ -32,7 +32,7 @@
 
 /* Appends a value. False, with the array unchanged, without memory. Items may move. */
 #define ARRAY_PUSH(array, ...)                                                              \
-    (((array).count < (array).capacity ||                                                   \
+    ((((array).items && (array).count < (array).capacity) ||                                \
       array_grow(&(array).items, &(array).capacity, sizeof(__typeof__(*(array).items)))) && \
      ((array).items[(array).count] = (__VA_ARGS__), ++(array).count))
 

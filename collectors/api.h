@@ -39,8 +39,8 @@
     X(cuptiRangeProfilerPopRange) X(cuptiRangeProfilerPushRange) X(cuptiRangeProfilerSetConfig) \
     X(cuptiRangeProfilerStart) X(cuptiRangeProfilerStop) X(cuptiSassMetricsDisable) \
     X(cuptiSassMetricsEnable) X(cuptiSassMetricsFlushData) X(cuptiSassMetricsGetDataProperties) \
-    X(cuptiSassMetricsGetProperties) X(cuptiSassMetricsSetConfig) X(cuptiSubscribe) \
-    X(cuptiUnsubscribe)
+    X(cuptiSassMetricsGetProperties) X(cuptiSassMetricsSetConfig) X(cuptiSassMetricsUnsetConfig) \
+    X(cuptiSubscribe) X(cuptiUnsubscribe)
 // clang-format on
 
 struct api {

@@ -12,10 +12,10 @@ static const char *const metric_names[SASS_METRIC_COUNT] = {
     [SASS_ACTIVE_THREADS] = "smsp__sass_thread_inst_executed_pred_on",
 };
 
-bool sass_configure(const struct api *api, struct sass_config *config, int device, const char *chip,
-                    struct reason *why) {
-    if (config->configured)
-        return true;
+bool sass_configure(const struct api *api, struct sass_config *config, CUcontext context,
+                    int device, const char *chip, struct reason *why) {
+    if (config->context)
+        return config->context == context || fail(why, "only one context of a GPU can be patched");
     CUpti_SassMetrics_Config metrics[SASS_METRIC_COUNT];
     for (int i = 0; i < SASS_METRIC_COUNT; i++) {
         CUPTI_PARAMS(CUpti_SassMetrics_GetProperties_Params, properties, .pChipName = chip,
@@ -29,8 +29,20 @@ bool sass_configure(const struct api *api, struct sass_config *config, int devic
     }
     CUPTI_PARAMS(CUpti_SassMetricsSetConfig_Params, set, .numOfMetricConfig = SASS_METRIC_COUNT,
                  .pConfigs = metrics, .deviceIndex = (uint32_t)device);
-    config->configured = CUPTI_CALL(api, why, cuptiSassMetricsSetConfig, &set);
-    return config->configured;
+    if (!CUPTI_CALL(api, why, cuptiSassMetricsSetConfig, &set))
+        return config->is_spent &&
+               fail(why, "CUPTI patches nothing more once a patched context has ended");
+    config->context = context;
+    return true;
+}
+
+void sass_forget_context(const struct api *api, struct sass_config *config, CUcontext context,
+                         int device) {
+    if (config->context != context)
+        return;
+    CUPTI_PARAMS(CUpti_SassMetricsUnsetConfig_Params, unset, .deviceIndex = (uint32_t)device);
+    api->cuptiSassMetricsUnsetConfig(&unset);
+    *config = (struct sass_config){.is_spent = true};
 }
 
 bool sass_begin(const struct api *api, CUcontext context, bool lazy, struct reason *why) {

@@ -8,13 +8,19 @@
 
 /* One for each device. Zeroed, it is not configured. */
 struct sass_config {
-    bool configured;
+    CUcontext context; /* The one that it serves, while it is configured. */
+    bool is_spent;
     uint64_t metric_ids[SASS_METRIC_COUNT];
 };
 
-/* Does nothing the second time: CUPTI cannot configure a device twice, even after unsetting. */
-bool sass_configure(const struct api *api, struct sass_config *config, int device, const char *chip,
-                    struct reason *why);
+/* Does nothing the second time. A device's configuration holds memory of the context that uses it,
+ * so it serves only the first; and CUPTI may refuse another after it has been unset. */
+bool sass_configure(const struct api *api, struct sass_config *config, CUcontext context,
+                    int device, const char *chip, struct reason *why);
+
+/* Before a context is destroyed. Otherwise CUPTI frees that memory at exit, and crashes. */
+void sass_forget_context(const struct api *api, struct sass_config *config, CUcontext context,
+                         int device);
 
 /* Pauses the trace and starts counting. Lazy patching is cheap in any program, but holds back later
  * launches while the kernel runs. Eager patching covers all loaded code, and holds back nothing. */

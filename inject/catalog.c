@@ -132,8 +132,10 @@ static struct shape *get_shape(const struct context *context, struct kernel *ker
     shape->dimensions = is_apart ? *dimensions : (struct dimensions){0};
     shape->occupancy = shape_record_empty(0, 0).occupancy;
     start_progress(shape);
-    if (!is_apart)
-        return kernel->other_shapes = shape;
+    if (!is_apart) {
+        kernel->other_shapes = shape;
+        return shape;
+    }
     if (known)
         attributes_occupancy(&context->device->attributes, known, kernel->code->barriers,
                              dimensions, &shape->occupancy);

@@ -36,12 +36,14 @@ static void receive_counters(void *tag, const struct counters_record *record, co
 
 static const char *lose_counters(struct context *context, const struct reason *why) {
     warn_of_counters(why->text);
-    return context->counters_failure = notes_keep(why->text);
+    context->counters_failure = notes_keep(why->text);
+    return context->counters_failure;
 }
 
 static const char *lose_sass(struct context *context, const struct reason *why) {
     notes_warn("instructions are not counted: %s", why->text);
-    return context->sass_failure = notes_keep(why->text);
+    context->sass_failure = notes_keep(why->text);
+    return context->sass_failure;
 }
 
 static const char *enable(struct context *context) {
@@ -56,7 +58,10 @@ static const char *enable(struct context *context) {
     if (context->counters)
         return NULL;
     notes_warn("kernels are only counted and timed: %s", why.text);
-    return context->counters_failure = context->sass_failure = notes_keep(why.text);
+    const char *failure = notes_keep(why.text);
+    context->counters_failure = failure;
+    context->sass_failure = failure;
+    return failure;
 }
 
 static const char *prepare(struct context *context, enum action action) {
@@ -67,8 +72,8 @@ static const char *prepare(struct context *context, enum action action) {
         return failure;
     if (action == ACTION_COUNTERS)
         return counters_start(context->counters, &why) ? NULL : lose_counters(context, &why);
-    return sass_configure(&root.api, &device->sass, device->attributes.record.device,
-                          counters_chip(context->counters), &why)
+    return sass_configure(&root.api, &device->sass, context->handle,
+                          device->attributes.record.device, counters_chip(context->counters), &why)
                ? NULL
                : lose_sass(context, &why);
 }

@@ -31,6 +31,14 @@ static _Thread_local struct cached *cache;
 static pthread_key_t cache_key;
 static bool has_cache_key;
 
+static struct key key_of(CUcontext context, CUfunction handle) {
+    struct key key;
+    memset(&key, 0, sizeof key); /* It is hashed as bytes. */
+    key.context = context;
+    key.handle = handle;
+    return key;
+}
+
 static void free_cache(void *entries) {
     cache = NULL;
     free(entries);
@@ -54,7 +62,7 @@ static struct cached *cache_set(struct key key) {
 }
 
 struct kernel *handles_get(CUcontext context, CUfunction handle) {
-    struct key key = {context, handle};
+    struct key key = key_of(context, handle);
     struct cached *set = cache_set(key);
     for (int way = 0; set && way < CACHE_WAYS; way++)
         if (set[way].key.handle == handle && set[way].key.context == context &&
@@ -74,7 +82,7 @@ struct kernel *handles_get(CUcontext context, CUfunction handle) {
 }
 
 void handles_put(CUcontext context, CUfunction handle, struct kernel *kernel) {
-    struct key key = {context, handle};
+    struct key key = key_of(context, handle);
     struct binding *binding = NULL;
     HASH_FIND(hh, bindings, &key, sizeof key, binding);
     if (binding || !(binding = malloc(sizeof *binding)))

@@ -312,6 +312,10 @@ void measure_retry(struct context *context) {
 void measure_release(struct context *context) {
     turn_forbid();
     context->ended = true;
+    bool switched = contexts_visit(context->handle);
     collect_release(context);
+    sass_forget_context(&root.api, &context->device->sass, context->handle,
+                        context->device->attributes.record.device);
+    contexts_leave(switched);
     turn_allow();
 }

@@ -27,5 +27,5 @@ void measure_rest(struct context *context, int64_t launches);
 /* Offers the counters to the shapes again, if another process held them a while ago. */
 void measure_retry(struct context *context);
 
-/* Gives the counters back, when the context is about to end. */
+/* Gives back all that CUPTI holds for it, when the context is about to end. */
 void measure_release(struct context *context);

@@ -12,7 +12,7 @@ enum {
     WORST_SLOWDOWN = 1000,
     PATCHED_DEADLINES = 2,
     /* Without a count of instructions, a kernel must end within this part of the deadline. */
-    QUICK_FRACTION = 50,
+    QUICK_FRACTION = 20,
 };
 
 static bool would_crawl(const struct progress *progress, int64_t deadline_ns) {
@@ -32,7 +32,7 @@ bool policy_needs_instructions(const struct progress *progress,
 }
 
 int64_t policy_sass_patience_ns(const struct progress *progress, int64_t deadline_ns) {
-    enum { MOST_DEADLINES = 20 };
+    enum { MOST_DEADLINES = WORST_SLOWDOWN / QUICK_FRACTION };
     int64_t patience_ns = progress->alone_ns * 2 * WORST_SLOWDOWN;
     patience_ns =
         patience_ns < MOST_DEADLINES * deadline_ns ? patience_ns : MOST_DEADLINES * deadline_ns;

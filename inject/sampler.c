@@ -8,7 +8,7 @@
 #include "inject/root.h"
 #include "inject/timing.h"
 
-enum { TRACED_LAUNCH_NS = 1200, WINDOW_LAUNCHES = 512 };
+enum { TRACED_LAUNCH_NS = 1200, WINDOW_LAUNCHES = 512, CLOCK_EVERY_LAUNCHES = 7 };
 
 /* Each budget starts with what a run of this length would earn, so a short run is not starved. */
 #define TRACE_HEAD_START_NS (2 * SECOND)
@@ -73,10 +73,16 @@ static void reconsider(bool insist) {
     pthread_mutex_unlock(&lock);
 }
 
+/* Reading the clock would be a good part of a launch's overhead. */
+static bool is_window_due(int64_t kernels) {
+    static _Thread_local unsigned launches;
+    return (kernels > 1 || launches++ % CLOCK_EVERY_LAUNCHES == 0) &&
+           clock_now_ns() >= next_window_ns;
+}
+
 bool sampler_admit(int64_t kernels, bool insist) {
     insist |= root.settings.number[SETTING_TRACE] == TRACE_ALL;
-    if (is_off ? insist || clock_now_ns() >= next_window_ns
-               : !insist && (credit_ns < 0 || next_window_ns))
+    if (is_off ? insist || is_window_due(kernels) : !insist && (credit_ns < 0 || next_window_ns))
         reconsider(insist);
     if (is_off)
         return false;

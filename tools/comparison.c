@@ -76,7 +76,8 @@ static struct matched *find_named(const struct comparison *comparison, enum side
     int count = 0;
     for (struct matched *kernel = comparison->matched;
          kernel < comparison->matched + comparison->count; kernel++) {
-        const char *symbol = row_text(((struct compared *)kernel->owner)->row, "mangled_name");
+        const char *symbol =
+            row_text(comparison->compared[kernel - comparison->matched].row, "mangled_name");
         if (kernel->side == side && length &&
             ((!strncmp(kernel->id, name, length) && !kernel->id[length]) ||
              (!strncmp(symbol, name, length) && !symbol[length]) ||

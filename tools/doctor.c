@@ -70,7 +70,7 @@ static bool add_collectors(struct table *findings, struct pass *pass, const char
         add_last_line(findings, pass->child.status ? "driver" : "CUPTI", log);
     for (struct row row = {&rows, 0}; read && !pass->child.status && row.index < rows.rows;
          row.index++)
-        add(findings, row_text(row, "item"), row_number(row, "is_fine"), row_text(row, "detail"));
+        add(findings, row_text(row, "item"), row_integer(row, "is_fine"), row_text(row, "detail"));
     table_clear(&rows);
     sqlite3_close(database);
     return read;

@@ -107,5 +107,7 @@ char ptx_edit_variant(const char *text) {
         return '\0';
     at += strlen(".target sm_");
     at += strspn(at, "0123456789");
-    return *at == 'a' || *at == 'f' ? *at : '\0';
+    if (*at == 'a' || *at == 'f')
+        return *at;
+    return '\0';
 }

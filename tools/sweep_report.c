@@ -76,7 +76,7 @@ static void print_for_people(const struct recording *recording, const struct tab
     for (size_t first = 0; first < all->rows;) {
         struct table variants = rows_of_kernel(all, first);
         struct row row = {&variants, 0};
-        bool was_run = row_number(row, "_was_run");
+        bool was_run = row_integer(row, "_was_run");
         if (first && shown[was_run] < most && (was_run || !shown[false]))
             print_gap(format);
         if (shown[was_run] < most && was_run)

@@ -123,7 +123,7 @@ void table_clear(struct table *table) {
         free(cell->text);
     free(table->names.items);
     free(table->cells.items);
-    *table = (struct table){0};
+    memset(table, 0, sizeof *table);
 }
 
 struct cell *row_cell(struct row row, const char *name) {

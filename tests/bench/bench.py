@@ -29,6 +29,16 @@ METRICS = [
         for kind in ("ld", "st", "ld_lookup_miss")
     ),
 ]
+METRICS += [
+    f"smsp__sass_{name}.sum"
+    for name in (
+        "inst_executed",
+        "inst_executed_op_local_ld",
+        "inst_executed_op_local_st",
+        "sectors_mem_local",
+        "thread_inst_executed_pred_on",
+    )
+]
 COVERED = """
     SELECT 100 * total(est_total_ns * (achieved_occupancy + local_loads IS NOT NULL)) / total(est_total_ns)
     FROM kernel_summary
@@ -114,7 +124,9 @@ def compare(title, command, pattern, rounds, once=(), without=()):
         for name, prefix in ways.items():
             if number == 0 or name not in once:
                 printed, seconds, _ = measure([*prefix, *command])
-                figures[name].append(float(re.search(pattern, printed)[1]) if pattern else seconds)
+                found = re.search(pattern or "", printed)
+                assert found, f"under {name} it printed: {printed}"
+                figures[name].append(float(found[1]) if pattern else seconds)
         covered.append(value("bench.db", COVERED))
     print(
         f"{title}; covered {min(covered):.1f}%, database {os.path.getsize('bench.db') / 1e6:.2f} MB"
@@ -163,7 +175,7 @@ def zoo(rounds):
 def graph(rounds):
     compare(
         "a graph of 500 nodes, us a replay",
-        [program("hazards"), "graph_replay", 2000],
+        [program("hazards"), "graph_replay", 400],
         r"us/replay (\S+)",
         rounds,
         without=["Nsight Compute"],

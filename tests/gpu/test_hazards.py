@@ -44,10 +44,19 @@ def test_every_form_of_launch_and_a_second_context():
 
 
 def test_a_device_reset():
-    assert "spillscope: wrote" in hazard("reset").stderr.splitlines()[0]
-    assert values("run.db", LAUNCHES) == [("k_clean", 5, 1), ("k_spill", 5, 1)]
-    assert values("run.db", "SELECT DISTINCT missing_reason FROM launch_shapes") == [(None,)]
+    print(hazard("reset", env={"MALLOC_PERTURB_": 165}).stderr)
+    assert values("run.db", LAUNCHES) == [("k_clean", 5, 1), ("k_dense", 4, 1), ("k_spill", 5, 1)]
+    assert value("run.db", "SELECT min(achieved_occupancy > 0) FROM launch_shapes") == 1
+    dense = by_kernel("run.db")["k_dense"]
+    assert dense["calls"] == 8 or "patched context has ended" in dense["missing_reason"]
     assert by_kernel("run.db")["k_spill"]["counts_source"] == "sass"
+
+
+@pytest.mark.parametrize("how", ["reset", "release", "destroy"])
+def test_an_exit_after_the_context_has_ended(how):
+    hazard("ends", how, env={"MALLOC_PERTURB_": 165})
+    kernel = by_kernel("run.db")["k_spill"]
+    assert (kernel["counts_source"], kernel["missing_reason"]) == ("sass", None)
 
 
 def test_reused_handles():

@@ -60,6 +60,15 @@ def test_a_reset_loses_nothing():
         assert (kernel["counts_source"], kernel["missing_reason"]) == ("sass", None)
 
 
+def test_a_reset_after_patching_does_not_crash_the_exit():
+    done = record("launch k_spill times=3", "reset", "launch k_array times=3")
+    assert "once a patched context has ended" in done.stderr
+    assert values("run.db", "SELECT counts_source FROM kernel_summary ORDER BY kernel") == [
+        ("counters",),
+        ("sass",),
+    ]
+
+
 CLEANS = "SELECT launches, local_loads > 0 FROM kernel_summary WHERE kernel = 'k_clean' ORDER BY 1"
 
 

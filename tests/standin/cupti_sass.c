@@ -1,4 +1,5 @@
 /* CUPTI's SASS metrics. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "tests/standin/standin.h"
@@ -11,7 +12,8 @@ static const char *const metric_names[METRIC_COUNT] = {
     "smsp__sass_inst_executed_op_local_st", "smsp__sass_sectors_mem_local",
     "smsp__sass_thread_inst_executed_pred_on"};
 
-static bool is_configured[DEVICES];
+static bool is_configured[DEVICES], was_configured[DEVICES];
+static uint32_t holder[DEVICES]; /* The id of the context whose memory the configuration holds. */
 static CUcontext counting[DEVICES];
 
 bool sass_is_on_anywhere(void) {
@@ -44,9 +46,29 @@ CUptiResult cuptiSassMetricsGetProperties(CUpti_SassMetrics_GetProperties_Params
 
 CUptiResult cuptiSassMetricsSetConfig(CUpti_SassMetricsSetConfig_Params *call) {
     CHECK_SIZE(call, CUpti_SassMetricsSetConfig_Params);
-    if (is_configured[call->deviceIndex])
+    if (was_configured[call->deviceIndex])
         return CUPTI_ERROR_OUT_OF_MEMORY;
-    is_configured[call->deviceIndex] = true;
+    is_configured[call->deviceIndex] = was_configured[call->deviceIndex] = true;
+    return CUPTI_SUCCESS;
+}
+
+static void free_configuration(int device) {
+    if (holder[device] && (!counting[device]->is_live || counting[device]->id != holder[device])) {
+        fputs("standin: CUPTI frees memory of a context that has ended\n", stderr);
+        abort();
+    }
+    holder[device] = 0;
+}
+
+__attribute__((destructor)) static void free_configurations(void) {
+    for (int device = 0; device < DEVICES; device++)
+        free_configuration(device);
+}
+
+CUptiResult cuptiSassMetricsUnsetConfig(CUpti_SassMetricsUnsetConfig_Params *call) {
+    CHECK_SIZE(call, CUpti_SassMetricsUnsetConfig_Params);
+    free_configuration((int)call->deviceIndex);
+    is_configured[call->deviceIndex] = false;
     return CUPTI_SUCCESS;
 }
 
@@ -60,6 +82,7 @@ CUptiResult cuptiSassMetricsEnable(CUpti_SassMetricsEnable_Params *call) {
     gpu_log(call->enableLazyPatching ? "patching lazily" : "patching eagerly");
     gpu_lock();
     counting[context->device] = context;
+    holder[context->device] = holder[context->device] ? holder[context->device] : context->id;
     context->sass.is_on = true;
     context->sass.is_lazy = call->enableLazyPatching;
     context->sass.sessions++;

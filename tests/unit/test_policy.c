@@ -40,7 +40,7 @@ TEST(follows_the_schedule) {
     assert_string_equal(schedule(WITH(communicates, true), 1000, 0), "C........");
     assert_string_equal(schedule(WITH(sass_mode, SASS_NEVER), 1000, 0), "C........");
     assert_string_equal(schedule(WITH(counters_usable, false), 1000, 0), "A.S......");
-    assert_string_equal(schedule(WITH(counters_usable, false), 11 * MILLISECOND, 0), "A........");
+    assert_string_equal(schedule(WITH(counters_usable, false), 26 * MILLISECOND, 0), "A........");
     assert_string_equal(schedule(WITH(is_rerun, true), 1000, 0), "CS.......");
     assert_string_equal(schedule(usual, 300 * MILLISECOND, 0), "C........");
 }
@@ -71,7 +71,7 @@ TEST(never_patches_what_could_hang) {
         struct progress progress = {.attempts = (int)(bits >> 8 & 3),
                                     .plain_launches = bits >> 10 & 3,
                                     .alone_ns =
-                                        bits & 128 ? -1 : (bits >> 16 & 15) * 30 * MILLISECOND,
+                                        bits & 128 ? -1 : 30 * MILLISECOND * (bits >> 16 & 15),
                                     .has_counters = bits >> 12 & 1,
                                     .outlived = bits >> 13 & 1};
         if (policy_next(&progress, &conditions) != ACTION_SASS)

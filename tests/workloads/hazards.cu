@@ -119,13 +119,35 @@ static void forms() {
 
 static void reset() {
     for (int life = 0; life < 2; life++) {
-        for (int i = 0; i < 2 + life; i++) {
+        for (int i = 0; i < 3 - life; i++) {
             launch_small(true);
             k_clean<<<1 + life, THREADS>>>(in, out, 8);
+            if (life)
+                for (int j = 0; j < 2; j++)
+                    k_dense<<<1, THREADS>>>(in, out, 8);
         }
         CHECK(cudaDeviceReset());
         in = zeros(4 << 20), out = zeros(4 << 20);
     }
+}
+
+// Exits with the context gone, which had patched kernels.
+static void ends() {
+    CUcontext own = nullptr;
+    if (!strcmp(argument, "destroy")) {
+        DRIVER(cuCtxCreate)(&own, nullptr, 0, 0);
+        in = zeros(4 << 20), out = zeros(4 << 20);
+    }
+    for (int i = 0; i < 5; i++)
+        launch_small(true);
+    CHECK(cudaDeviceSynchronize());
+    if (own)
+        DRIVER(cuCtxDestroy)(own);
+    else if (!strcmp(argument, "release"))
+        DRIVER(cuDevicePrimaryCtxRelease)(0);
+    else
+        CHECK(cudaDeviceReset());
+    exit(0);
 }
 
 // Loads each cubin in turn, three times over, and launches its k_clean.
@@ -280,6 +302,7 @@ static void graph_replay() {
     }
     CHECK(cudaDeviceSynchronize());
     printf("us/replay %.1f\n", (seconds() - start) * 1e6 / replays);
+    fflush(stdout);
 }
 
 static void children() {
@@ -356,6 +379,7 @@ int main(int count, char **words) {
     } cases[] = {CASE(threads),
                  CASE(forms),
                  CASE(reset),
+                 CASE(ends),
                  CASE(reload),
                  CASE(persistent),
                  CASE(capture_beside_launches),
