@@ -61,7 +61,7 @@ if(SPILLSCOPE_LIBRARY)
     # What decides is apart from what acts, so that tests link it without CUDA.
     set(pure ${PROJECT_SOURCE_DIR}/inject/policy.c ${PROJECT_SOURCE_DIR}/inject/estimate.c)
     add_library(schedule STATIC ${pure})
-    target_link_libraries(schedule PUBLIC m)
+    target_link_libraries(schedule PUBLIC base)
     list(REMOVE_ITEM sources ${pure})
     add_library(library SHARED ${sources})
     set_target_properties(library PROPERTIES

@@ -4,6 +4,10 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#include "base/names.h"
+
+#define HASH_FUNCTION(key, size, hash) ((hash) = (unsigned)names_checksum(key, size, 0))
+
 /* After HASH_ADD, HASH_ADDED(item) says whether the item is in the table. */
 #define HASH_NONFATAL_OOM 1
 #include <uthash.h>

@@ -17,7 +17,7 @@
 
 struct root root = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
-static atomic_bool finished;
+static atomic_bool started, finished;
 
 static void offer(const char *variable, const char *path) {
     const char *other = getenv(variable);
@@ -86,6 +86,15 @@ __attribute__((destructor)) static void after_exit_handlers(void) {
         callbacks_as_library(writer_save_complete);
 }
 
+/* Preloaded beside another tool, the library is never called. Only a CUDA process is told. */
+__attribute__((destructor)) static void say_if_displaced(void) {
+    const char *injected = getenv("CUDA_INJECTION64_PATH");
+    if (!started && injected && !strstr(injected, "libspillscope") &&
+        dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD))
+        log_line("nothing was recorded: the driver takes one tool, and CUDA_INJECTION64_PATH is %s",
+                 injected);
+}
+
 void lifetime_finish_first(void) {
     atexit(at_exit);
 }
@@ -114,7 +123,6 @@ static void start(void) {
 }
 
 int InitializeInjection(void) {
-    static atomic_bool started;
     if (!atomic_exchange(&started, true))
         callbacks_as_library(start);
     return 1;

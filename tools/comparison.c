@@ -70,18 +70,25 @@ static void list_kernels(struct comparison *comparison) {
         }
 }
 
+/* By its id, its symbol, or its name with or without the arguments. */
+static bool is_called(struct row kernel, const char *name, size_t length) {
+    static const char *const columns[] = {"kernel_id", "mangled_name", "kernel"};
+    for (size_t i = 0; i < COUNT_OF(columns); i++) {
+        const char *own = row_text(kernel, columns[i]);
+        if (strncmp(own, name, length) == 0 && strchr("(<", own[length]))
+            return true;
+    }
+    return false;
+}
+
 static struct matched *find_named(const struct comparison *comparison, enum side side,
                                   const char *name, size_t length, struct reason *why) {
     struct matched *found = NULL;
     int count = 0;
     for (struct matched *kernel = comparison->matched;
          kernel < comparison->matched + comparison->count; kernel++) {
-        const char *symbol =
-            row_text(comparison->compared[kernel - comparison->matched].row, "mangled_name");
-        if (kernel->side == side && length &&
-            ((!strncmp(kernel->id, name, length) && !kernel->id[length]) ||
-             (!strncmp(symbol, name, length) && !symbol[length]) ||
-             (!strncmp(kernel->name, name, length) && strchr("(<", kernel->name[length])))) {
+        struct row row = comparison->compared[kernel - comparison->matched].row;
+        if (kernel->side == side && length && is_called(row, name, length)) {
             found = kernel;
             count++;
         }

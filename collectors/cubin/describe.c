@@ -24,7 +24,8 @@ static const struct function *reached(const struct reach *reach, size_t i) {
 }
 
 static bool find_reach(struct reach *reach, int kernel) {
-    bool found = visit(reach, kernel);
+    reach->number[kernel] = 1;
+    bool found = ARRAY_PUSH(reach->order, kernel);
     for (size_t i = 0; found && i < reach->order.count; i++) {
         const struct function *function = reached(reach, i);
         found = visit(reach, function->record.section_owner);

@@ -1,6 +1,6 @@
 """Overhead beside Nsight's, and the tool's own speed.
 
-    bench.py [--rounds N] [PART...]
+    bench.py [--rounds N] [--without WAY] [PART...]
 
 Each round runs every way once, in turn. A figure of spillscope's counts only if that recording has
 time, occupancy and local traffic for 95% of the GPU time; `covered` is the least of the rounds.
@@ -29,7 +29,7 @@ METRICS = [
         for kind in ("ld", "st", "ld_lookup_miss")
     ),
 ]
-METRICS += [
+SASS_METRICS = [
     f"smsp__sass_{name}.sum"
     for name in (
         "inst_executed",
@@ -39,6 +39,7 @@ METRICS += [
         "thread_inst_executed_pred_on",
     )
 ]
+LEFT_OUT = []
 COVERED = """
     SELECT 100 * total(est_total_ns * (achieved_occupancy + local_loads IS NOT NULL)) / total(est_total_ns)
     FROM kernel_summary
@@ -56,7 +57,7 @@ def find_nsys():
     return shutil.which("nsys") or next(iter(beside_ncu), None)
 
 
-def prefixes():
+def prefixes(metrics=METRICS):
     nsys = find_nsys()
     ncu = [
         "ncu",
@@ -85,7 +86,7 @@ def prefixes():
             "-o",
             "bench",
         ],
-        "Nsight Compute": shutil.which("ncu") and [*ncu, "--metrics", ",".join(METRICS)],
+        "Nsight Compute": shutil.which("ncu") and [*ncu, "--metrics", ",".join(metrics)],
     }
 
 
@@ -112,12 +113,12 @@ def spread(figures):
     return f"{statistics.median(figures):.4g} ({min(figures):.4g} to {max(figures):.4g}, n={len(figures)})"
 
 
-def compare(title, command, pattern, rounds, once=(), without=()):
+def compare(title, command, pattern, rounds, once=(), without=(), metrics=METRICS):
     """The figure is the number that `pattern` finds, or else the wall time."""
     ways = {
         name: prefix
-        for name, prefix in prefixes().items()
-        if prefix is not None and name not in without
+        for name, prefix in prefixes(metrics).items()
+        if prefix is not None and name not in [*without, *LEFT_OUT]
     }
     figures, covered = {name: [] for name in ways}, []
     for number in range(rounds):
@@ -142,7 +143,11 @@ def compare(title, command, pattern, rounds, once=(), without=()):
 def train(rounds):
     command = [sys.executable, WORKLOADS / "train.py", 100]
     compare(
-        "train.py 100, ms a step", command, r"([\d.]+) ms/step", rounds, once=["Nsight Compute"]
+        "train.py 100, ms a step",
+        command,
+        r"([\d.]+) ms/step",
+        rounds,
+        once=["Nsight Compute", "Nsight Systems"],
     )
 
 
@@ -169,7 +174,14 @@ def launches(rounds):
 
 
 def zoo(rounds):
-    compare("zoo 5, wall seconds", [program("zoo"), 5], None, rounds, without=["Nsight Systems"])
+    compare(
+        "zoo 5, wall seconds",
+        [program("zoo"), 5],
+        None,
+        rounds,
+        without=["Nsight Systems"],
+        metrics=METRICS + SASS_METRICS,
+    )
 
 
 def graph(rounds):
@@ -228,7 +240,9 @@ def main():
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
+    parser.add_argument("--without", action="append", default=[], help="such as 'Nsight Compute'")
     arguments = parser.parse_args()
+    LEFT_OUT.extend(arguments.without)
     if unknown := set(arguments.parts) - parts.keys():
         parser.error(f"unknown parts: {' '.join(unknown)}")
     with tempfile.TemporaryDirectory() as folder:

@@ -46,7 +46,10 @@ def test_same_results(name, needs, kernel):
     bare = start_bare(command)
     if name == "triton_autotuner":
         bare.result()
-    assert record(*command).stdout == bare.result()
+    done = record(*command)
+    assert done.stdout == bare.result()
+    assert ("CUPTI" in done.stderr) == ("profiler" in name), done.stderr
+    assert values("run.db", "SELECT kernel FROM kernel_summary WHERE mean_ns IS NULL") == []
     assert rows(
         "run.db", "SELECT 1 FROM kernel_summary WHERE kernel LIKE ? AND launches >= 5", kernel
     )

@@ -68,6 +68,8 @@ def test_leaves_another_tools_injection_alone():
     variables = environment(LD_PRELOAD=preload_list(), CUDA_INJECTION64_PATH="/other/tool.so")
     done = run(*app(*WORK, "system echo $CUDA_INJECTION64_PATH"), env=variables)
     assert (done.stdout, os.listdir()) == ("/other/tool.so\n", [])
+    (line,) = warnings(done)
+    assert "nothing was recorded" in line and "/other/tool.so" in line
 
 
 def test_records_the_run():
