@@ -5,7 +5,7 @@
 #include "base/names.h"
 #include "collectors/cubin/model.h"
 
-/* The most that any cubin of NVIDIA's libraries takes is far less; see docs/cubins.md. */
+/* So that no crafted file takes long. The cubins of NVIDIA's libraries stay within it. */
 enum { WORK_PER_BYTE = 64, WORK_FLOOR = 1 << 24 };
 
 int cubin_architecture(struct bytes image) {

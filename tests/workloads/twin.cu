@@ -1,5 +1,5 @@
-// Kernels with the zoo's names and other code, and names that are hard to tell apart.
-extern "C" __global__ void k_clean(float *out, int n) {
+// Kernels with the zoo's names and parameters but other code, and names that are hard to tell apart.
+extern "C" __global__ void k_clean(const float *, float *out, int n) {
     float a[64];
     for (int k = 0; k < 64; k++)
         a[k] = out[k];
