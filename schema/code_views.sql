@@ -99,7 +99,7 @@ WHERE counts_source IN ('sass', 'counters')
 GROUP BY s.kernel_key, s.run_id, device;
 
 -- A kernel's sole cause, and its sole function and across_call if it has those too. A call out of
--- the cubin can have traffic of its own.
+-- the cubin, or through a pointer that was not followed, can have traffic of its own.
 CREATE VIEW _sole_causes AS
 SELECT kernel_key, min(cause) AS cause,
        CASE WHEN min(function_no) = max(function_no) AND min(across_call) = max(across_call)
@@ -108,7 +108,11 @@ SELECT kernel_key, min(cause) AS cause,
 FROM access_sites a WHERE space <> 'shared' GROUP BY kernel_key
 HAVING min(cause) = max(cause)
    AND NOT EXISTS (SELECT 1 FROM call_sites c
-                   WHERE c.kernel_key = a.kernel_key AND external_name IS NOT NULL);
+                   WHERE c.kernel_key = a.kernel_key
+                     AND (external_name IS NOT NULL
+                          OR kind = 'indirect' AND NOT EXISTS (
+                              SELECT 1 FROM functions f
+                              WHERE f.kernel_key = a.kernel_key AND address_taken)));
 
 -- Adds up to the kernel's totals, spill_shared aside. Traffic that cannot be placed has a row of
 -- its own, with a NULL function and no sites.

@@ -5,12 +5,20 @@
 
 enum { MAX_REGISTERS = 255, REGISTER_GRANULE = 8 };
 
+/* One pointer in NCCL can reach 380,000 accesses. Past this many, pointers are not followed. */
+enum { MAX_SITES_THROUGH_POINTERS = 100000 };
+
 /* The functions that a kernel reaches, in the order found. */
 struct reach {
     const struct cubin *cubin;
+    bool ignores_candidates;
     ARRAY(int) order;
     int *number; /* By position in the cubin: 1 + position in `order`, or 0. */
 };
+
+static size_t edge_count(const struct reach *reach, const struct function *function) {
+    return reach->ignores_candidates ? function->record.calls.count : model_edge_count(function);
+}
 
 static bool visit(struct reach *reach, int position) {
     if (position == UNKNOWN || reach->number[position])
@@ -24,15 +32,26 @@ static const struct function *reached(const struct reach *reach, size_t i) {
 }
 
 static bool find_reach(struct reach *reach, int kernel) {
+    size_t sites = 0;
+    bool has_candidates = false;
     reach->number[kernel] = 1;
     bool found = ARRAY_PUSH(reach->order, kernel);
     for (size_t i = 0; found && i < reach->order.count; i++) {
         const struct function *function = reached(reach, i);
         found = visit(reach, function->record.section_owner);
-        for (size_t edge = 0; found && edge < model_edge_count(function); edge++)
+        for (size_t edge = 0; found && edge < edge_count(reach, function); edge++)
             found = visit(reach, model_edge(function, edge));
+        sites += function->record.accesses.count;
+        has_candidates |= function->candidates.count > 0;
     }
-    return found;
+    if (!found || !has_candidates || reach->ignores_candidates ||
+        sites <= MAX_SITES_THROUGH_POINTERS)
+        return found;
+    FOR_EACH (position, reach->order)
+        reach->number[*position] = 0;
+    reach->order.count = 0;
+    reach->ignores_candidates = true;
+    return find_reach(reach, kernel);
 }
 
 /* 1 if the calls form a cycle, UNKNOWN without memory. Peels off functions that nothing calls. */
@@ -43,7 +62,7 @@ static int find_recursion(const struct reach *reach) {
         return UNKNOWN;
     int *peeled = callers + count;
     for (size_t i = 0; i < count; i++)
-        for (size_t edge = 0; edge < model_edge_count(reached(reach, i)); edge++)
+        for (size_t edge = 0; edge < edge_count(reach, reached(reach, i)); edge++)
             if (model_edge(reached(reach, i), edge) != UNKNOWN)
                 callers[reach->number[model_edge(reached(reach, i), edge)] - 1]++;
     size_t done = 0;
@@ -52,7 +71,7 @@ static int find_recursion(const struct reach *reach) {
             peeled[done++] = (int)i;
     for (size_t i = 0; i < done; i++) {
         const struct function *function = reached(reach, (size_t)peeled[i]);
-        for (size_t edge = 0; edge < model_edge_count(function); edge++) {
+        for (size_t edge = 0; edge < edge_count(reach, function); edge++) {
             int callee = model_edge(function, edge);
             if (callee != UNKNOWN && --callers[reach->number[callee] - 1] == 0)
                 peeled[done++] = reach->number[callee] - 1;
@@ -111,7 +130,8 @@ static struct summary sum_up(const struct reach *reach) {
         FOR_EACH (call, function->record.calls) {
             summary.calls |= call->kind != CALL_HELPER;
             summary.calls_unseen |=
-                call->external_name || (call->kind == CALL_INDIRECT && !function->candidates.count);
+                call->external_name || (call->kind == CALL_INDIRECT &&
+                                        (!function->candidates.count || reach->ignores_candidates));
         }
     }
     /* Without a frame there is nothing in local memory for a generic pointer to point to. */
@@ -150,6 +170,8 @@ static bool fill(struct kernel_record *kernel, const struct reach *reach) {
     kernel->registers_set_by = what_set_registers(entry, &summary);
     kernel->stack_bytes = entry->stack_bytes;
     kernel->stack_bounded = !recursion && !summary.has_dynamic_stack;
+    if (kernel->stack_bounded && reach->ignores_candidates)
+        kernel->stack_bounded = UNKNOWN;
     kernel->static_shared_bytes = entry->static_shared_bytes;
     kernel->launch_bound_threads = entry->launch_bound_threads;
     kernel->barriers = entry->barriers;

@@ -41,7 +41,8 @@ SASS_METRICS = [
 ]
 LEFT_OUT = []
 COVERED = """
-    SELECT 100 * total(est_total_ns * (achieved_occupancy + local_loads IS NOT NULL)) / total(est_total_ns)
+    SELECT 100 * total(est_total_ns * (achieved_occupancy + local_loads IS NOT NULL))
+           / total(est_total_ns)
     FROM kernel_summary
 """
 
@@ -110,7 +111,8 @@ def measure(command, **variables):
 
 
 def spread(figures):
-    return f"{statistics.median(figures):.4g} ({min(figures):.4g} to {max(figures):.4g}, n={len(figures)})"
+    median = statistics.median(figures)
+    return f"{median:.4g} ({min(figures):.4g} to {max(figures):.4g}, n={len(figures)})"
 
 
 def compare(title, command, pattern, rounds, once=(), without=(), metrics=METRICS):
@@ -200,7 +202,8 @@ def memory(_rounds):
             peak = measure([*prefixes()["spillscope"], program("zoo"), 0, count], **variables)[2]
             assert value("bench.db", "SELECT launches FROM kernel_summary") == count + 10
             print(
-                f"{count} launches, {grid} grid: peak {peak:.0f} MB, database {os.path.getsize('bench.db') / 1e6:.2f} MB",
+                f"{count} launches, {grid} grid: peak {peak:.0f} MB,",
+                f"database {os.path.getsize('bench.db') / 1e6:.2f} MB",
                 flush=True,
             )
 
@@ -209,7 +212,8 @@ def time_tool(title, rounds, *commands):
     results = [[measure(command) for command in commands] for _ in range(rounds)]
     for command, own in zip(commands, zip(*results)):
         print(
-            f"{title}: {Path(command[0]).name} {spread([one[1] for one in own])} s, peak {own[0][2]:.0f} MB",
+            f"{title}: {Path(command[0]).name}",
+            f"{spread([one[1] for one in own])} s, peak {own[0][2]:.0f} MB",
             flush=True,
         )
 

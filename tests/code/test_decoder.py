@@ -22,7 +22,8 @@ WIDTHS = {"U8": 1, "S8": 1, "U16": 2, "S16": 2, "64": 8, "128": 16}
 FUNCTIONS = """
     SELECT f.*, coalesce(f.mangled_name, k.mangled_name) AS symbol,
            (SELECT coalesce(o.mangled_name, k.mangled_name) FROM functions o
-            WHERE o.kernel_key = f.kernel_key AND o.section = f.section AND o.start_offset = 0) AS owner
+            WHERE o.kernel_key = f.kernel_key AND o.section = f.section AND o.start_offset = 0
+           ) AS owner
     FROM functions f JOIN kernels k USING (kernel_key)
 """
 
@@ -80,7 +81,8 @@ def test_accesses_and_calls_agree_with_nvdisasm(code):
     sql = f"SELECT owner, code_offset, is_store, width_bytes FROM access_sites {joined}"
     assert accesses and set(values("static.db", sql + " WHERE space = 'local'")) == accesses
     sql = f"""SELECT owner, code_offset, coalesce(external_name, (SELECT mangled_name FROM functions
-              WHERE kernel_key = c.kernel_key AND function_no = callee_no)) FROM call_sites c {joined}"""
+              WHERE kernel_key = c.kernel_key AND function_no = callee_no))
+              FROM call_sites c {joined}"""
     ours = {(section, offset): callee for section, offset, callee in values("static.db", sql)}
     assert calls and ours.keys() == {call[:2] for call in calls}
     assert all(callee in (None, ours[section, offset]) for section, offset, callee in calls)
@@ -91,9 +93,11 @@ def test_spills_and_saves_agree_with_ptxas(code):
     told = Counter(re.findall(pattern, code.with_suffix(".log").read_text()))
     sql = f"""
         SELECT symbol, total(width_bytes * is_store), total(width_bytes * NOT is_store)
-        FROM ({FUNCTIONS}) LEFT JOIN (SELECT * FROM access_sites WHERE cause IN ('spill', 'call_save'))
+        FROM ({FUNCTIONS})
+        LEFT JOIN (SELECT * FROM access_sites WHERE cause IN ('spill', 'call_save'))
         USING (kernel_key, function_no)
-        WHERE NOT is_helper AND kernel_key NOT IN (SELECT kernel_key FROM access_sites WHERE space = 'shared')
+        WHERE NOT is_helper
+          AND kernel_key NOT IN (SELECT kernel_key FROM access_sites WHERE space = 'shared')
         GROUP BY kernel_key, function_no"""
     ours = values("static.db", sql)
     assert any(stores for _, stores, _ in ours)
@@ -105,14 +109,16 @@ def test_spills_and_saves_agree_with_ptxas(code):
 def test_resources_agree_with_cuobjdump(code):
     usage = run(toolkit("cuobjdump"), "-res-usage", code).stdout
     told = re.findall(r"Function (\S+):\s+REG:(\d+) STACK:(\w+)", usage)
-    ours = "SELECT mangled_name, registers || '', coalesce(stack_bytes || '', 'UNKNOWN') FROM kernel_summary"
+    ours = """SELECT mangled_name, registers || '', coalesce(stack_bytes || '', 'UNKNOWN')
+              FROM kernel_summary"""
     assert value("static.db", "SELECT count(*) FROM kernel_summary") >= 6
     assert set(values("static.db", ours)) <= set(told)
 
 
 def test_source_lines_agree_with_nvdisasm(code):
     sql = f"""SELECT owner || '+' || code_offset, source_chain(cubin_key, line_address)
-              FROM access_costs JOIN ({FUNCTIONS}) USING (kernel_key, function_no) WHERE NOT is_helper"""
+              FROM access_costs JOIN ({FUNCTIONS}) USING (kernel_key, function_no)
+              WHERE NOT is_helper"""
     ours = dict(
         line.split(",", 1)
         for line in tool("query", "--format", "csv", "static.db", sql).stdout.splitlines()[1:]
@@ -121,6 +127,19 @@ def test_source_lines_agree_with_nvdisasm(code):
         f"{section}+{offset}": " < ".join(lines) for section, offset, _, lines in disassembly(code)
     }
     assert ours and ours == {site: told[site] for site in ours}
+
+
+def test_nccls_pointers_are_not_followed():
+    found = sorted(toolkit("nvcc").resolve().parents[1].glob("lib64/libnccl.so.*"))
+    if not found:
+        pytest.skip("the toolkit has no NCCL")
+    tool("inspect", "-q", "--arch", "sm_90", "-o", "static.db", found[0])
+    most = (
+        "SELECT max(sites) FROM (SELECT sum(sites) AS sites FROM local_traffic GROUP BY kernel_id)"
+    )
+    assert 0 < value("static.db", most) <= 100000
+    unfollowed = "SELECT DISTINCT verdict FROM kernel_summary WHERE stack_bounded IS NULL"
+    assert values("static.db", unfollowed) == [("not_measured",)]
 
 
 def test_all_of_cublas_agrees_with_cuobjdump():

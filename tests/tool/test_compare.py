@@ -18,7 +18,8 @@ from harness import (
 )
 
 ZOO = DATA / "zoo.db"
-OF_ARRAY = "WHERE shape_no IN (SELECT shape_no FROM shapes JOIN kernels USING (kernel_key) WHERE name = 'k_array')"
+OF_ARRAY = """WHERE shape_no IN (SELECT shape_no FROM shapes JOIN kernels USING (kernel_key)
+                                 WHERE name = 'k_array')"""
 
 
 def inspect(name, code):
@@ -54,7 +55,7 @@ def test_added_removed_and_a_new_compiler():
         ZOO,
         "new.db",
         """UPDATE kernels SET compiler_version = 131 WHERE name = 'k_call';
-                                  UPDATE kernels SET name = 'k_new', kernel_id = 'new' WHERE name = 'k_trig'""",
+           UPDATE kernels SET name = 'k_new', kernel_id = 'new' WHERE name = 'k_trig'""",
     )
     text = " ".join(tool("diff", ZOO, "new.db").stdout.split())
     assert (

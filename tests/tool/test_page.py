@@ -20,7 +20,8 @@ def browser():
         pytest.skip("chromium and chromedriver are not installed")
     options = webdriver.ChromeOptions()
     options.binary_location = shutil.which("chromium")
-    quiet = "headless disable-gpu disable-quic no-first-run disable-background-networking disable-component-update disable-sync"
+    quiet = """headless disable-gpu disable-quic no-first-run disable-background-networking
+               disable-component-update disable-sync"""
     for name in [
         *quiet.split(),
         "disable-dev-shm-usage",
@@ -88,7 +89,8 @@ def test_markup_in_names_stays_text(page):
             DATA / "zoo.db",
             "evil.db",
             f"""
-        UPDATE kernels SET name = '{MARKUP}' || name; UPDATE functions SET name = '{MARKUP}' WHERE function_no;
+        UPDATE kernels SET name = '{MARKUP}' || name;
+        UPDATE functions SET name = '{MARKUP}' WHERE function_no;
         UPDATE runs SET command = '{MARKUP}'; UPDATE shapes SET nvtx_range = '{MARKUP}'""",
         )
     )

@@ -18,16 +18,17 @@ KERNEL = "run_id device kernel_id kernel "
 PROMISED = {
     "kernel_summary": KERNEL
     + """mangled_name launches launches_exact timed_launches mean_ns est_total_ns
-        registers stack_bytes stack_bounded theoretical_occupancy achieved_occupancy occupancy_limiter
-        local_loads local_stores local_load_sectors local_store_sectors counts_source missing_reason calls
-        est_lost_pct verdict""",
+        registers stack_bytes stack_bounded theoretical_occupancy achieved_occupancy
+        occupancy_limiter local_loads local_stores local_load_sectors local_store_sectors
+        counts_source missing_reason calls est_lost_pct verdict""",
     "launch_shapes": KERNEL + "grid_x grid_y grid_z block_x block_y block_z shared_bytes",
     "local_traffic": KERNEL + "function cause across_call sites loads stores sectors",
     "call_costs": KERNEL + "caller callee kind sites calls",
     "function_costs": KERNEL
     + "function entries instructions local_loads local_stores registers frame_bytes",
-    "register_sweep": """kernel_id kernel mangled_name variant register_limit registers stack_bytes mean_ns
-        theoretical_occupancy achieved_occupancy local_loads local_stores reason""",
+    "register_sweep": """kernel_id kernel mangled_name variant register_limit registers
+        stack_bytes mean_ns theoretical_occupancy achieved_occupancy local_loads local_stores
+        reason""",
 }
 
 
