@@ -1,4 +1,4 @@
-// Kernels with the zoo's names and parameters but other code, and names that are hard to tell apart.
+// Kernels with the zoo's names and parameters but other code, and names that look alike.
 extern "C" __global__ void k_clean(const float *, float *out, int n) {
     float a[64];
     for (int k = 0; k < 64; k++)
