@@ -5,7 +5,8 @@
 #include "collectors/cubin/sites.h"
 
 /* Each block takes 4 kB. In a function with more, addresses are followed within a block only. */
-enum { MAX_BLOCKS = 1 << 14, RETURN_REGISTER = 4, MAX_SPILLED_ADDRESSES = 64 };
+enum { MAX_BLOCKS = 1 << 14 };
+enum { RETURN_REGISTER = 4, MAX_SPILLED_ADDRESSES = 64, MAX_RELOAD_PASSES = 3 };
 
 /* A spill slot that holds an address at some time. */
 struct spilled {
@@ -188,39 +189,63 @@ static bool note_spilled(struct tracer *tracer, int64_t slot, struct value addre
            ARRAY_PUSH(tracer->spilled, (struct spilled){(int32_t)slot, address});
 }
 
-/* Says whether an access was not traced although addresses were spilled. */
+/* Notes the addresses that the last pass saw spilled. False if memory ran out. */
 static bool find_spilled(struct tracer *tracer) {
-    bool has_untraced = false;
     FOR_EACH (access, tracer->function->record.accesses) {
         const struct access_trace *trace =
             &tracer->frame->accesses[access - tracer->function->record.accesses.items];
-        has_untraced |= access->space == SPACE_LOCAL && !value_is_address(trace->address);
         for (int word = 0; word * 4 < access->width_bytes; word++)
             if (access->is_store && access->cause == CAUSE_SPILL && value_is_slot(trace->address) &&
                 value_is_address(trace->stored[word]) &&
                 !note_spilled(tracer, (int64_t)trace->address.low + (int64_t)word * 4,
                               trace->stored[word]))
-                return false;
+                return fail_memory(tracer->reader->why);
     }
-    return has_untraced && tracer->spilled.count;
+    return true;
+}
+
+static bool is_untraced(const struct tracer *tracer, const struct frame *frame, size_t access) {
+    return tracer->function->record.accesses.items[access].space == SPACE_LOCAL &&
+           !value_is_address(frame->accesses[access].address);
+}
+
+static bool has_untraced(const struct tracer *tracer) {
+    for (size_t i = 0; i < tracer->function->record.accesses.count; i++)
+        if (is_untraced(tracer, tracer->frame, i))
+            return true;
+    return false;
 }
 
 /* Slots are reused, so a reload is only taken for an address where nothing else is known. */
-static bool trace_through_spills(struct tracer *tracer, const struct registers *entry) {
+static bool trace_reloads(struct tracer *tracer, const struct registers *entry) {
     const struct function_record *function = &tracer->function->record;
     struct frame *first = tracer->frame;
     struct frame second;
     tracer->frame = &second;
     memset(tracer->reached, 0, tracer->flow->blocks.count * sizeof(bool));
     bool traced = (make_frame(&second, function) || fail_memory(tracer->reader->why)) &&
-                  settle(tracer, entry) && note_all(tracer, entry);
+                  settle(tracer, entry) && note_all(tracer, entry) && find_spilled(tracer);
     for (size_t i = 0; traced && i < function->accesses.count; i++)
-        if (function->accesses.items[i].space == SPACE_LOCAL &&
-            !value_is_address(first->accesses[i].address))
+        if (is_untraced(tracer, first, i))
             first->accesses[i].address = second.accesses[i].address;
     frame_clear(&second);
     tracer->frame = first;
     return traced;
+}
+
+/* A reloaded address may be spilled again, to another slot. Each pass follows one such step. */
+static bool trace_through_spills(struct tracer *tracer, const struct registers *entry) {
+    if (!find_spilled(tracer))
+        return false;
+    size_t followed = 0;
+    for (int pass = 0;
+         pass < MAX_RELOAD_PASSES && followed < tracer->spilled.count && has_untraced(tracer);
+         pass++) {
+        followed = tracer->spilled.count;
+        if (!trace_reloads(tracer, entry))
+            return false;
+    }
+    return true;
 }
 
 bool frame_trace(struct reader *reader, const struct function *function, const struct flow *flow,
@@ -239,8 +264,7 @@ bool frame_trace(struct reader *reader, const struct function *function, const s
         (make_frame(frame, &function->record) && tracer.inputs && tracer.reached && tracer.stale) ||
         fail_memory(reader->why);
     traced = traced && (!followed || settle(&tracer, entry)) && note_all(&tracer, entry);
-    if (traced && followed && find_spilled(&tracer))
-        traced = trace_through_spills(&tracer, entry);
+    traced = traced && (!followed || trace_through_spills(&tracer, entry));
     free(tracer.spilled.items);
     free(tracer.inputs);
     free(tracer.reached);
