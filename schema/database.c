@@ -1,5 +1,6 @@
 #include "schema/database.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <stdint.h>
@@ -64,6 +65,9 @@ static bool check_header(const char *path, const unsigned char *header, int64_t 
     static const char magic[] = "SQLite format 3";
     if (size == 0)
         return fail(why, "%s is empty", path);
+    if (memcmp(header, ELFMAG, SELFMAG) == 0)
+        return fail(
+            why, "%s is code, not a recording; 'spillscope inspect -o FILE' makes one of it", path);
     if (memcmp(header, magic, size < (int64_t)sizeof magic ? (size_t)size : sizeof magic) != 0)
         return fail(why, "%s is not a spillscope recording: it is no SQLite database", path);
     if (size < HEADER_BYTES)

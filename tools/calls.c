@@ -1,6 +1,6 @@
 #include "tools/recording.h"
 
-extern const char calls_sql[], calls_rows_sql[], calls_registers_sql[];
+extern const char calls_sql[], calls_rows_sql[], calls_registers_sql[], calls_missing_sql[];
 
 enum { OWN_CALLS, HELPER_CALLS, ALL_CALLS };
 enum { FUNCTION_WIDTH = 24 };
@@ -68,6 +68,18 @@ static bool print_registers(const struct recording *recording, bool always, stru
     return read;
 }
 
+static bool print_reasons(const struct recording *recording, struct reason *why) {
+    struct table reasons = {0};
+    bool read = recording_query(recording, &reasons, calls_missing_sql, 0, why);
+    if (reasons.rows)
+        print_gap(recording->format);
+    FOR_ROWS (row, &reasons)
+        print_item(recording->format, "Calls with a dash are not counted: %s.",
+                   row_text(row, "reason"));
+    table_clear(&reasons);
+    return read;
+}
+
 static bool print_all(const struct recording *recording, bool only_registers, struct reason *why) {
     if (only_registers)
         return print_registers(recording, true, why);
@@ -84,7 +96,7 @@ static bool print_all(const struct recording *recording, bool only_registers, st
                why) &&
            print_calls(recording, HELPER_CALLS,
                        "Helpers: the toolkit's division, square root and the like", why) &&
-           print_registers(recording, false, why);
+           print_registers(recording, false, why) && print_reasons(recording, why);
 }
 
 static int run(const struct invocation *invocation) {

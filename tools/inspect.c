@@ -155,7 +155,7 @@ static int run(const struct invocation *invocation) {
                 (database = inspect(invocation->operands, target, &why)) &&
                 (!path || output_save(&output, database, &why));
     if (done)
-        done = report_print_new(invocation, database, path ? path : invocation->operands[0], &why);
+        done = report_print_new(invocation, database, path, &why);
     else
         sqlite3_close(database);
     free(output.path);

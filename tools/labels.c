@@ -78,6 +78,17 @@ static void find_stem(struct entry *entry) {
     }
 }
 
+/* A plain name keeps its class or namespace where there is room, as in Glass::shade. */
+static void widen_stem(struct entry *entry, size_t width) {
+    const char *start = entry->label->name;
+    const char *at = start;
+    while (at < entry->stem.at && (is_word_character(*at) || *at == ':'))
+        at++;
+    size_t length = (size_t)(entry->stem.at - start) + (size_t)entry->stem.length;
+    if (at == entry->stem.at && !entry->arguments.length && length <= width)
+        entry->stem = (struct word){start, (int)length};
+}
+
 static bool may_tell(struct word word) {
     static const char dull[] =
         " anonymous array bool char const double false float half lambda long namespace operator "
@@ -258,6 +269,7 @@ void labels_make(struct label *labels, size_t count, size_t width) {
     for (size_t i = 0; i < count; i++) {
         entries[i].label = &labels[i];
         find_stem(&entries[i]);
+        widen_stem(&entries[i], width);
         entries[i].cursor = labels[i].name;
         entries[i].marks = memory_need(strdup(""));
     }

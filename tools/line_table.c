@@ -146,3 +146,29 @@ size_t line_table_find(const struct line_table *table, uint64_t address, struct 
     }
     return count;
 }
+
+/* The byte that three octal digits give, if it is outside ASCII, or else 0. */
+static unsigned escaped_byte(const char *digits) {
+    bool is_octal = strspn(digits, "01234567") >= 3 && (*digits == '2' || *digits == '3');
+    return is_octal
+               ? (unsigned)((digits[0] - '0') << 6 | (digits[1] - '0') << 3 | (digits[2] - '0'))
+               : 0;
+}
+
+/* nvcc writes each byte outside ASCII as \ooo. ptxas keeps that, and takes the last backslash for
+ * the end of the folder's name; so a slash in the middle of a character was a backslash. */
+char *line_table_real_path(const char *path) {
+    char *real = memory_need(malloc(strlen(path) + 1));
+    size_t length = 0;
+    for (int awaited = 0; *path;) {
+        unsigned byte = *path == '\\' || (*path == '/' && awaited) ? escaped_byte(path + 1) : 0;
+        real[length++] = (char)(byte ? byte : (unsigned char)*path);
+        path += byte ? 4 : 1;
+        if (byte >= 0xc0)
+            awaited = 1 + (byte >= 0xe0) + (byte >= 0xf0);
+        else
+            awaited = byte && awaited ? awaited - 1 : 0;
+    }
+    real[length] = '\0';
+    return real;
+}

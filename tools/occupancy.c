@@ -21,11 +21,6 @@ static const struct column columns[] = {
 
 static void print_remarks(const struct recording *recording, const struct table *shapes) {
     print_gap(recording->format);
-    if (!shapes->rows) {
-        print_item(recording->format,
-                   "No kernel was launched, and occupancy depends on the launch.");
-        return;
-    }
     print_item(recording->format,
                "Under one wave, the grid is too small to reach the theoretical occupancy. "
                "A higher occupancy is often slower: measure it.");
@@ -46,7 +41,10 @@ static int run(const struct invocation *invocation) {
     if (!recording_open(&recording, invocation, &why))
         return verb_refuse(&why);
     bool read = recording_query(&recording, &shapes, occupancy_sql, 0, &why);
-    if (read) {
+    if (read && !shapes.rows && !print_is_data(recording.format)) {
+        print_line(recording.format,
+                   "No kernel was launched, and occupancy depends on the launch.");
+    } else if (read) {
         recording_print_kernels(&recording, &shapes, columns);
         print_remarks(&recording, &shapes);
     }

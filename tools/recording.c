@@ -30,7 +30,7 @@ static bool choose(const struct recording *recording, const char *kernel, struct
 bool recording_adopt(struct recording *recording, sqlite3 *database, const char *path,
                      const char *kernel, struct reason *why) {
     struct table none = {0};
-    *recording = (struct recording){database, path, FORMAT_TEXT, USUAL_ROWS};
+    *recording = (struct recording){database, path, FORMAT_TEXT, USUAL_ROWS, false};
     bool ready = database && source_lines_register(database, why) &&
                  recording_query(recording, &none, prelude_sql, 0, why) &&
                  choose(recording, kernel, why);

@@ -9,7 +9,8 @@ struct recording {
     sqlite3 *database;
     const char *path;
     enum format format;
-    size_t rows; /* How many of a long table to show. */
+    size_t rows;     /* How many of a long table to show. */
+    bool is_unsaved; /* `path` is then what it was made from. */
 };
 
 /* Opens the invocation's first operand. If a second is given, it is a kernel's name or id, and the

@@ -1,5 +1,9 @@
 #include "tools/report.h"
 
+#include <stdlib.h>
+
+#include "base/text.h"
+#include "tools/memory.h"
 #include "tools/quantity.h"
 #include "tools/summary.h"
 #include "tools/sweep_report.h"
@@ -92,6 +96,29 @@ static void print_reservation(enum format format, const struct table *reservatio
     }
 }
 
+static void print_next_step(const struct recording *recording, struct row kernel) {
+    if (recording->is_unsaved) {
+        print_item(recording->format,
+                   "For causes, lines and advice, add -o FILE, and then: spillscope show FILE %s",
+                   row_text(kernel, "kernel_id"));
+        return;
+    }
+    char *path = memory_need(text_shell_line((char *[]){(char *)recording->path, NULL}));
+    print_item(recording->format, "For causes, lines and advice: spillscope show %s %s", path,
+               row_text(kernel, "kernel_id"));
+    free(path);
+}
+
+/* The kernel to look at first. Its table is NULL if there is none. */
+static struct row first_suspect(const struct report *report, bool is_static) {
+    if (report->losses.rows)
+        return (struct row){&report->losses, 0};
+    FOR_ROWS (kernel, &report->kernels)
+        if (is_static && row_has(kernel, "main_cause"))
+            return kernel;
+    return (struct row){0};
+}
+
 static void print_for_people(const struct recording *recording, const struct report *report) {
     enum format format = recording->format;
     struct row overview = {&report->overview, 0};
@@ -113,18 +140,18 @@ static void print_for_people(const struct recording *recording, const struct rep
         print_rest(format, (size_t)row_integer((struct row){&report->kernels, 0}, "_rows"),
                    recording->rows);
     }
-    if (report->remarks.rows || report->reservation.rows)
+    struct row suspect = first_suspect(report, is_static);
+    if (report->remarks.rows || report->reservation.rows || suspect.table)
         print_gap(format);
     FOR_ROWS (remark, &report->remarks)
         print_item(format, "%s", row_text(remark, "sentence"));
-    if (!is_static)
+    if (!is_static && report->kernels.rows)
         print_item(
             format,
             "Counts and occupancy rest on one launch of each shape, and times on those timed.");
     print_reservation(format, &report->reservation);
-    if (report->losses.rows)
-        print_item(format, "For causes, lines and advice: spillscope show %s %s", recording->path,
-                   row_text((struct row){&report->losses, 0}, "kernel_id"));
+    if (suspect.table)
+        print_next_step(recording, suspect);
 }
 
 bool report_print(const struct recording *recording, bool by_run, struct reason *why) {
@@ -158,8 +185,9 @@ bool report_print(const struct recording *recording, bool by_run, struct reason 
 bool report_print_new(const struct invocation *invocation, sqlite3 *database, const char *path,
                       struct reason *why) {
     struct recording recording;
-    if (!recording_adopt(&recording, database, path, NULL, why))
+    if (!recording_adopt(&recording, database, path ? path : invocation->operands[0], NULL, why))
         return false;
+    recording.is_unsaved = !path;
     recording_follow(&recording, invocation);
     bool printed = verb_flag(invocation, "quiet") || report_print(&recording, false, why);
     recording_close(&recording);

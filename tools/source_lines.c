@@ -66,9 +66,11 @@ static const struct place *own_place(const struct place *places, size_t count) {
 static void give_places(sqlite3_context *call, const struct place *places, size_t count) {
     sqlite3_str *text = sqlite3_str_new(NULL);
     for (size_t i = 0; i < count; i++) {
-        const char *slash = strrchr(places[i].path, '/');
-        sqlite3_str_appendf(text, "%s%s:%d", i ? " < " : "", slash ? slash + 1 : places[i].path,
+        char *path = line_table_real_path(places[i].path);
+        const char *slash = strrchr(path, '/');
+        sqlite3_str_appendf(text, "%s%s:%d", i ? " < " : "", slash ? slash + 1 : path,
                             places[i].line);
+        free(path);
     }
     sqlite3_result_text(call, sqlite3_str_finish(text), -1, sqlite3_free);
 }
@@ -85,7 +87,7 @@ static void source_path(sqlite3_context *call, int count, sqlite3_value **argume
     struct place places[MAX_INLINING];
     size_t found = look_up(call, arguments, places);
     if (found)
-        sqlite3_result_text(call, own_place(places, found)->path, -1, SQLITE_STATIC);
+        sqlite3_result_text(call, line_table_real_path(own_place(places, found)->path), -1, free);
 }
 
 static void source_chain(sqlite3_context *call, int count, sqlite3_value **arguments) {

@@ -8,7 +8,18 @@ from pathlib import Path
 
 import pytest
 
-from harness import by_kernel, compiled, cubin, refusal, tool, tool_json, values
+from harness import (
+    DATA,
+    WORKLOADS,
+    by_kernel,
+    compiled,
+    cubin,
+    nvcc,
+    refusal,
+    tool,
+    tool_json,
+    values,
+)
 
 SEVERAL = [
     "-gencode=arch=compute_80,code=sm_80",
@@ -137,3 +148,27 @@ def test_damaged_files(flag):
                 "static.db",
                 "SELECT source_chain(cubin_key, line_address) FROM access_costs",
             )
+
+
+@pytest.mark.parametrize("path", ["dé jà/tracé 日本 😀.cu", "déjà/251.cu", "plain/é.cu"])
+def test_a_source_path_outside_ascii(path):
+    source = Path(path).resolve()
+    source.parent.mkdir()
+    shutil.copy(WORKLOADS / "twin.cu", source)
+    nvcc("-arch=sm_90", "-cubin", "-lineinfo", source, "-o", "code")
+    tool("inspect", "-q", "-o", "static.db", "code")
+    lines = tool_json("show", "--table", "lines", "static.db", "k_clean")
+    assert {row["path"] for row in lines} == {str(source)}
+    assert f"{source.name}:7" in [row["line"] for row in lines]
+
+
+def test_a_static_report_says_what_to_do_next():
+    code = cubin("zoo.cu")
+    assert "add -o FILE" in tool("inspect", code).stdout
+    printed = " ".join(tool("inspect", "-o", "my code.db", code).stdout.split())
+    assert (
+        f"spillscope show 'my code.db' {by_kernel('my code.db')['k_spill']['kernel_id']}" in printed
+    )
+    assert "not counted" in tool("calls", "my code.db").stdout
+    assert "not counted" not in tool("calls", DATA / "zoo.db").stdout
+    assert tool("occupancy", "my code.db").stdout.startswith("No kernel was launched")

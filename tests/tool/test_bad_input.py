@@ -42,6 +42,7 @@ DAMAGE = {
     "a folder": lambda path: path.mkdir(),
     "is truncated": lambda path: path.write_bytes(ZOO.read_bytes()[:-5000]),
     "no SQLite database": lambda path: path.write_text("kernel,time\n"),
+    "spillscope inspect": lambda path: path.write_bytes(TOOL.read_bytes()[:4096]),
     "another SQLite database": lambda path: sqlite3.connect(path).executescript(
         "CREATE TABLE t(x)"
     ),

@@ -34,7 +34,11 @@ TEST(keeps_what_tells_names_apart) {
     expect_labels((struct label){"softmax", "[4096x128]", NULL},
                   (struct label){"softmax", "[4096x256]", NULL}, 40, "softmax [4096x128]",
                   "softmax [4096x256]");
-    expect_labels(NAMED("a::step(float*)"), NAMED("b::step(float*)"), 40, "step<a>", "step<b>");
+    expect_labels(NAMED("a::step(float*)"), NAMED("b::step(float*)"), 40, "a::step", "b::step");
+    expect_labels(NAMED("Glass::shade(float) const"), NAMED("renderer::materials::blend(int)"), 20,
+                  "Glass::shade", "blend");
+    expect_labels(NAMED("renderer::glass::step(float*)"), NAMED("renderer::matte::step(float*)"),
+                  20, "step<glass>", "step<matte>");
     expect_labels(NAMED("a_very_long_generated_name_128x64_with_more_after_it"),
                   NAMED("a_very_long_generated_name_128x32_with_more_after_it"), 24,
                   "a_very_l..8x64_with_mo..", "a_very_l..8x32_with_mo..");
