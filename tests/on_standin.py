@@ -1,6 +1,6 @@
 """Runs tests/app under the real library and the stand-in CUDA."""
 
-from harness import BUILD, LIBRARY, cubin, run, tool, toolkit
+from harness import BUILD, LIBRARY, RELEASE, cubin, run, tool, toolkit
 
 APP = BUILD / "tests/app"
 CUPTI = BUILD / "tests/cupti"
@@ -28,6 +28,16 @@ def injected(**variables):
 
 def inject(*commands, status=0, **variables):
     return run(*app(*commands), status=status, env=injected(**variables))
+
+
+def released(*commands, **variables):
+    """Without sanitizers: they need the signals and the memory that these tests take away."""
+    command = [RELEASE / "tests/app", *app(*commands)[1:]]
+    paths = {
+        "CUDA_INJECTION64_PATH": RELEASE / "lib/libspillscope.so",
+        "SPILLSCOPE_CUPTI": RELEASE / "tests/cupti",
+    }
+    return command, {name: str(text) for name, text in injected(**paths, **variables).items()}
 
 
 def preload_list():

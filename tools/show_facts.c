@@ -60,12 +60,15 @@ static void print_measurements(enum format format, struct row kernel) {
 }
 
 static void print_stack(enum format format, struct row kernel, const struct table *edges) {
-    print_line(format, "stack      %s by the compiler%s%s%s",
-               row_has(kernel, "stack_bytes") ? figure(kernel, "stack_bytes", quantity_bytes).text
-                                              : "unknown",
-               row_has(kernel, "stack_bounded") && !row_number(kernel, "stack_bounded")
-                   ? ", but unbounded (recursion or alloca)"
-                   : "",
+    bool is_known = row_has(kernel, "stack_bytes");
+    bool can_grow = row_has(kernel, "stack_bounded") && !row_number(kernel, "stack_bounded");
+    print_line(format, "stack      %s%s the compiler%s%s%s%s",
+               is_known ? figure(kernel, "stack_bytes", quantity_bytes).text : "unknown",
+               is_known ? " by" : " to",
+               !can_grow  ? ""
+               : is_known ? ", but "
+                          : ": ",
+               can_grow ? "unbounded (recursion or alloca)" : "",
                row_has(kernel, "stack_limit_bytes") ? "; the limit is " : "",
                row_has(kernel, "stack_limit_bytes")
                    ? figure(kernel, "stack_limit_bytes", quantity_bytes).text

@@ -264,6 +264,17 @@ static void say_executions(const char *command) {
     printf("%s ran %lld\n", rest_of(command), (long long)standin_executions(rest_of(command)));
 }
 
+/* Not getrusage: its peak includes that of the process before exec. */
+static void say_peak_kb(const char *command) {
+    char line[128];
+    FILE *status = fopen("/proc/self/status", "re");
+    while (status && fgets(line, sizeof line, status))
+        if (strncmp(line, "VmHWM:", 6) == 0)
+            printf("%s %ld\n", command, strtol(line + 6, NULL, 10));
+    if (status)
+        fclose(status);
+}
+
 static void say_clock(const char *command) {
     printf("%s %lld\n", rest_of(command), (long long)(clock_now_ns() / MILLISECOND));
     fflush(stdout);
@@ -354,6 +365,7 @@ static const struct {
     {"say", say},
     {"executions", say_executions},
     {"clock", say_clock},
+    {"peak", say_peak_kb},
     {"if", run_if},
     {"dlopen", open_library},
     {"cd", change_folder},

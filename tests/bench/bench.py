@@ -1,8 +1,9 @@
 """Overhead beside Nsight's, and the tool's own speed.
 
-    bench.py [--rounds N] [--without WAY] [PART...]
+    bench.py [--rounds N] [--without WAY] [--timeout SECONDS] [PART...]
 
-Each round runs every way once, in turn. A figure of spillscope's counts only if that recording has
+Each round runs every way once, in turn, and says so on standard error.
+A figure of spillscope's counts only if that recording has
 time, occupancy and local traffic for 95% of the GPU time; `covered` is the least of the rounds.
 """
 
@@ -10,10 +11,12 @@ import argparse
 import os
 import re
 import shutil
+import signal
 import statistics
 import subprocess
 import sys
 import tempfile
+import threading
 import time
 from pathlib import Path
 
@@ -39,7 +42,7 @@ SASS_METRICS = [
         "thread_inst_executed_pred_on",
     )
 ]
-LEFT_OUT = []
+OPTIONS = argparse.Namespace()
 COVERED = """
     SELECT 100 * total(est_total_ns * (achieved_occupancy + local_loads IS NOT NULL))
            / total(est_total_ns)
@@ -92,22 +95,40 @@ def prefixes(metrics=METRICS):
 
 
 def measure(command, **variables):
-    """What it printed, its wall time in seconds, and its peak memory in MB."""
-    started = time.perf_counter()
-    with subprocess.Popen(
-        [str(word) for word in command],
-        env={**os.environ, **variables},
-        text=True,
-        stdout=subprocess.PIPE,
-        stderr=subprocess.STDOUT,
-    ) as process:
-        printed = process.stdout.read()
-        _, status, usage = os.wait4(process.pid, 0)
+    """What it printed, its wall time in seconds, and its peak memory in MB.
+
+    The peak is never below this script's own, which a child inherits.
+    """
+    with tempfile.TemporaryFile("w+", errors="replace") as log:
+        started = time.perf_counter()
+        process = subprocess.Popen(
+            [str(word) for word in command],
+            env={**os.environ, **variables},
+            stdout=log,
+            stderr=log,
+            start_new_session=True,
+        )
+        deadline = threading.Timer(OPTIONS.timeout, os.killpg, [process.pid, signal.SIGKILL])
+        deadline.start()
+        try:
+            _, status, usage = os.wait4(process.pid, 0)
+        except KeyboardInterrupt:
+            os.killpg(process.pid, signal.SIGKILL)
+            raise
+        finally:
+            deadline.cancel()
+        seconds = time.perf_counter() - started
         process.returncode = os.waitstatus_to_exitcode(status)
+        log.seek(0)
+        printed = log.read()
+    if seconds >= OPTIONS.timeout:
+        sys.exit(
+            f"{command} took over {OPTIONS.timeout} s; raise --timeout. It printed:\n{printed}"
+        )
     # The nsys inside Nsight Compute records, and then fails to write its report.
     if process.returncode and "nsys" not in str(command[0]):
         sys.exit(f"{command} failed:\n{printed}")
-    return printed, time.perf_counter() - started, usage.ru_maxrss / 1024
+    return printed, seconds, usage.ru_maxrss / 1024
 
 
 def spread(figures):
@@ -120,7 +141,7 @@ def compare(title, command, pattern, rounds, once=(), without=(), metrics=METRIC
     ways = {
         name: prefix
         for name, prefix in prefixes(metrics).items()
-        if prefix is not None and name not in [*without, *LEFT_OUT]
+        if prefix is not None and name not in [*without, *OPTIONS.without]
     }
     figures, covered = {name: [] for name in ways}, []
     for number in range(rounds):
@@ -130,6 +151,7 @@ def compare(title, command, pattern, rounds, once=(), without=(), metrics=METRIC
                 found = re.search(pattern or "", printed)
                 assert found, f"under {name} it printed: {printed}"
                 figures[name].append(float(found[1]) if pattern else seconds)
+                print(f"  {name}: {figures[name][-1]:.4g}, in {seconds:.1f} s", file=sys.stderr)
         covered.append(value("bench.db", COVERED))
     print(
         f"{title}; covered {min(covered):.1f}%, database {os.path.getsize('bench.db') / 1e6:.2f} MB"
@@ -209,11 +231,12 @@ def memory(_rounds):
 
 
 def time_tool(title, rounds, *commands):
-    results = [[measure(command) for command in commands] for _ in range(rounds)]
-    for command, own in zip(commands, zip(*results)):
+    results = [[measure(command)[1] for command in commands] for _ in range(rounds)]
+    for command, seconds in zip(commands, zip(*results)):
+        measure(["time", "-f", "%M", "-o", "peak", *command])
         print(
-            f"{title}: {Path(command[0]).name}",
-            f"{spread([one[1] for one in own])} s, peak {own[0][2]:.0f} MB",
+            f"{title}: {Path(command[0]).name} {spread(seconds)} s,",
+            f"peak {int(Path('peak').read_text()) / 1024:.0f} MB",
             flush=True,
         )
 
@@ -245,8 +268,8 @@ def main():
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
     parser.add_argument("--without", action="append", default=[], help="such as 'Nsight Compute'")
-    arguments = parser.parse_args()
-    LEFT_OUT.extend(arguments.without)
+    parser.add_argument("--timeout", type=float, default=600, help="seconds for each run")
+    arguments = parser.parse_args(namespace=OPTIONS)
     if unknown := set(arguments.parts) - parts.keys():
         parser.error(f"unknown parts: {' '.join(unknown)}")
     with tempfile.TemporaryDirectory() as folder:

@@ -124,3 +124,10 @@ def test_a_compiler_that_leaves_no_marks_gives_unknown():
     assert causes("k_clean") == {"unknown"}
     assert "leaves no marks" in tool("show", "static.db", "k_clean").stdout
     assert "leaves no marks" in tool("check", "static.db", "--max-spills", "0", status=3).stdout
+
+
+def test_a_stack_that_the_linker_cannot_know():
+    inspect(checked_build("zoo.cu", "sm_90", "-rdc=true", "-dlink"))
+    kernel = by_kernel("static.db")["k_recurse"]
+    assert (kernel["stack_bytes"], kernel["stack_bounded"]) == (None, 0)
+    assert "unknown to the compiler: unbounded" in tool("show", "static.db", "k_recurse").stdout

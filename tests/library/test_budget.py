@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from harness import by_kernel, cubin, rows, value, values
-from on_standin import WARPS, record, warnings
+from harness import RELEASE, by_kernel, cubin, rows, run, value, values
+from on_standin import WARPS, record, released, warnings
 
 TIGHT = ["--overhead", "0.05"]
 RANGES = "SELECT kernel, launches, nvtx_range FROM kernel_summary ORDER BY 1"
@@ -60,6 +60,24 @@ def test_the_size_follows_shapes_and_not_launches():
     record("launch k_array grow=1 times=100", output="few.db")
     record("launch k_array grow=1 times=30000")
     assert os.path.getsize("run.db") == os.path.getsize("few.db")
+
+
+@pytest.mark.parametrize("grid", ["", "grow=1"])
+def test_launches_allocate_nothing_and_memory_stays_flat(grid):
+    def allocations_and_peak(launches):
+        command, variables = released(
+            f"launch k_array {grid} times={launches}",
+            "peak",
+            SPILLSCOPE_OUTPUT=f"{launches}.db",
+            LD_PRELOAD=RELEASE / "tests/libscarce.so",
+        )
+        done = run(*command, env=variables)
+        assert by_kernel(f"{launches}.db")["k_array"]["launches"] == launches
+        return int(done.stderr.split()[-1]), int(done.stdout.split()[-1])
+
+    (few, small_kb), (many, large_kb) = map(allocations_and_peak, (10**4, 10**6))
+    # What is left is the trace's buffers and the periodic saves.
+    assert many - few < 10**6 / 20 and large_kb - small_kb < 8000
 
 
 def test_the_profiler_calls_bound_the_recording_only_when_asked():

@@ -10,17 +10,7 @@ from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from harness import RELEASE, by_kernel, cubin, run, value
-from on_standin import app, injected, warnings
-
-
-def released(*commands, **variables):
-    """Without sanitizers: they need the signals and the memory that these tests take away."""
-    command = [RELEASE / "tests/app", *app(*commands)[1:]]
-    paths = {
-        "CUDA_INJECTION64_PATH": RELEASE / "lib/libspillscope.so",
-        "SPILLSCOPE_CUPTI": RELEASE / "tests/cupti",
-    }
-    return command, {name: str(text) for name, text in injected(**paths, **variables).items()}
+from on_standin import released, warnings
 
 
 def kill_at(number, seconds):
