@@ -64,16 +64,27 @@ static void print_regression(enum format format, struct row row) {
                row_text(row, "cause"), row_has(row, "line") ? " at " : "", row_text(row, "line"));
 }
 
+/* A kernel's findings of one status are next to each other. */
+static size_t count_kernels(const struct table *findings, const char *status) {
+    size_t count = 0;
+    const char *last = "";
+    FOR_ROWS (row, findings)
+        if (row_is(row, "status", status) && row_has(row, "kernel_id")) {
+            count += !row_is(row, "kernel_id", last);
+            last = row_text(row, "kernel_id");
+        }
+    return count;
+}
+
 static int print_findings(const struct recording *recording, const struct table *findings) {
     enum format format = recording->format;
-    size_t regressions = 0;
+    size_t regressions = count_kernels(findings, "regression");
+    size_t unchecked = count_kernels(findings, "lacks_figure");
     if (print_is_data(format))
         print_table(format, findings, NULL, 0);
     recording_label(findings, findings->rows, "kernel", "_hint", "_label", LABEL_WIDTH);
     FOR_ROWS (row, findings) {
-        bool is_regression = row_is(row, "status", "regression");
-        regressions += is_regression;
-        if (is_regression)
+        if (row_is(row, "status", "regression"))
             print_regression(format, row);
         else if (row_has(row, "kernel"))
             print_item(format, "%s (%s) cannot be checked for %s: %s.", row_text(row, "_label"),
@@ -83,11 +94,11 @@ static int print_findings(const struct recording *recording, const struct table 
     }
     if (findings->rows)
         print_gap(format);
-    print_line(format, "%s: %zu regressed, %zu could not be checked.",
+    print_line(format, "%s: %zu kernel%s regressed, %zu could not be checked.",
                regressions      ? "Failed"
                : findings->rows ? "Undecided"
                                 : "Passed",
-               regressions, findings->rows - regressions);
+               regressions, regressions == 1 ? "" : "s", unchecked);
     return regressions ? STATUS_FAILED : findings->rows ? STATUS_LACKS_FIGURE : STATUS_FINE;
 }
 

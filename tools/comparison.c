@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "schema/database.h"
 #include "schema/records.h"
@@ -10,7 +11,7 @@
 #include "tools/summary.h"
 
 extern const char compared_sql[], compared_causes_sql[], compared_line_sql[],
-    compared_indexes_sql[];
+    compared_indexes_sql[], compared_architectures_sql[];
 
 struct side_of {
     struct recording recording;
@@ -144,6 +145,20 @@ static bool store(const struct comparison *comparison, struct reason *why) {
     return stored;
 }
 
+/* inspect takes the newest architecture, so adding one to a build changes what is compared. */
+static bool warn_of_architectures(const struct comparison *comparison, struct reason *why) {
+    const struct side_of *sides = comparison->sides;
+    struct table found = {0};
+    bool read =
+        recording_query(&sides[AFTER].recording, &found, compared_architectures_sql, 0, why);
+    FOR_ROWS (row, &found)
+        log_line("%s is for sm_%.0f and %s for sm_%.0f, so their code differs whatever the source",
+                 sides[BEFORE].recording.path, row_number(row, "earlier"),
+                 sides[AFTER].recording.path, row_number(row, "later"));
+    table_clear(&found);
+    return read;
+}
+
 bool comparison_open(struct recording *recording, const char *before, const char *after,
                      const struct invocation *invocation, struct reason *why) {
     struct comparison comparison = {0};
@@ -156,7 +171,7 @@ bool comparison_open(struct recording *recording, const char *before, const char
                 (strcmp(flag->name, "match") != 0 || pair_as_told(&comparison, flag->value, why));
     if (ready)
         matching_pair(comparison.matched, comparison.count);
-    ready = ready && store(&comparison, why);
+    ready = ready && store(&comparison, why) && warn_of_architectures(&comparison, why);
 
     for (size_t i = 0; i < comparison.count; i++) {
         free(comparison.matched[i].plain_name);

@@ -119,6 +119,8 @@ def test_static_regressions_name_the_cause_and_the_line():
     assert {(row["cause"], row["line"].split(":")[0]) for row in found.values()} == {
         ("spill", "common.cuh")
     }
+    failed = tool("check", tight, "--baseline", shipped, status=1)
+    assert "Failed: 2 kernels regressed, 0 could" in failed.stdout and failed.stderr == ""
     assert "Passed" in tool("check", shipped, "--baseline", shipped).stdout
     assert "Passed" in tool("check", shipped, "--baseline", ZOO).stdout
 
@@ -190,3 +192,12 @@ def test_a_missing_figure_is_never_a_pass():
         assert list(findings(edited_copy(ZOO, "part.db", script), "--baseline", ZOO, status=3)) == [
             (None, "recording")
         ]
+
+
+def test_other_architectures_get_a_warning():
+    older = inspect("old.db", cubin("twin.cu", arch="sm_80"))
+    newer = inspect("new.db", cubin("twin.cu"))
+    warning = "old.db is for sm_80 and new.db for sm_90"
+    assert warning in tool("diff", older, newer).stderr
+    assert warning in tool("check", newer, "--baseline", older).stderr
+    assert tool("check", newer, "--max-registers", "255").stderr == ""

@@ -85,13 +85,17 @@ function drawCauses() {
 }
 
 // A function's callees are listed once, where it first appears.
+const several = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
+
 function callTree(calls, caller, listed) {
   listed.add(caller);
   return make("ul", {}, calls.filter((call) => call.caller === caller).map((call) => {
-    const facts = [call.calls == null ? `${call.sites ?? "possible"} sites` : `${count(call.calls)} calls`,
+    const facts = [call.calls != null ? several(call.calls, "call")
+                     : call.sites != null ? several(call.sites, "site") : "a possible target",
                    call.instructions != null && `${count(call.instructions)} instructions each`,
                    call.accesses > 0 && `${count(call.accesses)} local accesses each`,
-                   call.kind !== "direct" && call.kind, listed.has(call.callee) && call.callee && "see above"];
+                   !["direct", "indirect_target"].includes(call.kind) && call.kind,
+                   listed.has(call.callee) && call.callee && "see above"];
     return make("li", {}, make("span", { class: "name" }, call.callee ?? "through a pointer"),
       make("span", { class: "quiet" }, " " + facts.filter(Boolean).join(", ")),
       !listed.has(call.callee) && callTree(calls, call.callee, listed));

@@ -6,6 +6,7 @@ SELECT _kernel_key AS kernel_key, kernel_id, kernel, mangled_name, _hint AS shap
        avg(local_loads + local_stores) AS local_accesses,
        avg(local_load_sectors + local_store_sectors) AS local_sectors, avg(calls) AS calls,
        max(missing_reason) AS missing_reason, max(_sass_reason) AS sass_reason, compiler_version,
+       architecture,
        CASE WHEN may_call IS NOT NULL AND (compiler_version >= 126 OR NOT r.sites)
             THEN (SELECT count(*) FROM access_sites
                   WHERE kernel_key = _kernel_key AND cause IN ('spill', 'spill_shared')) END AS spill_sites,
@@ -15,6 +16,6 @@ SELECT _kernel_key AS kernel_key, kernel_id, kernel, mangled_name, _hint AS shap
        coalesce(unread_reason, 'its compiler leaves no marks on spills') AS unmarked_reason,
        (SELECT min(complete) FROM runs WHERE variant IS NULL) AS is_complete,
        (SELECT max(source = 'record') FROM runs) AS is_recorded
-FROM named r JOIN (SELECT kernel_key, may_call, compiler_version, unread_reason FROM kernels) k
+FROM named r JOIN (SELECT kernel_key, may_call, compiler_version, architecture, unread_reason FROM kernels) k
      ON k.kernel_key = _kernel_key
 GROUP BY _kernel_key ORDER BY kernel, kernel_id;
