@@ -36,3 +36,16 @@ if(missing)
 endif()
 set(SQLITE_LIBRARY ${SQLITE3_LIBRARY})
 set(DW_LIBRARIES ${DW_LIBRARY} ${ELF_LIBRARY} ${Z_LIBRARY} ${ZSTD_LIBRARY})
+
+# The static libraries of elfutils 0.192, as in Debian 13, lack some of their own functions.
+include(CheckCSourceCompiles)
+set(CMAKE_REQUIRED_INCLUDES ${INCLUDE_elfutils_libdw_h})
+set(CMAKE_REQUIRED_LIBRARIES ${DW_LIBRARIES} Threads::Threads)
+check_c_source_compiles("#include <elfutils/libdw.h>
+    int main(void) { return dwarf_end(dwarf_begin_elf(0, DWARF_C_READ, 0)); }" STATIC_DW_LINKS)
+if(NOT STATIC_DW_LINKS)
+    find_library(SHARED_DW_LIBRARY libdw.so REQUIRED)
+    find_library(SHARED_ELF_LIBRARY libelf.so REQUIRED)
+    set(DW_LIBRARIES ${SHARED_DW_LIBRARY} ${SHARED_ELF_LIBRARY})
+    message(STATUS "The static libdw does not link, so the tool will need libdw.so.1")
+endif()

@@ -49,7 +49,10 @@ def test_the_tarball_works_from_any_folder():
 
 def test_the_debian_package():
     deb = package("DEB", ".deb")
-    assert re.fullmatch(r"libc6 \(>= [\d.]+\)\n", run("dpkg-deb", "--field", deb, "Depends").stdout)
+    depends = run("dpkg-deb", "--field", deb, "Depends").stdout
+    is_static = "STATIC_DW_LINKS:INTERNAL=1" in (RELEASE / "CMakeCache.txt").read_text()
+    names = [re.sub(r"\d.*", "", part, flags=re.S) for part in depends.split(", ")]
+    assert names == (["libc"] if is_static else ["libc", "libdw", "libelf"])
     run("dpkg-deb", "-x", deb, "root")
     check_main_job("root/usr")
 
