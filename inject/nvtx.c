@@ -151,9 +151,12 @@ static void prepare(void) {
     has_stack_key = pthread_key_create(&stack_key, free_stack) == 0;
 }
 
-int InitializeInjectionNvtx2(const void *(*get_export_table)(uint32_t id)) {
+// clang-format off
 #define HANDLER(module, id, function) \
-    { NVTX_CB_MODULE_##module, NVTX_CBID_##module##_##id, (NvtxFunctionPointer)(function) }
+    {NVTX_CB_MODULE_##module, NVTX_CBID_##module##_##id, (NvtxFunctionPointer)(function)}
+// clang-format on
+
+int InitializeInjectionNvtx2(const void *(*get_export_table)(uint32_t id)) {
     static const struct {
         NvtxCallbackModule module;
         unsigned id;

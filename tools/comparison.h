@@ -3,8 +3,9 @@
 
 #include "tools/recording.h"
 
-#define FLAG_MATCH \
-    { "match", 0, "A=B", "pair these two kernels, by id or name; may be repeated" }
+// clang-format off
+#define FLAG_MATCH {"match", 0, "A=B", "pair these two kernels, by id or name; may be repeated"}
+// clang-format on
 
 /* Opens `after`, and gives it these temporary tables:
  *

@@ -53,11 +53,9 @@ bool verb_number(const struct invocation *invocation, const char *name, long lea
 /* Prints the reason, and returns STATUS_BAD_INPUT. */
 int verb_refuse(const struct reason *why);
 
-#define FLAG_OUTPUT(help) \
-    { "output", 'o', "FILE", help }
-#define FLAG_FORCE \
-    { "force", 'f', NULL, "replace the output if it exists" }
-#define FLAG_ALL \
-    { "all", 'a', NULL, "show every row, not only the first" }
-#define FLAG_QUIET \
-    { "quiet", 'q', NULL, "print no report" }
+// clang-format off
+#define FLAG_OUTPUT(help) {"output", 'o', "FILE", help}
+#define FLAG_FORCE {"force", 'f', NULL, "replace the output if it exists"}
+#define FLAG_ALL {"all", 'a', NULL, "show every row, not only the first"}
+#define FLAG_QUIET {"quiet", 'q', NULL, "print no report"}
+// clang-format on

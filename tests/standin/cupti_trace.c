@@ -13,7 +13,10 @@ static pid_t owner;
 static bool is_on, is_broken;
 static size_t dropped;
 static int records_made;
-static struct pending { ARRAY(CUpti_ActivityKernel9) records; } pending;
+struct pending {
+    ARRAY(CUpti_ActivityKernel9) records;
+};
+static struct pending pending;
 
 bool trace_is_on(void) {
     gpu_lock();

@@ -370,9 +370,11 @@ static void ranges() {
     launch_small(true);
 }
 
+// clang-format off
+#define CASE(name) {#name, name}
+// clang-format on
+
 int main(int count, char **words) {
-#define CASE(name) \
-    { #name, name }
     const struct {
         const char *name;
         void (*run)();
