@@ -2,6 +2,11 @@
 find_program(NVCC nvcc HINTS ENV CUDA_HOME PATH_SUFFIXES bin PATHS /usr/local/cuda)
 set(roots $ENV{CUDA_HOME})
 if(NVCC)
+    # nvcc may be a wrapper script far from the toolkit, so it is asked first.
+    execute_process(COMMAND "${NVCC}" --dryrun -E -x cu /dev/null OUTPUT_QUIET ERROR_VARIABLE steps)
+    if(steps MATCHES "#[$] TOP=([^\n]+)")
+        list(APPEND roots "${CMAKE_MATCH_1}")
+    endif()
     get_filename_component(nvcc_root "${NVCC}/../.." ABSOLUTE)
     list(APPEND roots ${nvcc_root})
 endif()

@@ -89,8 +89,14 @@ def toolkit(name):
     return Path(found)
 
 
+def toolkit_root():
+    """The nvcc on PATH may be a wrapper script far from the toolkit, so nvcc itself is asked."""
+    steps = run(toolkit("nvcc"), "--dryrun", "-E", "-x", "cu", os.devnull).stderr
+    return Path(re.search(r"^#\$ TOP=(.*)", steps, re.M)[1]).resolve()
+
+
 def nvcc(*arguments):
-    root = toolkit("nvcc").resolve().parents[1]
+    root = toolkit_root()
     if "-dlto" not in arguments or (root / "nvvm/lib64").exists():
         return run(toolkit("nvcc"), *arguments)
     # A toolkit put together from wheels has libnvvm elsewhere than nvcc tells nvlink.

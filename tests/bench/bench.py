@@ -20,7 +20,7 @@ import threading
 import time
 from pathlib import Path
 
-from harness import DATA, RELEASE, WORKLOADS, program, toolkit, value
+from harness import DATA, RELEASE, WORKLOADS, program, toolkit, toolkit_root, value
 from synthetic import as_rank, with_kernels
 
 TOOL = RELEASE / "bin/spillscope"
@@ -251,7 +251,7 @@ def tool(rounds):
         time_tool(
             f"merge of {count} ranks", rounds, [TOOL, "merge", "-f", "-o", "all.db", *ranks[:count]]
         )
-    for cublas in sorted(toolkit("nvcc").resolve().parents[1].glob("lib64/libcublas.so.*"))[:1]:
+    for cublas in sorted(toolkit_root().glob("lib64/libcublas.so.*"))[:1]:
         time_tool(
             "cuBLAS for sm_90",
             rounds,

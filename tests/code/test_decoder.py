@@ -5,7 +5,7 @@ from collections import Counter
 
 import pytest
 
-from harness import compiled, rows, run, tool, toolkit, value, values
+from harness import compiled, rows, run, tool, toolkit, toolkit_root, value, values
 
 ARCHITECTURES = ["sm_75", "sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120"]
 BUILDS = [
@@ -130,7 +130,7 @@ def test_source_lines_agree_with_nvdisasm(code):
 
 
 def test_nccls_pointers_are_not_followed():
-    found = sorted(toolkit("nvcc").resolve().parents[1].glob("lib64/libnccl.so.*"))
+    found = sorted(toolkit_root().glob("lib64/libnccl.so.*"))
     if not found:
         pytest.skip("the toolkit has no NCCL")
     tool("inspect", "-q", "--arch", "sm_90", "-o", "static.db", found[0])
@@ -143,7 +143,7 @@ def test_nccls_pointers_are_not_followed():
 
 
 def test_all_of_cublas_agrees_with_cuobjdump():
-    found = sorted(toolkit("nvcc").resolve().parents[1].glob("lib64/libcublas.so.*"))
+    found = sorted(toolkit_root().glob("lib64/libcublas.so.*"))
     if not found:
         pytest.skip("the toolkit has no cuBLAS")
     tool("inspect", "-q", "--arch", "sm_90", "-o", "static.db", found[0])

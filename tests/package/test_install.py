@@ -1,12 +1,13 @@
 """Each way of installing gives a tool that finds its library, outside the checkout."""
 
+import os
 import re
 import shutil
 from pathlib import Path
 
 import pytest
 
-from harness import RELEASE, ROOT, by_kernel, run
+from harness import RELEASE, ROOT, by_kernel, run, toolkit, toolkit_root
 from on_standin import app, environment
 
 
@@ -65,6 +66,21 @@ def test_a_clone_builds_and_installs():
     run("cmake", "--install", "a clone/build", "--prefix", "prefix")
     shutil.rmtree("a clone")
     check_main_job("prefix")
+
+
+def test_the_toolkit_is_found_behind_a_wrapper_script(monkeypatch):
+    root = toolkit_root()
+    wrapper = Path("wrappers/bin/nvcc").resolve()
+    wrapper.parent.mkdir(parents=True)
+    wrapper.write_text(f'#!/bin/sh\nexec "{toolkit("nvcc")}" "$@"\n')
+    wrapper.chmod(0o755)
+    monkeypatch.setenv("PATH", str(wrapper.parent), prepend=os.pathsep)
+    monkeypatch.delenv("CUDA_HOME", raising=False)
+    assert (toolkit("nvcc"), toolkit_root()) == (wrapper, root)
+    run("cmake", "-S", ROOT, "-B", "build", "-G", "Ninja", "-DSPILLSCOPE_TESTS=OFF")
+    cache = Path("build/CMakeCache.txt").read_text()
+    assert f"NVCC:FILEPATH={wrapper}\n" in cache
+    assert Path(re.search(r"^CUDA_INCLUDE:PATH=(.*)", cache, re.M)[1], "cuda.h").exists()
 
 
 def test_the_stated_glibc_is_enough():
