@@ -88,7 +88,8 @@ def test_report(zoo):
     for row in ranked:
         for key in PROMISED["kernel_summary"].split():
             assert row[key] == pytest.approx(by_kernel(zoo)[row["kernel"]][key]), key
-    assert tool_json("report", "--by-run", zoo) == ranked
+    # The fixture's summary was summed by another SQLite, which may round the last digit otherwise.
+    assert tool_json("report", "--by-run", zoo) == [pytest.approx(row, rel=1e-12) for row in ranked]
     text = tool("report", zoo).stdout
     assert re.search(r"main cause\n\w{8}  k_spill .* spill\n", text)
     assert "Stacks reserve 264 MiB" in text
