@@ -6,6 +6,7 @@
 #include "base/files.h"
 #include "base/text.h"
 #include "schema/database.h"
+#include "tools/matching.h"
 #include "tools/memory.h"
 
 struct allow_list {
@@ -37,8 +38,7 @@ static bool add_file(struct allow_list *list, const char *path, struct reason *w
 
 /* A name matches whole, without its parameters, or as a shell pattern. */
 static bool matches(const char *pattern, const char *name) {
-    return (text_starts_with(name, pattern) && strchr("(<", name[strlen(pattern)])) ||
-           fnmatch(pattern, name, 0) == 0;
+    return matching_is_named(name, pattern, strlen(pattern)) || fnmatch(pattern, name, 0) == 0;
 }
 
 static void is_allowed(sqlite3_context *call, int count, sqlite3_value **names) {

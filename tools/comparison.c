@@ -74,11 +74,9 @@ static void list_kernels(struct comparison *comparison) {
 /* By its id, its symbol, or its name with or without the arguments. */
 static bool is_called(struct row kernel, const char *name, size_t length) {
     static const char *const columns[] = {"kernel_id", "mangled_name", "kernel"};
-    for (size_t i = 0; i < COUNT_OF(columns); i++) {
-        const char *own = row_text(kernel, columns[i]);
-        if (strncmp(own, name, length) == 0 && strchr("(<", own[length]))
+    for (size_t i = 0; i < COUNT_OF(columns); i++)
+        if (matching_is_named(row_text(kernel, columns[i]), name, length))
             return true;
-    }
     return false;
 }
 
@@ -89,7 +87,7 @@ static struct matched *find_named(const struct comparison *comparison, enum side
     for (struct matched *kernel = comparison->matched;
          kernel < comparison->matched + comparison->count; kernel++) {
         struct row row = comparison->compared[kernel - comparison->matched].row;
-        if (kernel->side == side && length && is_called(row, name, length)) {
+        if (kernel->side == side && is_called(row, name, length)) {
             found = kernel;
             count++;
         }

@@ -37,6 +37,10 @@ char *matching_plain_name(const char *name) {
     return plain;
 }
 
+bool matching_is_named(const char *name, const char *given, size_t length) {
+    return length && strncmp(name, given, length) == 0 && strchr("(<", name[length]);
+}
+
 struct candidate {
     struct matched *kernel;
     const char *evidence[3];

@@ -23,3 +23,7 @@ void matching_pair(struct matched *kernels, size_t count);
 /* A name without what differs between builds of one source: the hashes of folders, and the numbers
  * of lambdas. The caller frees it. */
 char *matching_plain_name(const char *name);
+
+/* Whether the first `length` bytes of `given` are `name`, whole or up to a list of arguments.
+ * No bytes name nothing, not even "(anonymous namespace)::k". */
+bool matching_is_named(const char *name, const char *given, size_t length);

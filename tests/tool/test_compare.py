@@ -133,6 +133,18 @@ def test_static_regressions_name_the_cause_and_the_line():
     )
 
 
+def test_an_empty_name_names_no_kernel():
+    name = "(anonymous namespace)::k_spill"
+    hidden = edited_copy(
+        ZOO, "hidden.db", f"UPDATE kernels SET name = '{name}(int)' WHERE name = 'k_spill'"
+    )
+    assert list(findings(hidden, "--max-spills", "0", "--allow", "", status=1)) == [
+        (f"{name}(int)", "max_spills")
+    ]
+    assert findings(hidden, "--max-spills", "0", "--allow", name, status=0) == {}
+    assert "'' is no kernel" in refusal("diff", ZOO, hidden, "--match", "k_spill=")
+
+
 def test_a_new_kernel_regresses_only_if_it_spills():
     assert list(findings(ZOO, "--baseline", DATA / "rdc.db", status=1)) == [
         ("k_spill", "new_spills")
