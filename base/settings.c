@@ -2,7 +2,6 @@
 
 #include <ctype.h>
 #include <limits.h>
-#include <regex.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -127,4 +126,10 @@ bool settings_set(struct settings *settings, enum setting_id id, const char *tex
     struct reason unused;
     assign(settings, id, setting_table[id].fallback, &unused);
     return !given;
+}
+
+bool settings_selects_kernel(const char *pattern, const regex_t *compiled, const char *id,
+                             const char *name, const char *symbol) {
+    return !pattern || strcmp(pattern, id) == 0 || regexec(compiled, name, 0, NULL, 0) == 0 ||
+           regexec(compiled, symbol, 0, NULL, 0) == 0;
 }

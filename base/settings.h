@@ -2,6 +2,7 @@
  * `spillscope record` its option and help. */
 #pragma once
 
+#include <regex.h>
 #include <stddef.h>
 
 #include "base/reason.h"
@@ -58,3 +59,7 @@ struct settings {
  * is selected too, and `why` describes the value but does not name the setting. */
 bool settings_set(struct settings *settings, enum setting_id id, const char *text,
                   struct reason *why);
+
+/* Whether --kernel, as `pattern` and `compiled`, selects a kernel. A NULL pattern selects all. */
+bool settings_selects_kernel(const char *pattern, const regex_t *compiled, const char *id,
+                             const char *name, const char *symbol);

@@ -13,12 +13,10 @@ static struct kernel *kernels;
 static ARRAY(struct shape *) shapes;
 
 static bool is_selected(const struct kernel_record *code) {
-    const char *pattern = root.settings.text[SETTING_KERNEL];
     char id[KERNEL_ID_LENGTH + 1];
     names_kernel_id(code->key, id);
-    return !pattern || strcmp(pattern, id) == 0 ||
-           regexec(&root.kernel_pattern, code->name, 0, NULL, 0) == 0 ||
-           regexec(&root.kernel_pattern, code->symbol, 0, NULL, 0) == 0;
+    return settings_selects_kernel(root.settings.text[SETTING_KERNEL], &root.kernel_pattern, id,
+                                   code->name, code->symbol);
 }
 
 /* A kernel with no cubin to be known by is told from others by what the driver says of it. */

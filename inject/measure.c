@@ -14,7 +14,7 @@ enum { MAX_EAGER_BYTES = 4 << 20 };
 /* An enabled range profiler slows every launch and keeps others off the counters, but enabling it
  * again takes a quarter of a second. So it is disabled after this many launches or this long
  * without use, and after twice as much the next time. */
-enum { REST_AFTER_LAUNCHES = 30000 };
+enum { REST_AFTER_LAUNCHES = 30000, MAX_REST_DOUBLINGS = 10 };
 #define REST_AFTER_NS (2 * SECOND)
 
 /* Ranks that share a GPU hold its counters in turn. */
@@ -200,8 +200,8 @@ static const char *start(struct context *context, struct shape *shape, struct ch
 
 /* Needs the turn. */
 static enum action choose_and_start(struct context *context, struct shape *shape) {
-    struct choice choice =
-        choose(context, shape); /* Another thread may have measured it meanwhile. */
+    /* Another thread may have measured it meanwhile. */
+    struct choice choice = choose(context, shape);
     if (choice.needs_instructions) {
         read_counters(context, FOR_LAUNCH);
         choice = choose(context, shape);
@@ -288,8 +288,10 @@ void measure_rest(struct context *context, int64_t launches) {
     bool is_unused = launches - context->launches_at_last_use > (int64_t)REST_AFTER_LAUNCHES
                                                                     << context->rests ||
                      clock_now_ns() - context->last_measured_ns > REST_AFTER_NS << context->rests;
-    if (is_unused && context->counters && !context->measurement.shape)
-        context->rests += put_counters_away(context, IN_BACKGROUND) && context->rests < MAX_RETRIES;
+    bool has_rested = is_unused && context->counters && !context->measurement.shape &&
+                      put_counters_away(context, IN_BACKGROUND);
+    if (has_rested && context->rests < MAX_REST_DOUBLINGS)
+        context->rests++;
     turn_end();
 }
 

@@ -8,7 +8,6 @@
 #include "base/thread.h"
 #include "collectors/trace.h"
 #include "inject/callbacks.h"
-
 #include "inject/measure.h"
 #include "inject/notes.h"
 #include "inject/root.h"

@@ -20,12 +20,17 @@ LIBRARY = BUILD / "lib/libspillscope.so"
 WORKLOADS = TESTS / "workloads"
 DATA = TESTS / "data"
 CACHE = RELEASE / "workloads"
+ARCHITECTURES = ["sm_75", "sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120"]
+
+
+def whole_environment(variables):
+    return {**os.environ, **{name: str(value) for name, value in variables.items()}}
 
 
 def run(*command, status=0, env=None, timeout=300, **options):
     done = subprocess.run(
         [str(word) for word in command],
-        env={**os.environ, **{name: str(value) for name, value in (env or {}).items()}},
+        env=whole_environment(env or {}),
         capture_output=True,
         encoding="utf-8",
         errors="backslashreplace",

@@ -37,7 +37,7 @@ def released(*commands, **variables):
         "CUDA_INJECTION64_PATH": RELEASE / "lib/libspillscope.so",
         "SPILLSCOPE_CUPTI": RELEASE / "tests/cupti",
     }
-    return command, {name: str(text) for name, text in injected(**paths, **variables).items()}
+    return command, injected(**paths, **variables)
 
 
 def preload_list():

@@ -11,8 +11,7 @@
  *
  *   before, after                 compared.sql
  *   before_causes, after_causes   compared_causes.sql
- *   pairs                         before_key, after_key, is_ambiguous; a key is NULL without a
- * partner
+ *   pairs                         before_key, after_key (NULL without a partner), is_ambiguous
  *
  * With no `before`, its tables are empty. */
 bool comparison_open(struct recording *recording, const char *before, const char *after,

@@ -48,9 +48,9 @@ static bool export_setting(const struct invocation *invocation, struct settings 
         return fail(why, "%s%s: %s", option ? "--" : "",
                     option ? setting->option : setting->variable, why->text);
     if (!setting->help)
-        unsetenv(setting->variable);
+        pass_set(id, NULL);
     else if (option)
-        memory_check(setenv(setting->variable, option, 1) == 0);
+        pass_set(id, option);
     return true;
 }
 
@@ -73,8 +73,8 @@ static void direct_parts_to(const char *folder) {
     for (; *folder; folder++)
         fprintf(out, *folder == '%' ? "%%%c" : "%c", *folder);
     fputs("/%r-%p-%h.db", out);
-    memory_check(fclose(out) == 0 &&
-                 setenv(setting_table[SETTING_OUTPUT].variable, pattern, 1) == 0);
+    memory_check(fclose(out) == 0);
+    pass_set(SETTING_OUTPUT, pattern);
     free(pattern);
 }
 

@@ -99,11 +99,11 @@ static void find_module(const struct plan *plan, struct swept_kernel *kernel) {
 static bool is_selected(struct row facts) {
     const char *pattern = getenv(setting_table[SETTING_KERNEL].variable);
     regex_t compiled;
-    if (!pattern || !*pattern || row_is(facts, "kernel_id", pattern) ||
-        regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB))
+    if (!pattern || !*pattern || regcomp(&compiled, pattern, REG_EXTENDED | REG_NOSUB))
         return true;
-    bool matches = !regexec(&compiled, row_text(facts, "kernel"), 0, NULL, 0) ||
-                   !regexec(&compiled, row_text(facts, "mangled_name"), 0, NULL, 0);
+    bool matches =
+        settings_selects_kernel(pattern, &compiled, row_text(facts, "kernel_id"),
+                                row_text(facts, "kernel"), row_text(facts, "mangled_name"));
     regfree(&compiled);
     return matches;
 }

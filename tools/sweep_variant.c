@@ -164,8 +164,9 @@ static char *with_limit(const char *command, int limit) {
 
 bool sweep_variant_build(struct plan *plan, struct variant variant, const char *command,
                          int64_t limit_ns) {
-    if (!enlist(plan, variant) || variant.kind == VARIANT_CONTROL)
-        return enlist(plan, variant);
+    bool has_any = enlist(plan, variant);
+    if (!has_any || variant.kind == VARIANT_CONTROL)
+        return has_any;
     int limit = 0;
     FOR_EACH (kernel, plan->kernels)
         limit = kernel->key == 0 ? sweep_plan_limit(kernel, variant) : limit;

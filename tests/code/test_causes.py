@@ -6,9 +6,19 @@ from pathlib import Path
 import pytest
 
 from expected import CAUSES, FAULTS, REFERENCE
-from harness import WORKLOADS, by_kernel, compiled, cubin, program, tool, tool_json, value, values
+from harness import (
+    ARCHITECTURES,
+    WORKLOADS,
+    by_kernel,
+    compiled,
+    cubin,
+    program,
+    tool,
+    tool_json,
+    value,
+    values,
+)
 
-ARCHITECTURES = ["sm_75", "sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120"]
 CALLS = "SELECT callee, kind FROM call_costs WHERE kernel = ? ORDER BY 1"
 
 

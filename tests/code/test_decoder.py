@@ -5,9 +5,8 @@ from collections import Counter
 
 import pytest
 
-from harness import compiled, rows, run, tool, toolkit, toolkit_root, value, values
+from harness import ARCHITECTURES, compiled, rows, run, tool, toolkit, toolkit_root, value, values
 
-ARCHITECTURES = ["sm_75", "sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120"]
 BUILDS = [
     *((arch, "zoo.cu", []) for arch in ARCHITECTURES),
     *((arch, "tricky.cu", []) for arch in ARCHITECTURES),

@@ -9,7 +9,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import RELEASE, by_kernel, cubin, run, value
+from harness import RELEASE, by_kernel, cubin, run, value, whole_environment
 from on_standin import released, warnings
 
 
@@ -18,7 +18,7 @@ def kill_at(number, seconds):
         "repeat 9999 launch k_spill; clock at; sleep 20", SPILLSCOPE_OUTPUT=f"{number}.db"
     )
     with subprocess.Popen(
-        command, env={**os.environ, **variables}, stdout=subprocess.PIPE
+        command, env=whole_environment(variables), stdout=subprocess.PIPE
     ) as victim:
         printed = victim.stdout.readline()
         time.sleep(seconds)

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import TOOL, by_kernel, refusal, run, tool, tool_json, value, values
+from harness import TOOL, by_kernel, refusal, run, tool, tool_json, value, values, whole_environment
 from on_standin import APP, app, environment, record
 
 
@@ -45,7 +45,7 @@ def test_passes_on_a_signal_and_keeps_the_recording(number):
         "run.db",
         *app("launch k_spill", "sleep 1300", "say ready", "sleep 60000"),
     ]
-    variables = {**os.environ, **{name: str(text) for name, text in environment().items()}}
+    variables = whole_environment(environment())
     with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE) as recorder:
         recorder.stdout.readline()
         recorder.send_signal(number)

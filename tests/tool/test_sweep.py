@@ -19,6 +19,7 @@ from harness import (
     tool,
     tool_json,
     values,
+    whole_environment,
 )
 from on_standin import APP, environment
 
@@ -167,7 +168,7 @@ def test_through_the_users_build():
 def test_ctrl_c_keeps_the_finished_runs():
     work = [*WORK, "if k_spill registers=62 say ready", "if k_spill registers=62 sleep 60000"]
     command = [TOOL, "sweep", *call(fatbin(), work, ["--regs", "40,64,128"])]
-    variables = {**os.environ, **{name: str(text) for name, text in environment().items()}}
+    variables = whole_environment(environment())
     with subprocess.Popen(
         command, env=variables, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
     ) as sweeper:

@@ -84,9 +84,9 @@ function drawCauses() {
       make("span", { class: "number" }, `${count(total)} (${percent(100 * total / all)})`)])));
 }
 
-// A function's callees are listed once, where it first appears.
 const several = (number, noun) => `${count(number)} ${noun}${number === 1 ? "" : "s"}`;
 
+// A function's callees are listed once, where it first appears.
 function callTree(calls, caller, listed) {
   listed.add(caller);
   return make("ul", {}, calls.filter((call) => call.caller === caller).map((call) => {
