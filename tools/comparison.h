@@ -11,8 +11,8 @@
  *
  *   before, after                 compared.sql
  *   before_causes, after_causes   compared_causes.sql
- *   pairs                         before_key, after_key (NULL without a partner), is_ambiguous
+ *   pairs                         before_key, after_key, is_ambiguous
  *
- * With no `before`, its tables are empty. */
+ * A kernel without a partner has NULL for the other key. With no `before`, its tables are empty. */
 bool comparison_open(struct recording *recording, const char *before, const char *after,
                      const struct invocation *invocation, struct reason *why);

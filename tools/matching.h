@@ -25,5 +25,5 @@ void matching_pair(struct matched *kernels, size_t count);
 char *matching_plain_name(const char *name);
 
 /* Whether the first `length` bytes of `given` are `name`, whole or up to a list of arguments.
- * No bytes name nothing, not even "(anonymous namespace)::k". */
+ * An empty `given` matches no name, not even "(anonymous namespace)::k". */
 bool matching_is_named(const char *name, const char *given, size_t length);

@@ -20,7 +20,16 @@ import threading
 import time
 from pathlib import Path
 
-from harness import DATA, RELEASE, WORKLOADS, program, toolkit, toolkit_root, value
+from harness import (
+    DATA,
+    RELEASE,
+    WORKLOADS,
+    program,
+    toolkit,
+    toolkit_root,
+    value,
+    whole_environment,
+)
 from synthetic import as_rank, with_kernels
 
 TOOL = RELEASE / "bin/spillscope"
@@ -103,7 +112,7 @@ def measure(command, **variables):
         started = time.perf_counter()
         process = subprocess.Popen(
             [str(word) for word in command],
-            env={**os.environ, **variables},
+            env=whole_environment(variables),
             stdout=log,
             stderr=log,
             start_new_session=True,
