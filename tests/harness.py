@@ -57,6 +57,11 @@ def refusal(*arguments, **options):
     return done.stderr
 
 
+def warnings(done):
+    lines = [line for line in done.stderr.splitlines() if line.startswith("spillscope: ")]
+    return [line for line in lines if not line.startswith("spillscope: wrote")]
+
+
 def rows(path, sql, *parameters):
     uri = Path(path).resolve().as_uri() + "?mode=ro"
     with contextlib.closing(sqlite3.connect(uri, uri=True)) as database:

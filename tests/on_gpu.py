@@ -33,6 +33,10 @@ def record(*command, flags=(), output="run.db", **options):
     return run(TOOL, "record", "-qf", "-o", output, *flags, "--", *command, **options)
 
 
+def injected(**variables):
+    return {"CUDA_INJECTION64_PATH": LIBRARY, "SPILLSCOPE_OUTPUT": "run.db", **variables}
+
+
 def python(script, *arguments, needs):
     if not importlib.util.find_spec(needs):
         pytest.skip(f"{needs} is not installed")

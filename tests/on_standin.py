@@ -45,8 +45,3 @@ def preload_list():
     needed = [line.split() for line in run("ldd", LIBRARY).stdout.splitlines()]
     runtimes = [words[2] for words in needed if words[0].startswith(("libasan", "libtsan"))]
     return " ".join([*runtimes, str(LIBRARY)])
-
-
-def warnings(done):
-    lines = [line for line in done.stderr.splitlines() if line.startswith("spillscope: ")]
-    return [line for line in lines if not line.startswith("spillscope: wrote")]

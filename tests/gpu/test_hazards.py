@@ -1,16 +1,13 @@
 """Situations in which a profiler could harm a program or mix up its kernels."""
 
-import os
 import re
 import shutil
-import subprocess
-import time
 
 import pytest
 
 from expected import REFERENCE
 from harness import by_kernel, cubin, program, rows, run, value, values
-from on_gpu import LIBRARY, needs_gpu, record
+from on_gpu import needs_gpu, record
 
 pytestmark = needs_gpu
 
@@ -118,28 +115,6 @@ def test_children():
     assert "child 0, command 0" in hazard("children", f"{program('pair')} 1").stdout
     sql = "SELECT run_id, kernel, launches FROM kernel_summary ORDER BY 1, 2"
     assert values("run.db", sql) == [(1, "k_spill", 2), (2, "k_signal", 1), (2, "k_wait", 2)]
-
-
-def test_a_device_fault():
-    assert "illegal memory access" in hazard("fault", status=1).stdout
-    assert values("run.db", LAUNCHES) == [("k_add", 1, 1), ("k_spill", 3, 1)]
-    assert by_kernel("run.db")["k_spill"]["local_loads"] > 0
-
-
-def test_a_kill_while_another_process_uses_the_counters():
-    variables = {**os.environ, "CUDA_INJECTION64_PATH": LIBRARY, "SPILLSCOPE_OUTPUT": "killed.db"}
-    command = [program("hazards"), "steady"]
-    with subprocess.Popen(command, env=variables, stdout=subprocess.PIPE, text=True) as victim:
-        victim.stdout.readline()
-        record(program("zoo"), 5)
-        time.sleep(2)
-        victim.kill()
-        progress = [line.split() for line in victim.stdout]
-    assert by_kernel("run.db")["k_spill"]["local_loads"] == 215252992
-    earlier = [int(count) for at, count in progress if float(at) < float(progress[-1][0]) - 2]
-    kernel = by_kernel("killed.db")["k_spill"]
-    assert kernel["launches"] >= earlier[-1] and kernel["missing_reason"] is None
-    assert value("killed.db", "SELECT complete FROM run_info") == 0
 
 
 def test_a_kernel_that_first_runs_after_the_counters_were_put_away():

@@ -4,8 +4,8 @@ import os
 
 import pytest
 
-from harness import RELEASE, by_kernel, cubin, rows, run, value, values
-from on_standin import WARPS, record, released, warnings
+from harness import RELEASE, by_kernel, cubin, rows, run, value, values, warnings
+from on_standin import WARPS, record, released
 
 TIGHT = ["--overhead", "0.05"]
 RANGES = "SELECT kernel, launches, nvtx_range FROM kernel_summary ORDER BY 1"

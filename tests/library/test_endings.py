@@ -1,50 +1,22 @@
 """Kills, a full disk and no memory: the file opens, and the program goes on."""
 
 import os
-import random
 import resource
 import signal
-import subprocess
-import time
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from harness import RELEASE, by_kernel, cubin, run, value, whole_environment
-from on_standin import released, warnings
-
-
-def kill_at(number, seconds):
-    command, variables = released(
-        "repeat 9999 launch k_spill; clock at; sleep 20", SPILLSCOPE_OUTPUT=f"{number}.db"
-    )
-    with subprocess.Popen(
-        command, env=whole_environment(variables), stdout=subprocess.PIPE
-    ) as victim:
-        printed = victim.stdout.readline()
-        time.sleep(seconds)
-        killed_ms = time.monotonic() * 1000
-        victim.kill()
-        launched_ms = [
-            int(line.split()[1]) for line in (printed + victim.stdout.read()).splitlines()
-        ]
-    return sum(at < killed_ms - 2000 for at in launched_ms), len(launched_ms) + 1
+from harness import RELEASE, by_kernel, run, warnings
+from killing import check_kills
+from on_standin import released
 
 
 def test_200_kills_at_random_times():
-    cubin("zoo.cu")
-    chance = random.Random(5)
-    with ThreadPoolExecutor(25) as pool:
-        bounds = list(pool.map(kill_at, range(200), [chance.uniform(0, 3) for _ in range(200)]))
-    assert sum(least > 0 for least, _ in bounds) > 30
-    for number, (least, most) in enumerate(bounds):
-        path = f"{number}.db"
-        assert least == 0 or os.path.exists(path)
-        if os.path.exists(path):
-            assert (
-                value(path, "PRAGMA integrity_check"),
-                value(path, "SELECT complete FROM run_info"),
-            ) == ("ok", 0)
-            assert least <= value(path, "SELECT total(launches) FROM kernel_summary") <= most
+    def progress(lines):
+        return [(int(line.split()[1]) / 1000, count) for count, line in enumerate(lines, 1)]
+
+    command, variables = released("repeat 9999 launch k_spill; clock at; sleep 20")
+    check_kills(command, variables, progress, launches_a_line=1, at_once=25)
 
 
 def test_a_full_disk_keeps_the_last_good_file():

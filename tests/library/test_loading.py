@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import LIBRARY, RELEASE, by_kernel, rows, run, value, values
+from harness import LIBRARY, RELEASE, by_kernel, rows, run, value, values, warnings
 from on_standin import (
     APP,
     CUPTI,
@@ -18,7 +18,6 @@ from on_standin import (
     inject,
     preload_list,
     record,
-    warnings,
 )
 
 WORK = ["launch k_spill times=5", "launch k_clean times=2"]

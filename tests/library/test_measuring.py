@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from harness import by_kernel, cubin, rows, run, toolkit, value, values
-from on_standin import WARPS, record, warnings
+from harness import by_kernel, cubin, rows, run, toolkit, value, values, warnings
+from on_standin import WARPS, record
 
 
 def sites(kernel, opcode):

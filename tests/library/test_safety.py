@@ -5,8 +5,8 @@ import signal
 
 import pytest
 
-from harness import by_kernel, cubin, rows, value, values
-from on_standin import APP, WARPS, inject, record, warnings
+from harness import by_kernel, cubin, rows, value, values, warnings
+from on_standin import APP, WARPS, inject, record
 
 QUICK = ["--deadline-ms", "100"]
 PAIR = "kernel k_array waits_for=k_empty; launch k_array stream=1; launch k_empty stream=2; sync"

@@ -322,6 +322,15 @@ static void fault() {
     k_add<<<1, 32>>>(nullptr, 1);
 }
 
+static void sudden_end() {
+    for (int i = 0; i < 5; i++)
+        launch_small(true);
+    sleep(2);
+    if (!strcmp(argument, "abort"))
+        abort();
+    _exit(7);
+}
+
 // Prints the launches so far, ten times a second, for up to a minute.
 static void steady() {
     for (int launches = 1; launches <= 60000; launches++) {
@@ -391,6 +400,7 @@ int main(int count, char **words) {
                  CASE(graph_replay),
                  CASE(children),
                  CASE(fault),
+                 CASE(sudden_end),
                  CASE(steady),
                  CASE(uneven),
                  CASE(late_kernel),
