@@ -80,6 +80,8 @@ static bool write_file(struct reason *why) {
     writer.run.bad_timestamps = root.bad_timestamps;
     writer.run.uncounted_launches = root.uncounted_launches;
     store_put_run(writer.store, &writer.run);
+    if (writer.run.complete)
+        store_put_summary(writer.store);
     char *path = store_save(writer.store, writer.path, writer.has_file, why);
     if (!path)
         return false;

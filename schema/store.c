@@ -4,9 +4,12 @@
 #include <stdlib.h>
 
 #include "base/names.h"
-#include "schema/database.h"
+#include "schema/kept_summary.h"
 
 extern const char writes_sql[];
+
+/* Fewer are ranked within a tenth of a second when the file is read. */
+enum { SHAPES_WORTH_A_SUMMARY = 1000 };
 
 enum statement {
     PUT_RUN,
@@ -46,6 +49,7 @@ static const char *const call_kind_names[] = {[CALL_DIRECT] = "direct",
 struct store {
     sqlite3 *database;
     sqlite3_stmt *statements[STATEMENT_COUNT];
+    int64_t most_shape_no;
     bool failed;
     struct reason failure;
 };
@@ -247,6 +251,8 @@ void store_put_shape(struct store *store, const struct shape_record *shape) {
         integer(shape->sass_pending), text(shape->time_reason), text(shape->counters_reason),
         text(shape->sass_reason));
 #undef DIMENSION
+    if (shape->shape_no > store->most_shape_no)
+        store->most_shape_no = shape->shape_no;
 }
 
 #define TRAFFIC(traffic)                                                                  \
@@ -278,6 +284,15 @@ static bool commit(struct store *store, struct reason *why) {
     if (!store->failed && !sqlite3_get_autocommit(store->database))
         store->failed = !database_run(store->database, "COMMIT", &store->failure);
     return !store->failed || fail(why, "cannot build the recording: %s", store->failure.text);
+}
+
+void store_put_summary(struct store *store) {
+    struct reason why;
+    if (store->most_shape_no < SHAPES_WORTH_A_SUMMARY || !commit(store, &why))
+        return;
+    store->failed = !kept_summary_drop(store->database, &store->failure);
+    if (!store->failed)
+        kept_summary_add(store->database, &why);
 }
 
 char *store_save(struct store *store, const char *path, bool replace, struct reason *why) {

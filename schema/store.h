@@ -21,6 +21,9 @@ void store_put_counters(struct store *store, int shape_no, const struct counters
 void store_put_sass(struct store *store, int shape_no, const struct kernel_record *kernel,
                     const struct sass_record *sass);
 
+/* Adds the kept summary to a large recording. Call it again if more is put afterwards. */
+void store_put_summary(struct store *store);
+
 /* As database_save. A store that has lost a record is never saved. */
 char *store_save(struct store *store, const char *path, bool replace, struct reason *why);
 

@@ -7,9 +7,8 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "schema/database.h"
+#include "schema/kept_summary.h"
 #include "tools/memory.h"
-#include "tools/summary.h"
 
 static bool check_folder(const char *path, struct reason *why) {
     char *copy = memory_need(strdup(path));
@@ -45,7 +44,7 @@ bool output_is(const struct output *output, const char *path) {
 }
 
 bool output_save(struct output *output, sqlite3 *database, struct reason *why) {
-    char *path = summary_keep(database, why)
+    char *path = kept_summary_drop(database, why) && kept_summary_add(database, why)
                      ? database_save(database, output->path, output->may_replace, why)
                      : NULL;
     if (!path)

@@ -338,6 +338,17 @@ static void subscribe(const char *command) {
     printf("subscribed with %d\n", cuptiSubscribe(&handle, ignore, NULL));
 }
 
+static char last_command[1024];
+
+static void run_last_command(void) {
+    run(last_command);
+}
+
+static void run_at_exit(const char *command) {
+    snprintf(last_command, sizeof last_command, "%s", rest_of(command));
+    atexit(run_last_command);
+}
+
 static const struct {
     const char *name;
     void (*run)(const char *command);
@@ -362,6 +373,7 @@ static const struct {
     {"exit", end},
     {"_exit", end},
     {"raise", end},
+    {"at_exit", run_at_exit},
     {"say", say},
     {"executions", say_executions},
     {"clock", say_clock},

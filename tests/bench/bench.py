@@ -254,7 +254,7 @@ def tool(rounds):
     bare = with_kernels(DATA / "train.db", "bare.db", 10000)
     measure([TOOL, "merge", "-o", "large.db", bare])
     time_tool("report on 10,000 kernels", rounds, [TOOL, "report", "large.db"])
-    time_tool("the same, in a file from bare injection", rounds, [TOOL, "report", bare])
+    time_tool("the same without its kept summary, as after a kill", rounds, [TOOL, "report", bare])
     ranks = [as_rank(DATA / "train.db", f"rank{rank}.db", rank) for rank in range(1000)]
     for count in (250, 1000):
         time_tool(

@@ -4,8 +4,19 @@ import os
 
 import pytest
 
-from harness import RELEASE, by_kernel, cubin, rows, run, value, values, warnings
-from on_standin import WARPS, record, released
+from harness import (
+    RELEASE,
+    by_kernel,
+    cubin,
+    edited_copy,
+    rows,
+    run,
+    tool_json,
+    value,
+    values,
+    warnings,
+)
+from on_standin import WARPS, app, injected, record, released
 
 TIGHT = ["--overhead", "0.05"]
 RANGES = "SELECT kernel, launches, nvtx_range FROM kernel_summary ORDER BY 1"
@@ -60,6 +71,14 @@ def test_the_size_follows_shapes_and_not_launches():
     record("launch k_array grow=1 times=100", output="few.db")
     record("launch k_array grow=1 times=30000")
     assert os.path.getsize("run.db") == os.path.getsize("few.db")
+
+
+def test_a_large_recording_keeps_its_summary_with_the_launches_of_exit_handlers():
+    command = app("launch k_clean grow=1 times=1100", "launch k_spill times=5")
+    command.insert(1, "at_exit launch k_spill times=2")
+    run(*command, env=injected(SPILLSCOPE_MAX_SHAPES=2000, SPILLSCOPE_COUNTERS="never"))
+    assert values("run.db", "SELECT launches FROM kept_summary_1 ORDER BY 1") == [(7,), (1100,)]
+    assert tool_json("report", "run.db") == tool_json("report", edited_copy("run.db", "b.db", ""))
 
 
 @pytest.mark.parametrize("grid", ["", "grow=1"])

@@ -1,0 +1,14 @@
+/* Ranking the kernels takes the views most of a second for 10,000 of them, so a finished file holds
+ * a copy of the result of summary.sql. A file without one is as whole, and only slower to read. */
+#pragma once
+
+#include "schema/database.h"
+
+/* Its number must change with summary.sql, so that another release's copy is not used. */
+#define KEPT_SUMMARY "kept_summary_1"
+
+bool kept_summary_exists(sqlite3 *database);
+bool kept_summary_drop(sqlite3 *database, struct reason *why);
+
+/* For a database that has none. After a failure it still has none, or a whole one. */
+bool kept_summary_add(sqlite3 *database, struct reason *why);
