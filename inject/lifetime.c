@@ -1,7 +1,5 @@
 #include "inject/lifetime.h"
 
-#include <dlfcn.h>
-#include <errno.h>
 #include <stdlib.h>
 
 #include "base/clock.h"
@@ -18,29 +16,6 @@
 struct root root = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static atomic_bool started, finished;
-
-static void offer(const char *variable, const char *path) {
-    const char *other = getenv(variable);
-    if (path && (!other || !*other))
-        setenv(variable, path, 1);
-}
-
-/* Under LD_PRELOAD, this is all it takes for the driver and NVTX to call in. When the driver loads
- * the library, other threads may be reading the environment, so it is left alone. */
-__attribute__((constructor)) static void offer_library(void) {
-    int saved_errno = errno;
-    const char *injected = getenv("CUDA_INJECTION64_PATH");
-    const char *preloaded = getenv("LD_PRELOAD");
-    bool is_early =
-        !injected || !*injected ||
-        (preloaded && strstr(preloaded, "libspillscope") && strstr(injected, "libspillscope"));
-    Dl_info self;
-    char *path = is_early && dladdr(&root, &self) ? realpath(self.dli_fname, NULL) : NULL;
-    offer("CUDA_INJECTION64_PATH", path);
-    offer("NVTX_INJECTION64_PATH", path);
-    free(path);
-    errno = saved_errno;
-}
 
 static bool read_settings(void) {
     struct reason why;
@@ -84,15 +59,6 @@ static void at_exit(void) {
 __attribute__((destructor)) static void after_exit_handlers(void) {
     if (root.active && finished)
         callbacks_as_library(writer_save_complete);
-}
-
-/* Preloaded beside another tool, the library is never called. Only a CUDA process is told. */
-__attribute__((destructor)) static void say_if_displaced(void) {
-    const char *injected = getenv("CUDA_INJECTION64_PATH");
-    if (!started && injected && !strstr(injected, "libspillscope") &&
-        dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD))
-        log_line("nothing was recorded: the driver takes one tool, and CUDA_INJECTION64_PATH is %s",
-                 injected);
 }
 
 void lifetime_finish_first(void) {

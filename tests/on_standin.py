@@ -6,6 +6,11 @@ APP = BUILD / "tests/app"
 CUPTI = BUILD / "tests/cupti"
 OLD_CUPTI = BUILD / "tests/old_cupti"
 WARPS = 4  # Of the app's usual launch: two blocks of 64 threads.
+# What ncu 2025.3 sets for its program.
+NSIGHT_COMPUTE = {
+    "NV_COMPUTE_PROFILER_PERFWORKS_DIR": "/ncu",
+    "NV_NSIGHT_INJECTION_PORT_BASE": 49152,
+}
 
 
 def app(*commands, code="zoo.cu"):

@@ -7,19 +7,17 @@
 
 #include "base/files.h"
 #include "base/log.h"
+#include "base/rival.h"
 #include "base/settings.h"
 #include "base/text.h"
 #include "tools/folder.h"
 #include "tools/memory.h"
 
-static const char injection_variable[] = "CUDA_INJECTION64_PATH";
 static const char library_name[] = "/libspillscope.so";
 
 bool pass_inject_library(struct reason *why) {
-    const char *other = getenv(injection_variable);
-    if (other && *other && !strstr(other, library_name + 1))
-        return fail(why, "%s is set to %s, and the driver takes one tool at a time; unset it",
-                    injection_variable, other);
+    if (!rival_is_absent(why))
+        return false;
     char *self = realpath("/proc/self/exe", NULL);
     if (!self)
         return fail(why, "cannot find spillscope's own folder: %s", strerror(errno));
@@ -27,7 +25,7 @@ bool pass_inject_library(struct reason *why) {
         text_format("%.*s/../lib%s", (int)(strrchr(self, '/') - self), self, library_name));
     char *library = realpath(guess, NULL);
     if (library)
-        memory_check(setenv(injection_variable, library, 1) == 0 &&
+        memory_check(setenv("CUDA_INJECTION64_PATH", library, 1) == 0 &&
                      setenv("NVTX_INJECTION64_PATH", library, 0) == 0);
     else
         reason_format(why, "cannot record without the library %s: %s", guess, strerror(errno));

@@ -12,6 +12,7 @@ from harness import LIBRARY, RELEASE, by_kernel, rows, run, value, values, warni
 from on_standin import (
     APP,
     CUPTI,
+    NSIGHT_COMPUTE,
     OLD_CUPTI,
     app,
     environment,
@@ -69,6 +70,23 @@ def test_leaves_another_tools_injection_alone():
     assert (done.stdout, os.listdir()) == ("/other/tool.so\n", [])
     (line,) = warnings(done)
     assert "nothing was recorded" in line and "/other/tool.so" in line
+
+
+def test_gives_way_to_nsight_compute():
+    variables = environment(LD_PRELOAD=preload_list(), **NSIGHT_COMPUTE)
+    done = run(*app(*WORK, "system echo $CUDA_INJECTION64_PATH"), env=variables)
+    assert (done.stdout, os.listdir()) == ("\n", [])
+    (line,) = warnings(done)
+    assert "nothing was recorded" in line and "Nsight Compute" in line
+
+
+@pytest.mark.parametrize("name, inherited", [("ncu", ""), ("other", f"{LIBRARY}{LIBRARY}")])
+def test_only_ncu_keeps_the_variables_from_its_children(name, inherited):
+    shutil.copy(APP, name)
+    variables = {"CUDA_INJECTION64_PATH": LIBRARY, "NVTX_INJECTION64_PATH": LIBRARY}
+    child = "system tr '\\0' '\\n' </proc/$$/environ | grep INJECTION64 | cut -d= -f2 | tr -d '\\n'"
+    done = run(f"./{name}", child, env={"LD_PRELOAD": preload_list(), **variables})
+    assert done.stdout == inherited
 
 
 def test_records_the_run():

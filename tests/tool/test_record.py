@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from harness import TOOL, by_kernel, refusal, run, tool, tool_json, value, values, whole_environment
-from on_standin import APP, app, environment, record
+from on_standin import APP, NSIGHT_COMPUTE, app, environment, record
 
 
 def test_prints_the_report_after_the_programs_output():
@@ -74,6 +74,7 @@ def test_an_existing_file_needs_force():
         (["--overhead", "0"], {}, "--overhead: '0' is not a percentage"),
         ([], {"SPILLSCOPE_SASS": "yes"}, "SPILLSCOPE_SASS: 'yes'"),
         ([], {"CUDA_INJECTION64_PATH": "/other.so"}, "/other.so"),
+        ([], NSIGHT_COMPUTE, "Nsight Compute is attached"),
     ],
 )
 def test_a_mistake_is_refused_before_the_run(flags, variables, words):
