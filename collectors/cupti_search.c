@@ -20,6 +20,11 @@ struct loaded {
     char *python_packages;
 };
 
+/* Wheels may put a hash in the name. libcupti_trace.so and the like are only its users. */
+static bool is_cupti(const char *name) {
+    return text_starts_with(name, "libcupti.so") || text_starts_with(name, "libcupti-");
+}
+
 /* Runs under the loader's lock, so it only takes notes. */
 static int note_library(struct dl_phdr_info *info, size_t size, void *opaque) {
     static const char *const cuda_libraries[] = {"libcudart.", "libcublas", "libnvrtc.",
@@ -29,7 +34,7 @@ static int note_library(struct dl_phdr_info *info, size_t size, void *opaque) {
     const char *slash = strrchr(info->dlpi_name, '/');
     if (!slash)
         return 0;
-    if (text_starts_with(slash + 1, "libcupti") && !loaded->cupti)
+    if (is_cupti(slash + 1) && !loaded->cupti)
         loaded->cupti = strdup(info->dlpi_name);
     const char *packages = strstr(info->dlpi_name, "-packages/");
     if (packages && !loaded->python_packages)

@@ -128,10 +128,13 @@ def cupti_used():
     return Path(value("run.db", "SELECT cupti_path FROM run_info")).parent
 
 
-def test_shares_the_cupti_that_the_program_has_loaded():
-    shutil.copytree(CUPTI, "own")
+@pytest.mark.parametrize("name", ["libcupti.so.13", "libcupti-0a1b2c3d.so.13"])
+def test_shares_the_cupti_that_the_program_has_loaded(name):
+    os.mkdir("own")
+    shutil.copy(CUPTI / "libcupti.so.13", f"own/{name}")
+    shutil.copy(OLD_CUPTI / "libcupti.so.12", "libcupti_user.so")
     commands = app(*WORK)
-    commands.insert(1, "dlopen own/libcupti.so.13")
+    commands[1:1] = ["dlopen ./libcupti_user.so", f"dlopen own/{name}"]
     run(*commands, env=environment(CUDA_INJECTION64_PATH=LIBRARY, SPILLSCOPE_OUTPUT="run.db"))
     assert cupti_used() == Path("own").resolve()
 
