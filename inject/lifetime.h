@@ -4,5 +4,5 @@
 /* The driver calls this from cuInit, in the library that CUDA_INJECTION64_PATH names. */
 __attribute__((visibility("default"))) int InitializeInjection(void);
 
-/* Exit handlers run last to first. This puts ours before those that CUPTI has added since. */
+/* Exit handlers run last to first. This puts ours before those that have been added since. */
 void lifetime_finish_first(void);
