@@ -11,13 +11,34 @@ static double recent_mean_ns(const struct estimate *estimate) {
            (estimate->earlier.launches + estimate->current.launches);
 }
 
-static void fill_open_gap(struct estimate *estimate) {
+static double current_pace_ns(const struct estimate *estimate) {
+    return (double)(int64_t)(estimate->last_end_ns - estimate->current_start_ns) /
+           estimate->current.launches;
+}
+
+static bool is_step(double before, double after) {
+    return fmax(before, after) > 2 * fmin(before, after);
+}
+
+/* The share of the open gap's launches that were like those after it. Where the pace of launches
+ * has changed across the gap, its own pace says when. */
+static double later_share(const struct estimate *estimate, double pace_after_ns) {
+    double pace_ns = estimate->open_span_ns / estimate->open_launches;
+    double before_ns = estimate->pace_before_ns;
+    if (before_ns <= 0 || pace_after_ns <= 0 || !is_step(before_ns, pace_after_ns))
+        return 0.5;
+    return fmin(fmax((pace_ns - before_ns) / (pace_after_ns - before_ns), 0), 1);
+}
+
+static void fill_open_gap(struct estimate *estimate, double pace_after_ns) {
+    if (estimate->open_launches == 0)
+        return;
     double after = estimate->current.ns / estimate->current.launches;
     double before = estimate->mean_before_ns > 0 ? estimate->mean_before_ns : after;
-    double ns = estimate->open_launches * (before + after) / 2;
-    /* After a step in the time, most of the gap's launches were of the quick kind. They cannot
-     * have taken longer than the GPU took to get from one side to the other. */
-    if (fmax(before, after) > 2 * fmin(before, after))
+    double ns = estimate->open_launches *
+                (before + later_share(estimate, pace_after_ns) * (after - before));
+    /* They cannot have taken longer than the GPU took to get from one side to the other. */
+    if (is_step(before, after))
         ns = fmin(ns, fmax(estimate->open_span_ns, estimate->open_launches * fmin(before, after)));
     estimate->filled.launches += estimate->open_launches;
     estimate->filled.ns += ns;
@@ -46,16 +67,22 @@ void estimate_note_time(struct estimate *estimate, uint32_t correlation, uint64_
                         int64_t duration_ns) {
     int64_t untraced = take_gaps(estimate, correlation);
     bool has_times = estimate->current.launches > 0;
+    double span_ns = (double)(int64_t)(start_ns - estimate->last_end_ns);
     if (has_times && (untraced || estimate->current.launches == STRETCH_LAUNCHES)) {
-        fill_open_gap(estimate);
+        double pace_ns = untraced ? span_ns / (double)untraced : current_pace_ns(estimate);
+        fill_open_gap(estimate, pace_ns);
+        estimate->pace_before_ns = estimate->last_pace_ns;
+        estimate->last_pace_ns = pace_ns;
         estimate->mean_before_ns = recent_mean_ns(estimate);
         estimate->earlier = untraced ? (struct stretch){0} : estimate->current;
         estimate->current = (struct stretch){0};
     }
     if (untraced) {
         estimate->open_launches = (double)untraced;
-        estimate->open_span_ns = (double)(int64_t)(start_ns - estimate->last_end_ns);
+        estimate->open_span_ns = span_ns;
     }
+    if (estimate->current.launches == 0)
+        estimate->current_start_ns = start_ns;
     estimate->current.launches++;
     estimate->current.ns += (double)duration_ns;
     estimate->last_end_ns = start_ns + (uint64_t)duration_ns;
@@ -65,7 +92,7 @@ struct stretch estimate_gaps(const struct estimate *estimate, int64_t latest_lau
     if (estimate->current.launches == 0)
         return (struct stretch){0};
     struct estimate ended = *estimate;
-    fill_open_gap(&ended);
+    fill_open_gap(&ended, current_pace_ns(&ended));
     for (int i = 0; i < ended.waiting_count; i++)
         latest_launches += ended.waiting[i].launches;
     return (struct stretch){ended.filled.launches + (double)latest_launches,

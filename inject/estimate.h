@@ -4,7 +4,7 @@
 
 #include <stdint.h>
 
-enum { ESTIMATE_WAITING_GAPS = 8 };
+enum { ESTIMATE_WAITING_GAPS = 32 };
 
 struct stretch {
     double launches, ns;
@@ -23,7 +23,9 @@ struct estimate {
 
     double open_launches, open_span_ns, mean_before_ns; /* The gap before `current`. */
     struct stretch earlier, current;                    /* Traced, with no gap between them. */
-    uint64_t last_end_ns;
+    uint64_t current_start_ns, last_end_ns;
+    /* From one launch to the next: in the last gap or full stretch, and in the one before. */
+    double last_pace_ns, pace_before_ns;
     struct stretch filled;
 };
 

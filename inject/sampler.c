@@ -1,5 +1,7 @@
 #include "inject/sampler.h"
 
+#include <math.h>
+
 #include "base/clock.h"
 #include "base/names.h"
 #include "collectors/trace.h"
@@ -7,8 +9,9 @@
 #include "inject/notes.h"
 #include "inject/root.h"
 #include "inject/timing.h"
+#include "inject/window.h"
 
-enum { TRACED_LAUNCH_NS = 1200, WINDOW_LAUNCHES = 512, CLOCK_EVERY_LAUNCHES = 7 };
+enum { CLOCK_EVERY_LAUNCHES = 7 };
 
 /* Each budget starts with what a run of this length would earn, so a short run is not starved. */
 #define TRACE_HEAD_START_NS (2 * SECOND)
@@ -16,18 +19,20 @@ enum { TRACED_LAUNCH_NS = 1200, WINDOW_LAUNCHES = 512, CLOCK_EVERY_LAUNCHES = 7 
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool is_off;
-static _Atomic int64_t credit_ns, next_window_ns, measurement_ns;
+static _Atomic int64_t credit_ns, launches, pace_ns, measurement_ns;
+static _Atomic int64_t next_window_ns, next_window_launch; /* 0 while a window is open. */
+static struct window_planner planner;
 static int64_t earned_until_ns, switching_ns;
 
 static double share(void) {
     return (double)root.settings.number[SETTING_OVERHEAD] / SETTING_WHOLE;
 }
 
+/* No more than the head start is saved up, or a slow start would be paid for in the first steps. */
 static void earn(int64_t now_ns) {
-    int64_t elapsed_ns = now_ns - earned_until_ns;
-    if (!earned_until_ns || elapsed_ns > TRACE_HEAD_START_NS)
-        elapsed_ns = TRACE_HEAD_START_NS;
-    credit_ns += (int64_t)((double)elapsed_ns * share());
+    double most_ns = (double)TRACE_HEAD_START_NS * share();
+    double earned_ns = earned_until_ns ? (double)(now_ns - earned_until_ns) * share() : most_ns;
+    credit_ns += (int64_t)fmin(earned_ns, most_ns - (double)credit_ns);
     earned_until_ns = now_ns;
 }
 
@@ -48,22 +53,29 @@ static void turn(bool on, bool is_charged) {
 }
 
 static void plan_window(int64_t now_ns) {
-    double luck = (double)(names_checksum(&now_ns, sizeof now_ns, 0) % 1024) / 1024;
-    double cost_ns =
-        (0.5 + luck) * (WINDOW_LAUNCHES * TRACED_LAUNCH_NS + 4.0 * (double)switching_ns);
-    next_window_ns = now_ns + (int64_t)((cost_ns - (double)credit_ns) / share());
+    double cost_ns = window_cost_ns(names_checksum(&now_ns, sizeof now_ns, 0), switching_ns);
+    planner.last.ns = planner.last.ns ? planner.last.ns : root.started_ns;
+    struct moment due = window_plan(&planner, (struct moment){now_ns, launches},
+                                    (cost_ns - (double)credit_ns) / share());
+    pace_ns = window_pace_ns(&planner);
+    next_window_launch = due.launches;
+    next_window_ns = due.ns;
+}
+
+static bool is_window_due(int64_t now_ns) {
+    return launches >= next_window_launch || now_ns >= next_window_ns;
 }
 
 static void reconsider(bool insist) {
     pthread_mutex_lock(&lock);
     int64_t now_ns = clock_now_ns();
     earn(now_ns);
-    bool is_due = now_ns >= next_window_ns;
+    bool is_due = is_window_due(now_ns);
     if (is_off || insist) {
         if (insist || is_due)
             turn(true, !insist);
         if (is_due)
-            next_window_ns = 0;
+            next_window_ns = next_window_launch = 0;
     } else if (!is_due) {
         turn(false, false); /* It was on for one launch that insisted. */
     } else if (credit_ns < 0) {
@@ -73,22 +85,44 @@ static void reconsider(bool insist) {
     pthread_mutex_unlock(&lock);
 }
 
-/* Reading the clock would be a good part of a launch's overhead. */
-static bool is_window_due(int64_t kernels) {
-    static _Thread_local unsigned launches;
-    return (kernels > 1 || launches++ % CLOCK_EVERY_LAUNCHES == 0) &&
-           clock_now_ns() >= next_window_ns;
+/* The clock and a shared count would be a good part of a launch's overhead. Says whether this
+ * launch is one that looks at them. */
+static bool count_launches(int64_t kernels) {
+    static _Thread_local unsigned own_launches;
+    if (kernels <= 1 && own_launches++ % CLOCK_EVERY_LAUNCHES)
+        return false;
+    launches += kernels > 1 ? kernels : CLOCK_EVERY_LAUNCHES;
+    return true;
+}
+
+/* Until the first gap is planned, the pace is the time since this thread's last launch. */
+static int64_t current_pace_ns(void) {
+    static _Thread_local int64_t last_ns;
+    if (pace_ns)
+        return pace_ns;
+    int64_t before_ns = last_ns;
+    last_ns = clock_now_ns();
+    return last_ns - before_ns;
 }
 
 bool sampler_admit(int64_t kernels, bool insist) {
     insist |= root.settings.number[SETTING_TRACE] == TRACE_ALL;
-    if (is_off ? insist || is_window_due(kernels) : !insist && (credit_ns < 0 || next_window_ns))
+    bool looks = count_launches(kernels);
+    if (is_off ? insist || (looks && is_window_due(clock_now_ns()))
+               : !insist && (credit_ns < 0 || next_window_ns))
         reconsider(insist);
     if (is_off)
         return false;
     if (!insist)
-        credit_ns -= kernels * TRACED_LAUNCH_NS;
+        credit_ns -= window_launch_cost_ns(kernels, current_pace_ns());
     return true;
+}
+
+void sampler_tick(void) {
+    if (pthread_mutex_trylock(&lock))
+        return;
+    earn(clock_now_ns());
+    pthread_mutex_unlock(&lock);
 }
 
 void sampler_suspend(void) {

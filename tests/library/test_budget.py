@@ -11,6 +11,7 @@ from harness import (
     edited_copy,
     rows,
     run,
+    tool,
     tool_json,
     value,
     values,
@@ -35,6 +36,20 @@ def test_a_quick_launcher_is_sampled_and_counted_exactly():
     assert (clean["launches"], clean["mean_ns"], clean["est_total_ns"]) == (40000, 2000, 8e7)
     assert 3 <= clean["timed_launches"] < 10000 and "trace off" in done.stderr
     assert (late["timed_launches"], late["counts_source"]) == (3, "sass")
+
+
+@pytest.mark.parametrize("slow_ns, is_rough", [(2500, False), (90000, True)])
+def test_the_report_says_when_a_sampled_time_is_rough(slow_ns, is_rough):
+    quick = "kernel k_clean ns=2000; launch k_clean times=90; sync"
+    slow = f"kernel k_clean ns={slow_ns}; launch k_clean times=10; sync"
+    record(f"repeat 40 {quick}; {slow}", flags=TIGHT)
+    assert ("the time is rough" in tool("report", "run.db").stdout) == is_rough
+
+
+def test_a_slow_start_saves_up_no_more_than_the_head_start():
+    record("launch k_clean times=5", "sleep 2200", "launch k_array times=1500", flags=TIGHT)
+    # At 2.4 to 7 us each, 0.05% of 2 s pays for 143 to 417 launches.
+    assert 140 < by_kernel("run.db")["k_array"]["timed_launches"] < 800
 
 
 def test_a_long_kernel_is_traced_among_quick_ones():

@@ -18,6 +18,15 @@ WITH counted (kernels, sentence, place) AS (
     UNION ALL
     SELECT count(*), 'the launch count may be off, as a graph has conditional nodes', 5
     FROM summary WHERE NOT launches_exact AND _kernel_key IN chosen
+    UNION ALL
+    -- Shapes that matter, were mostly not traced, and whose deviation is over half of their mean.
+    SELECT count(DISTINCT kernel_key),
+           'the time is rough, as launches vary widely and few were timed; use --trace all', 5
+    FROM shapes JOIN (SELECT run_id, total(timed_ns + est_gap_ns) AS run_ns FROM shapes GROUP BY 1)
+        USING (run_id)
+    WHERE gap_launches > timed_launches AND kernel_key IN chosen
+      AND timed_ns_squared * timed_launches > 1.25 * timed_ns * timed_ns
+      AND timed_ns + est_gap_ns > 0.05 * run_ns
 )
 SELECT sentence FROM (
     SELECT 0 AS place, 0 AS kernels,
