@@ -30,6 +30,9 @@ target_link_libraries(app PRIVATE standin_driver cuda_headers Threads::Threads $
 
 if(NOT SPILLSCOPE_SANITIZE)
     add_library(scarce SHARED scarce/scarce.c)
+    add_library(cupti_alone SHARED bench/cupti_alone.c)
+    target_link_libraries(cupti_alone PRIVATE collectors)
+    target_link_options(cupti_alone PRIVATE LINKER:--exclude-libs,ALL)
     # Never run: this keeps the fuzz target compiling, and in clang-tidy's reach.
     add_library(fuzz_code OBJECT fuzz/fuzz_code.c)
 endif()

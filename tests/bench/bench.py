@@ -83,6 +83,7 @@ def prefixes(metrics=METRICS):
     ]
     return {
         "bare": [],
+        "CUPTI alone": ["env", f"CUDA_INJECTION64_PATH={RELEASE}/tests/libcupti_alone.so"],
         "spillscope": [TOOL, "record", "-qf", "-o", "bench.db", "--"],
         "Nsight Systems": nsys
         and [
@@ -159,6 +160,7 @@ def compare(title, command, pattern, rounds, once=(), without=(), metrics=METRIC
                 printed, seconds, _ = measure([*prefix, *command])
                 found = re.search(pattern or "", printed)
                 assert found, f"under {name} it printed: {printed}"
+                assert name != "CUPTI alone" or "instructions" in printed, "it read no counters"
                 figures[name].append(float(found[1]) if pattern else seconds)
                 print(f"  {name}: {figures[name][-1]:.4g}, in {seconds:.1f} s", file=sys.stderr)
         covered.append(value("bench.db", COVERED))
@@ -223,7 +225,7 @@ def graph(rounds):
         [program("hazards"), "graph_replay", 400],
         r"us/replay (\S+)",
         rounds,
-        without=["Nsight Compute"],
+        without=["Nsight Compute", "CUPTI alone"],
     )
 
 
