@@ -84,7 +84,11 @@ def test_gives_way_to_nsight_compute():
 def test_only_ncu_keeps_the_variables_from_its_children(name, inherited):
     shutil.copy(APP, name)
     variables = {"CUDA_INJECTION64_PATH": LIBRARY, "NVTX_INJECTION64_PATH": LIBRARY}
-    child = "system tr '\\0' '\\n' </proc/$$/environ | grep INJECTION64 | cut -d= -f2 | tr -d '\\n'"
+    # The shell's first environment is read, by programs that run without the sanitizer's runtime.
+    child = (
+        "system unset LD_PRELOAD && tr '\\0' '\\n' </proc/$$/environ"
+        " | grep INJECTION64 | cut -d= -f2 | tr -d '\\n'"
+    )
     done = run(f"./{name}", child, env={"LD_PRELOAD": preload_list(), **variables})
     assert done.stdout == inherited
 
