@@ -16,8 +16,11 @@ static bool parse_number(const struct setting *setting, const char *text, long *
 }
 
 /* Not strtod, which follows the program's locale. */
-static bool parse_percent(const struct setting *setting, const char *text, long *number,
-                          struct reason *why) {
+static bool parse_overhead(const struct setting *setting, const char *text, long *number,
+                           struct reason *why) {
+    *number = OVERHEAD_AUTO;
+    if (strcmp(text, "auto") == 0)
+        return true;
     long scale = SETTING_WHOLE / 100;
     const char *at = text;
     for (*number = 0; isdigit((unsigned char)*at) && *number <= SETTING_WHOLE; at++)
@@ -25,7 +28,7 @@ static bool parse_percent(const struct setting *setting, const char *text, long 
     for (at += *at == '.'; isdigit((unsigned char)*at) && scale > 1; at++)
         *number += (*at - '0') * (scale /= 10);
     return (!at[*at == '%'] && *number >= setting->least && *number <= setting->most) ||
-           fail(why, "'%s' is not a percentage from 0.01 to 100", text);
+           fail(why, "'%s' is not a percentage from 0.01 to 100, or auto", text);
 }
 
 static bool parse_choice(const struct setting *setting, const char *text, long *number,
@@ -92,9 +95,10 @@ const struct setting setting_table[SETTING_COUNT] = {
     [SETTING_GRAPHS] = {"graphs", "SPILLSCOPE_GRAPHS", "whole|split", "whole",
                         "split: run a graph's first launches node by node, to measure its kernels",
                         parse_choice, 0, 0},
-    [SETTING_OVERHEAD] = {"overhead", "SPILLSCOPE_OVERHEAD", "PERCENT", "1",
-                          "the share of a long run's time for tracing, and again for measuring",
-                          parse_percent, 1, SETTING_WHOLE},
+    [SETTING_OVERHEAD] =
+        {"overhead", "SPILLSCOPE_OVERHEAD", "PERCENT", "auto",
+         "the share of a run's time for tracing; auto is 1, and more if times vary", parse_overhead,
+         1, SETTING_WHOLE},
     [SETTING_DEADLINE_MS] = {"deadline-ms", "SPILLSCOPE_DEADLINE_MS", "MS", "500",
                              "the longest that one wait for the GPU may hold the program",
                              parse_number, 1, 3600000},

@@ -15,7 +15,7 @@ enum graphs_mode { GRAPHS_WHOLE, GRAPHS_SPLIT };
 enum start_mode { START_AT_ONCE, START_BY_PROGRAM };
 
 /* A percentage is kept in hundredths, so this is all. */
-enum { SETTING_WHOLE = 10000 };
+enum { SETTING_WHOLE = 10000, OVERHEAD_AUTO = 0 };
 
 enum setting_id {
     SETTING_OUTPUT,

@@ -194,6 +194,14 @@ void catalog_reconsider(void) {
     root_unlock();
 }
 
+void catalog_end_postponements(void) {
+    root_lock();
+    FOR_EACH (shape, shapes)
+        if ((*shape)->is_postponed)
+            (*shape)->is_postponed = false;
+    root_unlock();
+}
+
 int64_t catalog_launches(void) {
     int64_t launches = 0;
     root_lock();

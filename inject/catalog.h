@@ -4,6 +4,7 @@
 
 #include "inject/contexts.h"
 #include "inject/estimate.h"
+#include "inject/precision.h"
 
 /* So many plain launches of a shape are traced whatever the budget. */
 enum { FIRST_TIMED_LAUNCHES = 3 };
@@ -38,6 +39,8 @@ struct shape {
 
     _Atomic int64_t launches; /* Outside graphs. */
     atomic_bool settled;      /* No launch needs to ask the policy any more. */
+    atomic_bool is_postponed; /* Nor until the writer's next tick. */
+    atomic_int refusals;      /* Measurements in a row that could not start. */
 
     atomic_int first_launches;
     atomic_bool is_long;      /* Tracing every launch of it costs next to nothing. */
@@ -52,6 +55,7 @@ struct shape {
     int64_t timed_launches, timed_ns, marked_launches, marked_ns;
     double timed_ns_squared;
     struct estimate estimate;
+    struct spread spread;
     struct progress progress;
     struct counters_record *counters;
     struct sass_record *sass;
@@ -65,6 +69,9 @@ struct shape *catalog_shape(struct context *context, CUfunction handle,
 
 /* Makes every shape that can be measured ask the policy again. */
 void catalog_reconsider(void);
+
+/* Makes those that were postponed ask it again. */
+void catalog_end_postponements(void);
 
 /* Of all shapes, outside graphs. */
 int64_t catalog_launches(void);

@@ -4,7 +4,7 @@
 #include <stdbool.h>
 #include <string.h>
 
-enum { STRETCH_LAUNCHES = 512 };
+enum { STRETCH_LAUNCHES = 512, CALM_GAPS = 256 };
 
 static double recent_mean_ns(const struct estimate *estimate) {
     return (estimate->earlier.ns + estimate->current.ns) /
@@ -30,15 +30,28 @@ static double later_share(const struct estimate *estimate, double pace_after_ns)
     return fmin(fmax((pace_ns - before_ns) / (pace_after_ns - before_ns), 0), 1);
 }
 
+/* Says whether a step may be placed within its gap. Not if one has lately been undone at once: then
+ * gaps hide whole bursts, and only the excess beside the bursts that are seen makes up for them. */
+static bool may_place_step(struct estimate *estimate, double before, double after) {
+    int step = !is_step(before, after) ? 0 : after > before ? 1 : -1;
+    if (step && step == -estimate->last_step)
+        estimate->gaps_until_calm = CALM_GAPS;
+    else if (estimate->gaps_until_calm)
+        estimate->gaps_until_calm--;
+    estimate->last_step = step;
+    return !estimate->gaps_until_calm;
+}
+
 static void fill_open_gap(struct estimate *estimate, double pace_after_ns) {
     if (estimate->open_launches == 0)
         return;
     double after = estimate->current.ns / estimate->current.launches;
     double before = estimate->mean_before_ns > 0 ? estimate->mean_before_ns : after;
-    double ns = estimate->open_launches *
-                (before + later_share(estimate, pace_after_ns) * (after - before));
+    bool may_place = may_place_step(estimate, before, after);
+    double share = may_place ? later_share(estimate, pace_after_ns) : 0.5;
+    double ns = estimate->open_launches * (before + share * (after - before));
     /* They cannot have taken longer than the GPU took to get from one side to the other. */
-    if (is_step(before, after))
+    if (may_place && is_step(before, after))
         ns = fmin(ns, fmax(estimate->open_span_ns, estimate->open_launches * fmin(before, after)));
     estimate->filled.launches += estimate->open_launches;
     estimate->filled.ns += ns;

@@ -26,6 +26,8 @@ struct estimate {
     uint64_t current_start_ns, last_end_ns;
     /* From one launch to the next: in the last gap or full stretch, and in the one before. */
     double last_pace_ns, pace_before_ns;
+    int last_step; /* Across the last gap: 1 up, -1 down, or 0. */
+    int gaps_until_calm;
     struct stretch filled;
 };
 

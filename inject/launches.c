@@ -46,7 +46,7 @@ static void begin(const struct call *call, CUfunction handle, struct dimensions 
     struct shape *shape = launch.shape =
         launch.is_counted ? catalog_shape(launch.context, handle, &dimensions) : NULL;
     bool skipped = shape && is_skipped(shape->kernel);
-    if (shape && !skipped && !shape->settled)
+    if (shape && !skipped && !shape->settled && !shape->is_postponed)
         launch.action = measure_begin(launch.context, shape);
     if (launch.action == ACTION_PLAIN)
         measure_admit(launch.context);

@@ -8,6 +8,7 @@
 #include "inject/measure.h"
 #include "inject/notes.h"
 #include "inject/root.h"
+#include "inject/sampler.h"
 #include "inject/timing.h"
 #include "inject/turn.h"
 #include "inject/warm_up.h"
@@ -83,6 +84,7 @@ static void start(void) {
         root.trace_failure = notes_keep(why.text);
         notes_warn("kernels are not timed: %s", why.text);
     }
+    sampler_start();
     pthread_atfork(warm_up_wait, NULL, in_child);
     lifetime_finish_first();
     root.active = true;

@@ -21,6 +21,10 @@ enum { REST_AFTER_LAUNCHES = 30000, MAX_REST_DOUBLINGS = 10 };
 enum { MAX_RETRIES = 10 };
 #define FIRST_RETRY_NS (500 * MILLISECOND)
 
+/* Asking takes locks, and a spent budget or a GPU that is never idle would refuse every launch. So
+ * after this many refusals a shape asks only once in each of the writer's ticks. */
+enum { MAX_REFUSALS = 64 };
+
 #define DECODE_WITHIN_NS SECOND
 #define LULL_NS (200 * MILLISECOND)
 
@@ -216,10 +220,7 @@ static enum action choose_and_start(struct context *context, struct shape *shape
     return failure ? ACTION_PLAIN : choice.action;
 }
 
-enum action measure_begin(struct context *context, struct shape *shape) {
-    enum action action = choose(context, shape).action;
-    if (action == ACTION_PLAIN)
-        return action;
+static enum action try_to_start(struct context *context, struct shape *shape, enum action action) {
     bool is_affordable = sampler_can_afford_measurement();
     if (!is_affordable || !turn_take(true)) {
         note_failure(context, shape, action,
@@ -233,6 +234,20 @@ enum action measure_begin(struct context *context, struct shape *shape) {
     contexts_leave(switched);
     if (action == ACTION_PLAIN)
         end_turn(context);
+    return action;
+}
+
+enum action measure_begin(struct context *context, struct shape *shape) {
+    enum action action = choose(context, shape).action;
+    if (action == ACTION_PLAIN)
+        return action;
+    action = try_to_start(context, shape, action);
+    if (action != ACTION_PLAIN)
+        shape->refusals = 0;
+    else if (shape->refusals < MAX_REFUSALS)
+        shape->refusals++;
+    else
+        shape->is_postponed = true;
     return action;
 }
 

@@ -1,16 +1,17 @@
 /* Keeps tracing within the overhead budget. A program that launches slowly is traced throughout;
- * one that launches quickly is traced in windows of random length. */
+ * one that launches quickly is traced in windows of random length. The automatic budget also pays
+ * for the windows that its estimates need. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
+/* Once the settings are read. */
+void sampler_start(void);
+
 /* Before a launch of `kernels` kernels: turns the trace on or off, and says whether it is on.
  * With `insist` it is turned on whatever the budget. Takes a lock only to change the state. */
 bool sampler_admit(int64_t kernels, bool insist);
-
-/* Keeps the budget up to date while nothing is launched. */
-void sampler_tick(void);
 
 /* Before a launch that is not to be recorded. */
 void sampler_suspend(void);

@@ -26,6 +26,7 @@ struct node {
 };
 
 static struct node *nodes;
+static struct precision precision;
 
 void timing_expect(uint32_t correlation, const struct shape *shape, bool marked) {
     uint64_t entry = (uint64_t)correlation << 32 | (uint64_t)(shape->number + 1) << 1 | marked;
@@ -131,7 +132,14 @@ static void add_time(struct shape *shape, const struct trace_record *record, boo
         shape->timed_ns_squared += (double)duration_ns * (double)duration_ns;
         shape->is_long = shape->timed_ns / shape->timed_launches >= LONG_KERNEL_NS;
         estimate_note_time(&shape->estimate, record->correlation, record->start_ns, duration_ns);
+        if (!shape->is_long)
+            precision_note(&precision, &shape->spread, record->correlation, duration_ns,
+                           (double)shape->timed_ns + shape->estimate.filled.ns);
     }
+}
+
+int64_t timing_longest_gap(int64_t launches) {
+    return precision_longest_gap(&precision, launches);
 }
 
 void timing_deliver(const struct trace_record *record) {

@@ -11,7 +11,6 @@
 #include "inject/measure.h"
 #include "inject/notes.h"
 #include "inject/root.h"
-#include "inject/sampler.h"
 #include "inject/snapshot.h"
 #include "inject/turn.h"
 
@@ -112,7 +111,7 @@ static void tick(void) {
         measure_rest(context, launches);
         measure_retry(context);
     }
-    sampler_tick();
+    catalog_end_postponements();
     if (turn_take(false)) {
         trace_flush(false);
         turn_end();

@@ -124,7 +124,7 @@ def test_a_kernel_that_first_runs_after_the_counters_were_put_away():
     assert kernel["missing_reason"] is None
 
 
-@pytest.mark.parametrize("kind", ["pattern", "late"])
+@pytest.mark.parametrize("kind", ["pattern", "late", "bursts", "rare"])
 def test_a_sampled_total_is_near_a_full_trace(kind):
     hazard("uneven", kind, flags=["--trace", "all"], output="all.db")
     hazard("uneven", kind)
@@ -133,7 +133,7 @@ def test_a_sampled_total_is_near_a_full_trace(kind):
     )
     print(sampled["timed_launches"], sampled["est_total_ns"] / full["est_total_ns"])
     assert full["timed_launches"] == full["launches"] == sampled["launches"] == 400000
-    assert sampled["timed_launches"] < 100000
+    assert sampled["timed_launches"] < 100000 or kind in ("bursts", "rare")
     assert sampled["est_total_ns"] == pytest.approx(full["est_total_ns"], rel=0.03)
 
 

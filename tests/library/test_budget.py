@@ -46,6 +46,29 @@ def test_the_report_says_when_a_sampled_time_is_rough(slow_ns, is_rough):
     assert ("the time is rough" in tool("report", "run.db").stdout) == is_rough
 
 
+def test_only_the_automatic_budget_traces_more_where_times_vary():
+    def timed(slow_ns, *flags):
+        quick = "kernel k_clean ns=200; launch k_clean times=450"
+        slow = f"kernel k_clean ns={slow_ns}; launch k_clean times=50"
+        record(f"repeat 100 {quick}; {slow}", flags=flags)
+        return by_kernel("run.db")["k_clean"]["timed_launches"]
+
+    assert timed(20000) > 49000
+    assert timed(200, "--overhead", "auto") < 40000
+    assert timed(20000, "--overhead", "1") < 40000
+
+
+def test_a_shape_that_was_refused_for_long_is_measured_once_it_can_be():
+    record(
+        "graph begin stream=1",
+        "launch k_spill stream=2 times=500",
+        "graph end stream=1",
+        "repeat 20 sleep 50; launch k_spill stream=2",
+    )
+    kernel = by_kernel("run.db")["k_spill"]
+    assert (kernel["launches"], kernel["missing_reason"]) == (520, None)
+
+
 def test_a_slow_start_saves_up_no_more_than_the_head_start():
     record("launch k_clean times=5", "sleep 2200", "launch k_array times=1500", flags=TIGHT)
     # At 2.4 to 7 us each, 0.05% of 2 s pays for 143 to 417 launches.

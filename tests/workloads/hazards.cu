@@ -341,11 +341,18 @@ static void steady() {
     }
 }
 
-// 400,000 launches. With "pattern" every tenth is slow, and with "late" the last 10,000 are.
+// 400,000 launches, of which the argument says which are slow.
 static void uneven() {
-    bool is_late = !strcmp(argument, "late");
-    for (int i = 0; i < 400000; i++)
-        k_spin<<<1, 1>>>(is_late ? (i >= 390000) * 100000 : (i % 10 == 0) * 20000, nullptr);
+    const struct {
+        const char *name;
+        int (*ns)(int);
+    } patterns[] = {{"pattern", [](int i) { return (i % 10 == 0) * 20000; }},
+                    {"late", [](int i) { return (i >= 390000) * 100000; }},
+                    {"bursts", [](int i) { return (i % 1000 < 100) * 30000; }},
+                    {"rare", [](int i) { return (i % 500 == 0) * 1000000; }}};
+    for (auto &each : patterns)
+        for (int i = 0; i < 400000 && !strcmp(argument, each.name); i++)
+            k_spin<<<1, 1>>>(each.ns(i), nullptr);
 }
 
 // Long after the first measurement, a new kernel.
