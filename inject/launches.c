@@ -8,21 +8,22 @@
 #include "inject/timing.h"
 #include "inject/turn.h"
 
-/* From before this thread's call until after it. */
+/* From before this thread's call until after it. Each use of it is a call to the loader, so it is
+ * copied whole. */
 static _Thread_local struct launch {
     struct context *context;
     struct shape *shape;
     enum action action;
     bool is_counted;
-} launch;
+} pending;
 
 static bool is_skipped(struct kernel *kernel) {
     long skip = root.settings.number[SETTING_SKIP];
     return kernel->skipped < skip && kernel->skipped++ < skip;
 }
 
-static void time_launch(const struct call *call, struct shape *shape, bool skipped) {
-    bool is_measured = launch.action != ACTION_PLAIN;
+static void time_launch(const struct call *call, struct shape *shape, bool is_measured,
+                        bool skipped) {
     bool is_first = !is_measured && !skipped && shape->first_launches < FIRST_TIMED_LAUNCHES &&
                     shape->first_launches++ < FIRST_TIMED_LAUNCHES;
     bool times_all = root.settings.number[SETTING_TRACE] == TRACE_ALL;
@@ -32,19 +33,21 @@ static void time_launch(const struct call *call, struct shape *shape, bool skipp
         catalog_note_untraced(shape, 1, call->data->correlationId);
 }
 
-static void begin(const struct call *call, CUfunction handle, struct dimensions dimensions,
+static void begin(const struct call *call, CUfunction handle, const struct dimensions *dimensions,
                   CUstream stream) {
     stream = call_stream(call, stream);
-    launch = (struct launch){0};
-    if (captures_include(stream))
+    struct launch launch = {0};
+    if (!captures_include(stream)) {
+        launch.is_counted = bounds_include_now();
+        launch.context = contexts_get(contexts_of_stream(call->data->context, stream));
+    }
+    if (!launch.context) {
+        pending = launch;
         return;
-    launch.is_counted = bounds_include_now();
-    launch.context = contexts_get(contexts_of_stream(call->data->context, stream));
-    if (!launch.context)
-        return;
+    }
     contexts_note_stream(launch.context, stream);
     struct shape *shape = launch.shape =
-        launch.is_counted ? catalog_shape(launch.context, handle, &dimensions) : NULL;
+        launch.is_counted ? catalog_shape(launch.context, handle, dimensions) : NULL;
     bool skipped = shape && is_skipped(shape->kernel);
     if (shape && !skipped && !shape->settled && !shape->is_postponed)
         launch.action = measure_begin(launch.context, shape);
@@ -53,9 +56,10 @@ static void begin(const struct call *call, CUfunction handle, struct dimensions 
     if (shape)
         catalog_note_range(shape);
     if (shape && launch.action != ACTION_SASS)
-        time_launch(call, shape, skipped);
+        time_launch(call, shape, launch.action != ACTION_PLAIN, skipped);
     if (!launch.is_counted)
         sampler_suspend();
+    pending = launch;
 }
 
 static void count(struct shape *shape) {
@@ -66,6 +70,7 @@ static void count(struct shape *shape) {
 }
 
 static void after_launch(const struct call *call) {
+    struct launch launch = pending;
     if (launch.is_counted && call->succeeded)
         count(launch.shape);
     else if (launch.shape)
@@ -79,24 +84,24 @@ static void after_launch(const struct call *call) {
 /* The cooperative and per-thread forms start with the same arguments. */
 static void before_kernel(const struct call *call) {
     const cuLaunchCooperativeKernel_params *arguments = call->arguments;
-    begin(call, arguments->f, DIMENSIONS_OF(arguments), arguments->hStream);
+    begin(call, arguments->f, &DIMENSIONS_OF(arguments), arguments->hStream);
 }
 
 static void before_kernel_ex(const struct call *call) {
     const cuLaunchKernelEx_params *arguments = call->arguments;
     const CUlaunchConfig *config = arguments->config ? arguments->config : &(CUlaunchConfig){0};
-    begin(call, arguments->f, DIMENSIONS_OF(config), config->hStream);
+    begin(call, arguments->f, &DIMENSIONS_OF(config), config->hStream);
 }
 
 /* In the oldest forms, earlier calls have set the block's size. */
 static void before_old_form(const struct call *call) {
     const cuLaunch_params *arguments = call->arguments;
-    begin(call, arguments->f, (struct dimensions){0}, NULL);
+    begin(call, arguments->f, &(struct dimensions){0}, NULL);
 }
 
 static void before_old_async_form(const struct call *call) {
     const cuLaunchGridAsync_params *arguments = call->arguments;
-    begin(call, arguments->f, (struct dimensions){0}, arguments->hStream);
+    begin(call, arguments->f, &(struct dimensions){0}, arguments->hStream);
 }
 
 static void before_multi_device(const struct call *call) {
@@ -118,9 +123,10 @@ static void after_multi_device(const struct call *call) {
 }
 
 static void before_copy(const struct call *call) {
-    launch = (struct launch){.context = contexts_find(call->data->context)};
-    if (launch.context)
-        measure_admit(launch.context);
+    struct context *context = contexts_find(call->data->context);
+    if (context)
+        measure_admit(context);
+    pending = (struct launch){.context = context};
 }
 
 const struct hook launch_copy_hook = {0, 0, before_copy, after_launch};
