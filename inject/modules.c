@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/names.h"
+#include "inject/cubin_reader.h"
 #include "inject/notes.h"
 #include "inject/root.h"
 
@@ -22,7 +23,7 @@ void modules_load(CUcontext context, const CUpti_ModuleResourceData *data) {
     *module = (struct module){.context = context,
                               .id = data->moduleId,
                               .bytes = image.size,
-                              .cubin = cubin_read(image, &why)};
+                              .cubin = cubin_reader_read(image, &why)};
     module->checksum =
         module->cubin ? cubin_checksum(module->cubin) : names_checksum(image.data, image.size, 0);
     if (!module->cubin) {

@@ -137,6 +137,17 @@ def test_launches_allocate_nothing_and_memory_stays_flat(grid):
     assert many - few < 10**6 / 20 and large_kb - small_kb < 8000
 
 
+def test_cubins_are_not_read_in_the_heap_of_the_program():
+    def on_main_thread_and_in_all(*work):
+        command, variables = released(*work, LD_PRELOAD=RELEASE / "tests/libscarce.so")
+        words = run(*command, env=variables).stderr.split()
+        return int(words[-3]), int(words[-1])
+
+    before = on_main_thread_and_in_all()
+    after = on_main_thread_and_in_all(*(f"module {n} {cubin('cures.cu')}" for n in (1, 2, 3)))
+    assert after[1] - before[1] > 300 and after[0] - before[0] < 30
+
+
 def test_the_profiler_calls_bound_the_recording_only_when_asked():
     work = [
         "launch k_clean",
