@@ -12,7 +12,6 @@ import os
 import re
 import shutil
 import signal
-import statistics
 import subprocess
 import sys
 import tempfile
@@ -22,8 +21,6 @@ from pathlib import Path
 
 from harness import (
     DATA,
-    RELEASE,
-    WORKLOADS,
     program,
     toolkit,
     toolkit_root,
@@ -31,80 +28,22 @@ from harness import (
     whole_environment,
 )
 from synthetic import as_rank, with_kernels
-
-TOOL = RELEASE / "bin/spillscope"
-METRICS = [
-    "sm__warps_active.avg.pct_of_peak_sustained_active",
-    *(f"smsp__inst_executed_op_local_{kind}.sum" for kind in ("ld", "st")),
-    *(
-        f"l1tex__t_sectors_pipe_lsu_mem_local_op_{kind}.sum"
-        for kind in ("ld", "st", "ld_lookup_miss")
-    ),
-]
-SASS_METRICS = [
-    f"smsp__sass_{name}.sum"
-    for name in (
-        "inst_executed",
-        "inst_executed_op_local_ld",
-        "inst_executed_op_local_st",
-        "sectors_mem_local",
-        "thread_inst_executed_pred_on",
-    )
-]
-OPTIONS = argparse.Namespace()
-COVERED = """
-    SELECT 100 * total(est_total_ns * (achieved_occupancy + local_loads IS NOT NULL))
-           / total(est_total_ns)
-    FROM kernel_summary
-"""
+from training import train, train_long, train_steady
+from ways import (
+    METRICS,
+    OPTIONS,
+    SASS_METRICS,
+    TOOL,
+    available,
+    check_ending,
+    coverage,
+    prefixes,
+    print_table,
+    spread,
+)
 
 
-def find_nsys():
-    places = [f"{stars}host/target-linux-x64/nsys" for stars in ("*/", "*/*/", "*/*/*/")]
-    beside_ncu = [
-        path
-        for root in ("/opt", "/usr/local")
-        for place in places
-        for path in Path(root).glob(place)
-    ]
-    return shutil.which("nsys") or next(iter(beside_ncu), None)
-
-
-def prefixes(metrics=METRICS):
-    nsys = find_nsys()
-    ncu = [
-        "ncu",
-        "--clock-control",
-        "none",
-        "--filter-mode",
-        "per-launch-config",
-        "--launch-count",
-        "1",
-    ]
-    return {
-        "bare": [],
-        "CUPTI alone": ["env", f"CUDA_INJECTION64_PATH={RELEASE}/tests/libcupti_alone.so"],
-        "spillscope": [TOOL, "record", "-qf", "-o", "bench.db", "--"],
-        "Nsight Systems": nsys
-        and [
-            nsys,
-            "profile",
-            "-t",
-            "cuda",
-            "-s",
-            "none",
-            "--cpuctxsw=none",
-            "--cuda-graph-trace=node",
-            "-f",
-            "true",
-            "-o",
-            "bench",
-        ],
-        "Nsight Compute": shutil.which("ncu") and [*ncu, "--metrics", ",".join(metrics)],
-    }
-
-
-def measure(command, **variables):
+def measure(command, name="spillscope", **variables):
     """What it printed, its wall time in seconds, and its peak memory in MB.
 
     The peak is never below this script's own, which a child inherits.
@@ -135,98 +74,40 @@ def measure(command, **variables):
         sys.exit(
             f"{command} took over {OPTIONS.timeout} s; raise --timeout. It printed:\n{printed}"
         )
-    # The nsys inside Nsight Compute records, and then fails to write its report.
-    if process.returncode and "nsys" not in str(command[0]):
-        sys.exit(f"{command} failed:\n{printed}")
+    check_ending(name, process.returncode, printed)
     return printed, seconds, usage.ru_maxrss / 1024
 
 
-def spread(figures):
-    median = statistics.median(figures)
-    return f"{median:.4g} ({min(figures):.4g} to {max(figures):.4g}, n={len(figures)})"
-
-
-def compare(title, command, pattern, rounds, once=(), without=(), metrics=METRICS):
+def compare(title, command, pattern, rounds, ways, metrics=METRICS):
     """The figure is the number that `pattern` finds, or else the wall time."""
-    ways = {
-        name: prefix
-        for name, prefix in prefixes(metrics).items()
-        if prefix is not None and name not in [*without, *OPTIONS.without]
-    }
-    figures, covered = {name: [] for name in ways}, []
-    for number in range(rounds):
-        for name, prefix in ways.items():
-            if number == 0 or name not in once:
-                printed, seconds, _ = measure([*prefix, *command])
-                found = re.search(pattern or "", printed)
-                assert found, f"under {name} it printed: {printed}"
-                assert name != "CUPTI alone" or "instructions" in printed, "it read no counters"
-                figures[name].append(float(found[1]) if pattern else seconds)
-                print(f"  {name}: {figures[name][-1]:.4g}, in {seconds:.1f} s", file=sys.stderr)
-        covered.append(value("bench.db", COVERED))
-    print(
-        f"{title}; covered {min(covered):.1f}%, database {os.path.getsize('bench.db') / 1e6:.2f} MB"
-    )
-    bare = statistics.median(figures["bare"])
-    for name, own in figures.items():
-        median = statistics.median(own)
-        print(
-            f"  {name:15} {spread(own):40} {median / bare:.3f} x  {median - bare:+.3g}", flush=True
-        )
-
-
-def train(rounds):
-    command = [sys.executable, WORKLOADS / "train.py", 100]
-    compare(
-        "train.py 100, ms a step",
-        command,
-        r"([\d.]+) ms/step",
-        rounds,
-        once=["Nsight Compute", "Nsight Systems"],
-    )
-
-
-def train_long(rounds):
-    command = [sys.executable, WORKLOADS / "train.py", 1000]
-    compare(
-        "train.py 1000, ms a step",
-        command,
-        r"([\d.]+) ms/step",
-        rounds,
-        without=["Nsight Compute"],
-        once=["Nsight Systems"],
-    )
+    figures, coverages = {name: [] for name in available(*ways)}, []
+    for _ in range(rounds):
+        for name, own in figures.items():
+            printed, seconds, _ = measure([*prefixes(metrics)[name], *command], name)
+            found = re.search(pattern or "", printed)
+            assert found, f"under {name} it printed: {printed}"
+            own.append(float(found[1]) if pattern else seconds)
+            print(f"  {name}: {own[-1]:.4g}, in {seconds:.1f} s", file=sys.stderr)
+            if name == "spillscope":
+                coverages.append(coverage("bench.db"))
+    print_table(title, figures, coverages)
 
 
 def launches(rounds):
-    compare(
-        "a million empty launches, us each",
-        [program("zoo"), 0, 10**6],
-        r"us/launch (\S+)",
-        rounds,
-        without=["Nsight Compute"],
-    )
+    ways = ["bare", "CUPTI alone", "spillscope", "Nsight Systems"]
+    command = [program("zoo"), 0, 10**6]
+    compare("a million empty launches, us each", command, r"us/launch (\S+)", rounds, ways)
 
 
 def zoo(rounds):
-    compare(
-        "zoo 5, wall seconds",
-        [program("zoo"), 5],
-        None,
-        rounds,
-        without=["Nsight Systems"],
-        metrics=METRICS + SASS_METRICS,
-    )
+    ways = ["bare", "CUPTI alone", "unpatched", "spillscope", "Nsight Compute"]
+    compare("zoo 5, wall seconds", [program("zoo"), 5], None, rounds, ways, METRICS + SASS_METRICS)
 
 
 def graph(rounds):
-    compare(
-        "a graph of 500 nodes, us a replay",
-        [program("hazards"), "graph_replay", 400],
-        r"us/replay (\S+)",
-        rounds,
-        without=["Nsight Compute", "CUPTI alone"],
-    )
+    ways = ["bare", "spillscope", "Nsight Systems"]
+    command = [program("hazards"), "graph_replay", 400]
+    compare("a graph of 500 nodes, us a replay", command, r"us/replay (\S+)", rounds, ways)
 
 
 def memory(_rounds):
@@ -273,7 +154,8 @@ def tool(rounds):
 
 def main():
     parts = {
-        part.__name__: part for part in (tool, zoo, launches, graph, memory, train, train_long)
+        part.__name__: part
+        for part in (tool, zoo, launches, graph, memory, train, train_long, train_steady)
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)

@@ -1,5 +1,7 @@
 /* The least that any CUPTI tool with counters costs: it reads them for one launch and gives them
- * back, and its launch callback then returns at once. Load it by CUDA_INJECTION64_PATH. */
+ * back, and its launch callback then returns at once. Load it by CUDA_INJECTION64_PATH. With
+ * CALLBACK_ALONE set it never reads them, which is the least that counting launches costs. */
+#include <limits.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -43,6 +45,7 @@ __attribute__((visibility("default"))) int InitializeInjection(void) {
     static const CUpti_CallbackId launches[] = {CUPTI_DRIVER_TRACE_CBID_cuLaunchKernel,
                                                 CUPTI_DRIVER_TRACE_CBID_cuLaunchKernelEx};
     CUpti_SubscriberHandle subscriber = NULL;
+    first_correlation = getenv("CALLBACK_ALONE") ? UINT_MAX : 0;
     check(api_load(&api, getenv("SPILLSCOPE_CUPTI"), &why) &&
           CUPTI_CALL(&api, &why, cuptiSubscribe, &subscriber, notify, NULL));
     for (size_t i = 0; i < sizeof launches / sizeof *launches; i++)
