@@ -1,5 +1,5 @@
 /* CUDA requires a program to serialise its calls on one executable graph, so a graph's own fields
- * need the root's lock only where the writer reads them: its listing and its launches. */
+ * need the root's lock only where the writer reads them: its listing. */
 #include "inject/graphs.h"
 
 #include <stdlib.h>
@@ -19,8 +19,8 @@ enum { MAX_SPLIT_LAUNCHES = 8 };
 struct graph {
     CUgraphExec handle;
     struct listing listing;
-    int64_t new_launches, new_untraced_launches;
-    uint32_t last_untraced_correlation;
+    _Atomic int64_t new_launches, new_untraced_launches;
+    _Atomic uint32_t last_untraced_correlation;
     int first_launches; /* Since it last changed; those are always traced. */
     struct split *split;
     int split_launches;
@@ -28,6 +28,14 @@ struct graph {
 };
 
 static struct graph *graphs;
+
+/* So that a launch finds its graph without the lock. A slot is filled under it, and then stays as
+ * it is until that graph is forgotten. A graph whose slots are all taken is found in the table. */
+enum { SHORTCUT_BITS = 10, SHORTCUT_WAYS = 4 };
+static struct shortcut {
+    _Atomic(CUgraphExec) handle;
+    struct graph *graph;
+} shortcuts[SHORTCUT_WAYS << SHORTCUT_BITS];
 
 /* From before this thread's launch until after it. */
 static _Thread_local struct launch {
@@ -38,17 +46,17 @@ static _Thread_local struct launch {
 } launch;
 
 static void count_launches(struct graph *graph) {
-    for (size_t i = 0; graph->new_launches && i < graph->listing.nodes.count; i++) {
+    int64_t launches = atomic_exchange(&graph->new_launches, 0);
+    int64_t untraced = atomic_exchange(&graph->new_untraced_launches, 0);
+    for (size_t i = 0; (launches || untraced) && i < graph->listing.nodes.count; i++) {
         struct shape *shape = graph->listing.nodes.items[i].shape;
         if (!shape || !graph->listing.nodes.items[i].enabled)
             continue;
-        shape->graph_launches += graph->new_launches;
+        shape->graph_launches += launches;
         shape->launches_inexact |= graph->listing.inexact;
-        if (graph->new_untraced_launches)
-            catalog_note_untraced(shape, graph->new_untraced_launches,
-                                  graph->last_untraced_correlation);
+        if (untraced)
+            catalog_note_untraced(shape, untraced, graph->last_untraced_correlation);
     }
-    graph->new_launches = graph->new_untraced_launches = 0;
 }
 
 void graphs_count_launches(void) {
@@ -56,10 +64,27 @@ void graphs_count_launches(void) {
         count_launches(graph);
 }
 
+/* Among the slots for `handle`, the one that holds `held`, or NULL. */
+static struct shortcut *find_shortcut(CUgraphExec handle, CUgraphExec held) {
+    uint64_t mixed = (uintptr_t)handle * 0x9e3779b97f4a7c15U;
+    struct shortcut *slots = &shortcuts[(mixed >> (64 - SHORTCUT_BITS)) * SHORTCUT_WAYS];
+    for (int way = 0; handle && way < SHORTCUT_WAYS; way++)
+        if (slots[way].handle == held)
+            return &slots[way];
+    return NULL;
+}
+
 static struct graph *find(CUgraphExec handle) {
+    struct shortcut *shortcut = find_shortcut(handle, handle);
+    if (shortcut)
+        return shortcut->graph;
     struct graph *graph = NULL;
     root_lock();
     HASH_FIND_PTR(graphs, &handle, graph);
+    if (graph && !find_shortcut(handle, handle) && (shortcut = find_shortcut(handle, NULL))) {
+        shortcut->graph = graph;
+        shortcut->handle = handle;
+    }
     root_unlock();
     return graph;
 }
@@ -80,6 +105,9 @@ static void forget(struct graph *graph) {
         return;
     root_lock();
     count_launches(graph);
+    struct shortcut *shortcut = find_shortcut(graph->handle, graph->handle);
+    if (shortcut)
+        shortcut->handle = NULL;
     if (HASH_ADDED(graph))
         HASH_DEL(graphs, graph);
     root_unlock();
@@ -284,12 +312,11 @@ static void after_launch(const struct call *call) {
         gate_leave(&launch.context->gate);
     if (!launch.graph || !call->succeeded)
         return;
-    root_lock();
     launch.graph->new_launches++;
-    launch.graph->new_untraced_launches += !launch.is_traced;
-    if (!launch.is_traced)
+    if (!launch.is_traced) {
         launch.graph->last_untraced_correlation = call->data->correlationId;
-    root_unlock();
+        launch.graph->new_untraced_launches++;
+    }
 }
 
 const struct hook graph_hooks[] = {
