@@ -21,7 +21,8 @@ struct graph {
     struct listing listing;
     _Atomic int64_t new_launches, new_untraced_launches;
     _Atomic uint32_t last_untraced_correlation;
-    int first_launches; /* Since it last changed; those are always traced. */
+    int first_launches;  /* Since it last changed; those are always traced. */
+    int64_t last_period; /* The sampler's. */
     struct split *split;
     int split_launches;
     UT_hash_handle hh;
@@ -281,6 +282,7 @@ static bool trace(struct graph *graph) {
     /* Only the trace shows what a conditional node runs. */
     bool insist = graph->first_launches < FIRST_TIMED_LAUNCHES || graph->listing.inexact;
     graph->first_launches += graph->first_launches < FIRST_TIMED_LAUNCHES;
+    sampler_note_graph((int64_t)graph->listing.nodes.count, &graph->last_period);
     return sampler_admit((int64_t)graph->listing.nodes.count, insist);
 }
 

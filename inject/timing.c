@@ -138,8 +138,8 @@ static void add_time(struct shape *shape, const struct trace_record *record, boo
     }
 }
 
-int64_t timing_longest_gap(int64_t launches) {
-    return precision_longest_gap(&precision, launches);
+int64_t timing_longest_gap(int64_t launches, int64_t graph_nodes) {
+    return precision_longest_gap(&precision, launches, graph_nodes);
 }
 
 void timing_deliver(const struct trace_record *record) {

@@ -18,7 +18,7 @@ void timing_expect_node(const struct context *context, struct shape *shape,
 /* Before the trace is turned on again. */
 void timing_end_gaps(void);
 
-/* The most launches that a gap should hold, after so many in all. Takes no lock. */
-int64_t timing_longest_gap(int64_t launches);
+/* precision_longest_gap, by the records so far. Takes no lock. */
+int64_t timing_longest_gap(int64_t launches, int64_t graph_nodes);
 
 void timing_deliver(const struct trace_record *record);

@@ -92,6 +92,13 @@ def test_graph_launches_are_sampled_too():
     assert kernel["timed_launches"] < 5000
 
 
+def test_the_trace_is_turned_rarely_around_a_large_graph():
+    large = [GRAPH[0], "launch k_clean stream=1 times=500", GRAPH[2]]
+    done = record("kernel k_clean ns=100", *large, "graph launch times=400", STANDIN_LOG=1)
+    assert 400 / 24 / 2 < done.stderr.count("trace off") <= 400 / 24 + 1
+    assert by_kernel("run.db")["k_clean"]["launches"] == 200000
+
+
 def test_trace_all_times_every_launch_and_patches_none():
     done = record("launch k_spill times=20000", flags=[*TIGHT, "--trace", "all"], STANDIN_LOG=1)
     kernel = by_kernel("run.db")["k_spill"]
