@@ -10,18 +10,21 @@ static const struct hook *hooks[CUPTI_DRIVER_TRACE_CBID_SIZE];
 static _Thread_local struct thread_state {
     bool in_library; /* CUPTI calls back for the calls that a callback makes, too. */
     int depth;       /* Only the outermost of nested driver calls is the program's. */
+    char memo[CALL_MEMO_BYTES];
 } thread;
 
-static void notify_call(CUpti_CallbackId id, const CUpti_CallbackData *data) {
+static void notify_call(struct thread_state *own, CUpti_CallbackId id,
+                        const CUpti_CallbackData *data) {
     const struct hook *hook = id < COUNT_OF(hooks) ? hooks[id] : NULL;
     if (!hook)
         return;
     bool entering = data->callbackSite == CUPTI_API_ENTER;
-    if (entering ? thread.depth++ > 0 : thread.depth == 0 || --thread.depth > 0)
+    if (entering ? own->depth++ > 0 : own->depth == 0 || --own->depth > 0)
         return;
     struct call call = {
         .data = data,
         .arguments = data->functionParams,
+        .memo = own->memo,
         .per_thread = id == hook->per_thread_id,
         .succeeded = !entering && *(const CUresult *)data->functionReturnValue == CUDA_SUCCESS,
     };
@@ -36,13 +39,15 @@ static void CUPTIAPI notify(void *user, CUpti_CallbackDomain domain, CUpti_Callb
     if (!root.active)
         return;
     int saved_errno = errno;
-    bool was_in_library = thread.in_library;
-    thread.in_library = true;
+    /* Volatile, or the compiler asks the loader for the address at each use. */
+    struct thread_state *volatile own = &thread;
+    bool was_in_library = own->in_library;
+    own->in_library = true;
     if (domain == CUPTI_CB_DOMAIN_RESOURCE)
         resources_notify(id, data);
     else if (domain == CUPTI_CB_DOMAIN_DRIVER_API && !was_in_library)
-        notify_call(id, data);
-    thread.in_library = was_in_library;
+        notify_call(own, id, data);
+    own->in_library = was_in_library;
     errno = saved_errno;
 }
 

@@ -8,14 +8,17 @@
 #include "inject/timing.h"
 #include "inject/turn.h"
 
-/* From before this thread's call until after it. Each use of it is a call to the loader, so it is
- * copied whole. */
-static _Thread_local struct launch {
+struct launch {
     struct context *context;
     struct shape *shape;
     enum action action;
     bool is_counted;
-} pending;
+};
+
+static void remember(const struct call *call, const struct launch *launch) {
+    _Static_assert(sizeof *launch <= CALL_MEMO_BYTES, "it must fit");
+    memcpy(call->memo, launch, sizeof *launch);
+}
 
 static bool is_skipped(struct kernel *kernel) {
     long skip = root.settings.number[SETTING_SKIP];
@@ -42,7 +45,7 @@ static void begin(const struct call *call, CUfunction handle, const struct dimen
         launch.context = contexts_get(contexts_of_stream(call->data->context, stream));
     }
     if (!launch.context) {
-        pending = launch;
+        remember(call, &launch);
         return;
     }
     contexts_note_stream(launch.context, stream);
@@ -59,7 +62,7 @@ static void begin(const struct call *call, CUfunction handle, const struct dimen
         time_launch(call, shape, launch.action != ACTION_PLAIN, skipped);
     if (!launch.is_counted)
         sampler_suspend();
-    pending = launch;
+    remember(call, &launch);
 }
 
 static void count(struct shape *shape) {
@@ -70,7 +73,8 @@ static void count(struct shape *shape) {
 }
 
 static void after_launch(const struct call *call) {
-    struct launch launch = pending;
+    struct launch launch;
+    memcpy(&launch, call->memo, sizeof launch);
     if (launch.is_counted && call->succeeded)
         count(launch.shape);
     else if (launch.shape)
@@ -126,7 +130,7 @@ static void before_copy(const struct call *call) {
     struct context *context = contexts_find(call->data->context);
     if (context)
         measure_admit(context);
-    pending = (struct launch){.context = context};
+    remember(call, &(struct launch){.context = context});
 }
 
 const struct hook launch_copy_hook = {0, 0, before_copy, after_launch};
