@@ -21,9 +21,10 @@ enum { LEAST_GAP_REPLAYS = 24 };
 static double need_of(const struct precision *precision, const struct spread *spread,
                       double total_ns) {
     double scale = fmax(1, LEAST_SHARE * precision->traced_ns / fmax(spread->traced_ns, 1));
+    double block_records = fmax(precision->usual_records, BLOCK_RECORDS);
     double error = STANDARD_ERROR * scale;
     return spread->recent_squares /
-           fmax(BLOCK_RECORDS * 2 * error * error * total_ns * spread->recent_ns, 1);
+           fmax(block_records * 2 * error * error * total_ns * spread->recent_ns, 1);
 }
 
 static void end_block(struct spread *spread, int64_t next_block) {
@@ -42,6 +43,8 @@ void precision_note(struct precision *precision, struct spread *spread, uint32_t
                     int64_t duration_ns, double total_ns) {
     /* The nodes of a graph share a correlation, and are traced together or not at all. */
     if (precision->records_left <= 0 && correlation != precision->last_correlation) {
+        double records = (double)(BLOCK_RECORDS - precision->records_left);
+        precision->usual_records += (records - precision->usual_records) / 2;
         /* Of many lengths, since blocks as long as a pattern's period would all be alike. */
         precision->records_left = BLOCK_RECORDS / 2 + precision->block * 37 % BLOCK_RECORDS;
         if (++precision->block % ROUND_BLOCKS == 0) {

@@ -18,6 +18,7 @@ struct spread {
 struct precision {
     int64_t block, records_left;
     uint32_t last_correlation;
+    double usual_records; /* Of a block, about: a graph can make it much longer. */
     double traced_ns;
     /* Windows for each launch: the most that a shape has asked for in this round, and the last. */
     _Atomic double need, last_need;
