@@ -70,6 +70,13 @@ if(SPILLSCOPE_LIBRARY)
         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
         LINK_DEPENDS ${PROJECT_SOURCE_DIR}/inject/exports.map)
     target_link_libraries(library PRIVATE schedule collectors)
+    # A launch passes through a dozen files, after the driver has had the instruction cache.
+    include(CheckIPOSupported)
+    check_ipo_supported(RESULT has_lto LANGUAGES C)
+    if(has_lto)
+        target_compile_options(library PRIVATE -flto)
+        target_link_options(library PRIVATE -flto)
+    endif()
     # nodelete: its thread and callbacks must outlive a dlclose.
     target_link_options(library PRIVATE
         LINKER:--version-script=${PROJECT_SOURCE_DIR}/inject/exports.map LINKER:-z,nodelete)

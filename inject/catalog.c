@@ -159,8 +159,9 @@ static bool identify(CUfunction handle, CUfunction *function, CUmodule *module,
     return api->cuFuncGetName(symbol, *function) == CUDA_SUCCESS && *symbol;
 }
 
-static struct shape *meet(struct context *context, CUfunction handle,
-                          const struct dimensions *dimensions, struct kernel *kernel) {
+OFF_USUAL_PATH static struct shape *meet(struct context *context, CUfunction handle,
+                                         const struct dimensions *dimensions,
+                                         struct kernel *kernel) {
     CUfunction function = NULL;
     CUmodule module = NULL;
     const char *symbol = NULL;

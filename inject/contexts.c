@@ -37,10 +37,8 @@ static struct device *adopt_device(struct device **fresh) {
     return device;
 }
 
-struct context *contexts_get(CUcontext handle) {
-    struct context *context = contexts_find(handle);
-    if (context || !handle)
-        return context;
+OFF_USUAL_PATH static struct context *meet(CUcontext handle) {
+    struct context *context = NULL;
     struct context *fresh = calloc(1, sizeof *fresh);
     struct device *device = calloc(1, sizeof *device);
     CUdevice ordinal = 0;
@@ -64,6 +62,11 @@ struct context *contexts_get(CUcontext handle) {
     free(fresh);
     free(device);
     return context;
+}
+
+struct context *contexts_get(CUcontext handle) {
+    struct context *context = contexts_find(handle);
+    return context || !handle ? context : meet(handle);
 }
 
 static bool is_default_stream(CUstream stream) {

@@ -11,11 +11,7 @@ static bool is_closed(enum gate_state state) {
     return state == GATE_CLOSED || state == GATE_PREPARING;
 }
 
-void gate_enter(struct gate *gate) {
-    gate->calls_inside++;
-    enum gate_state state = gate->state;
-    if (state == GATE_OPEN)
-        return;
+OFF_USUAL_PATH static void wait_or_intrude(struct gate *gate, enum gate_state state) {
     for (struct patience patience = turn_patience(); is_closed(state);) {
         gate->calls_inside--;
         bool waited = true;
@@ -28,6 +24,13 @@ void gate_enter(struct gate *gate) {
     }
     if (state != GATE_OPEN)
         gate->intrusions++;
+}
+
+void gate_enter(struct gate *gate) {
+    gate->calls_inside++;
+    enum gate_state state = gate->state;
+    if (state != GATE_OPEN)
+        wait_or_intrude(gate, state);
 }
 
 void gate_leave(struct gate *gate) {

@@ -49,26 +49,17 @@ static void make_cache_key(void) {
 }
 
 static struct cached *cache_set(struct key key) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    if (!cache) {
-        pthread_once(&once, make_cache_key);
-        cache = has_cache_key ? calloc(CACHE_WAYS << CACHE_BITS, sizeof *cache) : NULL;
-        if (!cache)
-            return NULL;
-        pthread_setspecific(cache_key, cache);
-    }
     uint64_t mixed = ((uintptr_t)key.handle ^ (uintptr_t)key.context << 7) * 0x9e3779b97f4a7c15U;
-    return &cache[(mixed >> (64 - CACHE_BITS)) * CACHE_WAYS];
+    struct cached *entries = cache;
+    return entries ? &entries[(mixed >> (64 - CACHE_BITS)) * CACHE_WAYS] : NULL;
 }
 
-struct kernel *handles_get(CUcontext context, CUfunction handle) {
-    struct key key = key_of(context, handle);
+OFF_USUAL_PATH static struct kernel *look_up(struct key key) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, make_cache_key);
+    if (!cache && has_cache_key && (cache = calloc(CACHE_WAYS << CACHE_BITS, sizeof *cache)))
+        pthread_setspecific(cache_key, cache);
     struct cached *set = cache_set(key);
-    for (int way = 0; set && way < CACHE_WAYS; way++)
-        if (set[way].key.handle == handle && set[way].key.context == context &&
-            set[way].generation == generation)
-            return set[way].kernel;
-
     struct binding *binding = NULL;
     root_lock();
     HASH_FIND(hh, bindings, &key, sizeof key, binding);
@@ -79,6 +70,16 @@ struct kernel *handles_get(CUcontext context, CUfunction handle) {
     }
     root_unlock();
     return kernel;
+}
+
+struct kernel *handles_get(CUcontext context, CUfunction handle) {
+    struct key key = key_of(context, handle);
+    const struct cached *set = cache_set(key);
+    for (int way = 0; set && way < CACHE_WAYS; way++)
+        if (set[way].key.handle == handle && set[way].key.context == context &&
+            set[way].generation == generation)
+            return set[way].kernel;
+    return look_up(key);
 }
 
 void handles_put(CUcontext context, CUfunction handle, struct kernel *kernel) {

@@ -36,8 +36,8 @@ static void time_launch(const struct call *call, struct shape *shape, bool is_me
         catalog_note_untraced(shape, 1, call->data->correlationId);
 }
 
-static void begin(const struct call *call, CUfunction handle, const struct dimensions *dimensions,
-                  CUstream stream) {
+__attribute__((flatten)) static void begin(const struct call *call, CUfunction handle,
+                                           const struct dimensions *dimensions, CUstream stream) {
     stream = call_stream(call, stream);
     struct launch launch = {0};
     if (!captures_include(stream)) {

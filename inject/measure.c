@@ -237,7 +237,7 @@ static enum action try_to_start(struct context *context, struct shape *shape, en
     return action;
 }
 
-enum action measure_begin(struct context *context, struct shape *shape) {
+OFF_USUAL_PATH enum action measure_begin(struct context *context, struct shape *shape) {
     enum action action = choose(context, shape).action;
     if (action == ACTION_PLAIN)
         return action;
@@ -251,7 +251,7 @@ enum action measure_begin(struct context *context, struct shape *shape) {
     return action;
 }
 
-void measure_end(struct context *context, bool launched) {
+OFF_USUAL_PATH void measure_end(struct context *context, bool launched) {
     struct measurement *measurement = &context->measurement;
     measurement->launch_failed = !launched;
     measurement->launched_ns = clock_now_ns();
@@ -266,14 +266,19 @@ void measure_end(struct context *context, bool launched) {
     end_turn(context);
 }
 
+OFF_USUAL_PATH static void end_overdue(struct context *context) {
+    if (!turn_take(false))
+        return;
+    bool switched = contexts_visit(context->handle);
+    if (context->measurement.shape)
+        quiet_down(context, FOR_LAUNCH);
+    contexts_leave(switched);
+    end_turn(context);
+}
+
 void measure_admit(struct context *context) {
-    if (context->gate.state == GATE_OVERDUE && turn_take(false)) {
-        bool switched = contexts_visit(context->handle);
-        if (context->measurement.shape)
-            quiet_down(context, FOR_LAUNCH);
-        contexts_leave(switched);
-        end_turn(context);
-    }
+    if (context->gate.state == GATE_OVERDUE)
+        end_overdue(context);
     gate_enter(&context->gate);
 }
 

@@ -7,6 +7,7 @@
 
 #include "base/containers.h"
 #include "base/log.h"
+#include "inject/root.h"
 
 enum { MAX_WARNINGS = 32 };
 
@@ -20,7 +21,7 @@ static struct note *notes;
 static const char *warnings[MAX_WARNINGS];
 static size_t warning_count;
 
-const char *notes_copy(const char *text) {
+OFF_USUAL_PATH const char *notes_copy(const char *text) {
     size_t size = strlen(text);
     struct note *note = NULL;
     pthread_mutex_lock(&lock);

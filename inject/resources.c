@@ -15,7 +15,7 @@ static void unload(CUcontext context, const CUpti_ModuleResourceData *module) {
     root_unlock();
 }
 
-void resources_notify(CUpti_CallbackId id, const CUpti_ResourceData *data) {
+OFF_USUAL_PATH void resources_notify(CUpti_CallbackId id, const CUpti_ResourceData *data) {
     struct context *context = NULL;
     switch (id) {
     case CUPTI_CBID_RESOURCE_CU_INIT_FINISHED: /* Its data is NULL. */

@@ -61,7 +61,7 @@ static void open_window(struct moment now) {
     windows_open(&windows, now, names_checksum(&now, sizeof now, 0));
 }
 
-static void reconsider(bool insist) {
+OFF_USUAL_PATH static void reconsider(bool insist) {
     pthread_mutex_lock(&lock);
     struct moment now = this_moment();
     if (windows.due_ns) {
@@ -120,7 +120,7 @@ void sampler_note_graph(int64_t nodes, int64_t *last_period) {
     *last_period = period;
 }
 
-void sampler_suspend(void) {
+OFF_USUAL_PATH void sampler_suspend(void) {
     if (is_off)
         return;
     pthread_mutex_lock(&lock);
