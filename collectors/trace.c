@@ -14,7 +14,9 @@ static struct {
     pthread_mutex_t lock;
     bool started;
     int pauses;
-    _Atomic int64_t dropped;
+    atomic_bool wants_copies;
+    bool has_copies;
+    _Atomic int64_t dropped, turns, slots;
 } trace = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size, size_t *max_records) {
@@ -45,17 +47,48 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
                                  size_t used) {
     (void)size;
     CUpti_Activity *record = NULL;
-    while (used && trace.api->cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS)
+    int64_t records = 0;
+    for (; used && trace.api->cuptiActivityGetNextRecord(buffer, used, &record) == CUPTI_SUCCESS;
+         records++)
         if (record->kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL)
             deliver_kernel((const CUpti_ActivityKernel9 *)record);
+    trace.slots += records;
     size_t dropped = 0;
     if (trace.api->cuptiActivityGetNumDroppedRecords(context, stream, &dropped) == CUPTI_SUCCESS)
         trace.dropped += (int64_t)dropped;
     free(buffer);
 }
 
+/* A failure costs device memory at worst. */
+static void turn_copies(bool on) {
+    if (on == trace.has_copies)
+        return;
+    __typeof__(cuptiActivityEnable) *turn =
+        on ? trace.api->cuptiActivityEnable : trace.api->cuptiActivityDisable;
+    turn(CUPTI_ACTIVITY_KIND_MEMSET);
+    turn(CUPTI_ACTIVITY_KIND_MEMCPY);
+    trace.has_copies = on;
+}
+
 static bool enable(struct reason *why) {
-    return CUPTI_CALL(trace.api, why, cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    trace.turns++;
+    turn_copies(trace.wants_copies);
+    bool enabled =
+        CUPTI_CALL(trace.api, why, cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    turn_copies(enabled && trace.has_copies);
+    trace.turns += enabled ? 1 : 3;
+    return enabled;
+}
+
+static bool disable(struct reason *why) {
+    if (trace_is_off_after(trace.turns))
+        return true;
+    trace.turns++;
+    bool disabled =
+        CUPTI_CALL(trace.api, why, cuptiActivityDisable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    turn_copies(!disabled && trace.has_copies);
+    trace.turns += disabled ? 1 : 3;
+    return disabled;
 }
 
 bool trace_start(const struct api *api, void (*deliver)(const struct trace_record *record),
@@ -70,9 +103,7 @@ bool trace_start(const struct api *api, void (*deliver)(const struct trace_recor
 
 bool trace_pause(struct reason *why) {
     pthread_mutex_lock(&trace.lock);
-    bool paused =
-        !trace.started || trace.pauses ||
-        CUPTI_CALL(trace.api, why, cuptiActivityDisable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+    bool paused = trace.pauses || disable(why);
     trace.pauses += paused;
     pthread_mutex_unlock(&trace.lock);
     return paused;
@@ -83,6 +114,27 @@ bool trace_resume(struct reason *why) {
     bool resumed = --trace.pauses || !trace.started || enable(why);
     pthread_mutex_unlock(&trace.lock);
     return resumed;
+}
+
+void trace_include_copies(void) {
+    if (trace.wants_copies)
+        return;
+    pthread_mutex_lock(&trace.lock);
+    turn_copies(trace_is_on_after(trace.turns));
+    trace.wants_copies = true;
+    pthread_mutex_unlock(&trace.lock);
+}
+
+int64_t trace_turns(void) {
+    return trace.turns;
+}
+
+int64_t trace_slots_used(void) {
+    return trace.slots;
+}
+
+void trace_expect_slots(int64_t count) {
+    trace.slots += count;
 }
 
 void trace_flush(bool everything) {

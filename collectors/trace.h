@@ -22,6 +22,26 @@ bool trace_start(const struct api *api, void (*deliver)(const struct trace_recor
 bool trace_pause(struct reason *why);
 bool trace_resume(struct reason *why);
 
+/* From now on, fills and copies are traced with the kernels, and their records dropped. Those in a
+ * graph take device memory in any case, and CUPTI gives it back only if they are traced. */
+void trace_include_copies(void);
+
+/* Grows by one as the trace starts to turn on or off, and again once it has. */
+int64_t trace_turns(void);
+
+static inline bool trace_is_off_after(int64_t turns) {
+    return turns % 4 == 0;
+}
+
+static inline bool trace_is_on_after(int64_t turns) {
+    return turns % 4 == 2;
+}
+
+/* Each record has a slot in device memory for its times. Since records come late, this counts both
+ * those that were expected and those that came. */
+int64_t trace_slots_used(void);
+void trace_expect_slots(int64_t count);
+
 /* Delivers the finished records; with `everything`, those of unfinished kernels too. */
 void trace_flush(bool everything);
 

@@ -4,15 +4,18 @@
 
 #include <stdlib.h>
 
+#include "collectors/trace.h"
 #include "inject/bounds.h"
 #include "inject/callbacks.h"
 #include "inject/captures.h"
 #include "inject/graph_listing.h"
 #include "inject/measure.h"
 #include "inject/notes.h"
+#include "inject/replays.h"
 #include "inject/root.h"
 #include "inject/sampler.h"
 #include "inject/split.h"
+#include "inject/timing.h"
 
 enum { MAX_SPLIT_LAUNCHES = 8 };
 
@@ -21,8 +24,8 @@ struct graph {
     struct listing listing;
     _Atomic int64_t new_launches, new_untraced_launches;
     _Atomic uint32_t last_untraced_correlation;
-    int first_launches;  /* Since it last changed; those are always traced. */
-    int64_t last_period; /* The sampler's. */
+    int first_launches; /* Since it last changed; those are always traced. */
+    struct replays replays;
     struct split *split;
     int split_launches;
     UT_hash_handle hh;
@@ -41,8 +44,8 @@ static struct shortcut {
 /* From before this thread's launch until after it. */
 static _Thread_local struct launch {
     struct context *context;
-    struct graph *graph; /* NULL if the launch is not to be counted. */
-    bool is_traced;
+    struct graph *graph; /* NULL if it is not known. */
+    bool is_recorded, is_timed;
     CUresult split_result;
 } launch;
 
@@ -123,6 +126,13 @@ static bool may_split(const struct listing *listing) {
         if (!node->shape || node->shape->kernel->communicates)
             return false;
     return !listing->inexact;
+}
+
+/* The trace is never turned during a capture, so a launch tries again. */
+static void include_copies(const struct call *call) {
+    (void)call;
+    if (!captures_any_open())
+        trace_include_copies();
 }
 
 /* Every form starts with these two arguments. */
@@ -282,7 +292,6 @@ static bool trace(struct graph *graph) {
     /* Only the trace shows what a conditional node runs. */
     bool insist = graph->first_launches < FIRST_TIMED_LAUNCHES || graph->listing.inexact;
     graph->first_launches += graph->first_launches < FIRST_TIMED_LAUNCHES;
-    sampler_note_graph((int64_t)graph->listing.nodes.count, &graph->last_period);
     return sampler_admit((int64_t)graph->listing.nodes.count, insist);
 }
 
@@ -293,18 +302,28 @@ static void before_launch(const struct call *call) {
                                   ? NULL
                                   : contexts_get(contexts_of_stream(call->data->context, stream));
     bool is_recorded = context && bounds_include_now();
-    struct graph *graph = is_recorded ? find(arguments->hGraph) : NULL;
-    if (graph && wants_split(graph) && run_split(graph, call, context->handle, stream))
+    struct graph *graph = context ? find(arguments->hGraph) : NULL;
+    if (graph && is_recorded && wants_split(graph) &&
+        run_split(graph, call, context->handle, stream))
         return;
-    launch = (struct launch){context, graph, false, CUDA_SUCCESS};
+    launch = (struct launch){.context = context, .graph = graph, .is_recorded = is_recorded};
     if (!context)
         return;
     contexts_note_stream(context, stream);
     measure_admit(context);
-    if (graph)
-        launch.is_traced = trace(graph);
-    else if (!is_recorded)
+    include_copies(call);
+    uint32_t correlation = call->data->correlationId;
+    if (!graph) {
+        sampler_insist(); /* Nothing says that it is safe to replay untraced. */
+        if (!is_recorded)
+            timing_ignore_replay(correlation);
+        return;
+    }
+    if (!is_recorded)
         sampler_suspend();
+    launch.is_timed =
+        replays_begin(&graph->replays, correlation, (int64_t)graph->listing.nodes.count,
+                      is_recorded && trace(graph));
 }
 
 static void after_launch(const struct call *call) {
@@ -314,18 +333,21 @@ static void after_launch(const struct call *call) {
         gate_leave(&launch.context->gate);
     if (!launch.graph || !call->succeeded)
         return;
+    replays_end(&launch.graph->replays, call->data->correlationId, launch.is_timed);
+    if (!launch.is_recorded)
+        return;
     launch.graph->new_launches++;
-    if (!launch.is_traced) {
+    if (!launch.is_timed) {
         launch.graph->last_untraced_correlation = call->data->correlationId;
         launch.graph->new_untraced_launches++;
     }
 }
 
 const struct hook graph_hooks[] = {
-    {DRIVER_CALL(cuGraphInstantiate), NULL, after_instantiate},
-    {DRIVER_CALL(cuGraphInstantiate_v2), NULL, after_instantiate},
-    {DRIVER_CALL(cuGraphInstantiateWithFlags), NULL, after_instantiate},
-    {DRIVER_CALL_ON_STREAM(cuGraphInstantiateWithParams), NULL, after_instantiate},
+    {DRIVER_CALL(cuGraphInstantiate), include_copies, after_instantiate},
+    {DRIVER_CALL(cuGraphInstantiate_v2), include_copies, after_instantiate},
+    {DRIVER_CALL(cuGraphInstantiateWithFlags), include_copies, after_instantiate},
+    {DRIVER_CALL_ON_STREAM(cuGraphInstantiateWithParams), include_copies, after_instantiate},
     {DRIVER_CALL(cuGraphExecDestroy), before_destroy, NULL},
     {DRIVER_CALL(cuGraphExecUpdate), NULL, after_update},
     {DRIVER_CALL(cuGraphExecUpdate_v2), NULL, after_update},

@@ -7,10 +7,6 @@ enum { BLOCK_RECORDS = 64, USUAL_BLOCKS = 8, MEMORY_BLOCKS = 128, ROUND_BLOCKS =
 /* No spread foretells a change that lasts, so no gap is more than this part of the run so far. */
 enum { GAPS_IN_RUN = 32 };
 
-/* Turning the trace off and on makes a graph's next replays as much slower as tracing a dozen
- * would. So a gap has at least twice as many. */
-enum { LEAST_GAP_REPLAYS = 24 };
-
 #define STANDARD_ERROR 0.008
 
 /* A shape with less of the GPU's time than this is allowed the error of one that has as much. */
@@ -65,10 +61,8 @@ void precision_note(struct precision *precision, struct spread *spread, uint32_t
     spread->traced_ns += (double)duration_ns;
 }
 
-int64_t precision_longest_gap(const struct precision *precision, int64_t launches,
-                              int64_t graph_nodes) {
+int64_t precision_longest_gap(const struct precision *precision, int64_t launches) {
     double need = fmax(precision->need, precision->last_need);
-    double least = (double)graph_nodes * LEAST_GAP_REPLAYS;
-    double most = fmax((double)launches / GAPS_IN_RUN, least);
-    return need * least > 1 ? 0 : (int64_t)(need * most > 1 ? 1 / need : most);
+    int64_t most = launches / GAPS_IN_RUN;
+    return need * (double)most > 1 ? (int64_t)(1 / need) : most;
 }

@@ -28,7 +28,5 @@ struct precision {
 void precision_note(struct precision *precision, struct spread *spread, uint32_t correlation,
                     int64_t duration_ns, double total_ns);
 
-/* In launches of all shapes, of which there have been `launches`; 0 if there should be no gap.
- * `graph_nodes` are those of the graphs in use. Needs no lock. */
-int64_t precision_longest_gap(const struct precision *precision, int64_t launches,
-                              int64_t graph_nodes);
+/* In launches of all shapes, of which there have been `launches`. Needs no lock. */
+int64_t precision_longest_gap(const struct precision *precision, int64_t launches);

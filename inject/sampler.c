@@ -21,9 +21,6 @@ static atomic_bool is_off;
 static _Atomic int64_t launches, measurement_ns;
 static struct windows windows;
 
-/* A period ends when a gap does. The nodes are those of the graphs launched in it, each once. */
-static _Atomic int64_t period = 1, graph_nodes, last_graph_nodes;
-
 void sampler_start(void) {
     long overhead = root.settings.number[SETTING_OVERHEAD];
     windows_start(&windows,
@@ -32,10 +29,8 @@ void sampler_start(void) {
 }
 
 static int64_t longest_gap(void) {
-    if (root.settings.number[SETTING_OVERHEAD] != OVERHEAD_AUTO)
-        return INT64_MAX;
-    int64_t nodes = graph_nodes;
-    return timing_longest_gap(launches, nodes > last_graph_nodes ? nodes : last_graph_nodes);
+    return root.settings.number[SETTING_OVERHEAD] == OVERHEAD_AUTO ? timing_longest_gap(launches)
+                                                                   : INT64_MAX;
 }
 
 static struct moment this_moment(void) {
@@ -68,11 +63,8 @@ OFF_USUAL_PATH static void reconsider(bool insist) {
         /* In a gap, it is on for no more than a launch that insists. */
         bool is_due = windows_is_due(&windows, now, longest_gap());
         turn(insist || is_due, is_due && !insist);
-        if (is_due) {
+        if (is_due)
             open_window(now);
-            last_graph_nodes = atomic_exchange(&graph_nodes, 0);
-            period++;
-        }
     } else if (is_off || insist) {
         turn(true, false);
     } else if (windows.left_ns < 0) {
@@ -114,10 +106,9 @@ bool sampler_admit(int64_t kernels, bool insist) {
     return true;
 }
 
-void sampler_note_graph(int64_t nodes, int64_t *last_period) {
-    if (*last_period != period)
-        graph_nodes += nodes;
-    *last_period = period;
+void sampler_insist(void) {
+    if (is_off)
+        reconsider(true);
 }
 
 OFF_USUAL_PATH void sampler_suspend(void) {

@@ -13,8 +13,8 @@ void sampler_start(void);
  * With `insist` it is turned on whatever the budget. Takes a lock only to change the state. */
 bool sampler_admit(int64_t kernels, bool insist);
 
-/* Before that, for a graph. `last_period` is the graph's own, and starts as 0. */
-void sampler_note_graph(int64_t nodes, int64_t *last_period);
+/* Turns the trace on for one launch that sampler_admit has refused, or that is not recorded. */
+void sampler_insist(void);
 
 /* Before a launch that is not to be recorded. */
 void sampler_suspend(void);

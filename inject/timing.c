@@ -13,6 +13,11 @@ enum { LONG_KERNEL_NS = 2000000 };
 enum { SLOTS = 1 << 17, NEIGHBOURHOOD = 16 };
 static _Atomic uint64_t awaited[SLOTS];
 
+/* The correlations of ignored replays, plus one; the newest of each set first. Under the root's
+ * lock. */
+enum { IGNORED_SETS = 4093, IGNORED_WAYS = 4 };
+static uint64_t ignored[IGNORED_SETS][IGNORED_WAYS];
+
 struct node_key {
     uint64_t symbol_checksum;
     uint32_t context_id;
@@ -30,6 +35,7 @@ static struct precision precision;
 
 void timing_expect(uint32_t correlation, const struct shape *shape, bool marked) {
     uint64_t entry = (uint64_t)correlation << 32 | (uint64_t)(shape->number + 1) << 1 | marked;
+    trace_expect_slots(1);
     for (uint32_t i = 0; i < NEIGHBOURHOOD; i++) {
         uint64_t empty = 0;
         if (atomic_compare_exchange_strong(&awaited[(correlation + i) % SLOTS], &empty, entry))
@@ -78,7 +84,24 @@ void timing_expect_node(const struct context *context, struct shape *shape,
     add_node(key_of(context->id, shape->kernel->code->symbol, dimensions), shape);
 }
 
+void timing_ignore_replay(uint32_t correlation) {
+    uint64_t *set = ignored[correlation % IGNORED_SETS];
+    root_lock();
+    memmove(set + 1, set, (IGNORED_WAYS - 1) * sizeof *set);
+    *set = (uint64_t)correlation + 1;
+    root_unlock();
+}
+
+static bool is_ignored(uint32_t correlation) {
+    for (int way = 0; way < IGNORED_WAYS; way++)
+        if (ignored[correlation % IGNORED_SETS][way] == (uint64_t)correlation + 1)
+            return true;
+    return false;
+}
+
 static struct shape *shape_of_node(const struct trace_record *record) {
+    if (is_ignored(record->correlation))
+        return NULL;
     struct node_key key = key_of(record->context_id, record->symbol, &record->dimensions);
     struct node *node = NULL;
     HASH_FIND(hh, nodes, &key, sizeof key, node);
@@ -138,8 +161,8 @@ static void add_time(struct shape *shape, const struct trace_record *record, boo
     }
 }
 
-int64_t timing_longest_gap(int64_t launches, int64_t graph_nodes) {
-    return precision_longest_gap(&precision, launches, graph_nodes);
+int64_t timing_longest_gap(int64_t launches) {
+    return precision_longest_gap(&precision, launches);
 }
 
 void timing_deliver(const struct trace_record *record) {

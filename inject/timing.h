@@ -15,10 +15,13 @@ void timing_cancel(uint32_t correlation);
 void timing_expect_node(const struct context *context, struct shape *shape,
                         const struct dimensions *dimensions);
 
+/* Drops those records of a graph's launch that have not been delivered yet. */
+void timing_ignore_replay(uint32_t correlation);
+
 /* Before the trace is turned on again. */
 void timing_end_gaps(void);
 
-/* precision_longest_gap, by the records so far. Takes no lock. */
-int64_t timing_longest_gap(int64_t launches, int64_t graph_nodes);
+/* The most launches that a gap should hold, after so many in all. Takes no lock. */
+int64_t timing_longest_gap(int64_t launches);
 
 void timing_deliver(const struct trace_record *record);

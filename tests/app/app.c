@@ -182,6 +182,9 @@ static void graph_command(const char *command) {
         CHECK(cuStreamEndCapture(stream_of(command), &graphs[slot]));
     if (!strncmp(action, "child", 5))
         CHECK(cuGraphAddChildGraphNode(nodes, graphs[slot], NULL, 0, other));
+    if (!strncmp(action, "fill", 4))
+        CHECK(cuGraphAddMemsetNode(nodes, graphs[slot], NULL, 0, &(CUDA_MEMSET_NODE_PARAMS){0},
+                                   context));
     if (!strncmp(action, "while", 5))
         standin_add_conditional(graphs[slot], other, (int)number(command, "rounds", 1));
     if (!strncmp(action, "instantiate", 11))

@@ -111,6 +111,34 @@ def test_a_split_graph_gives_the_counts_of_plain_launches():
         assert whole["mean_ns"] == pytest.approx(plain["mean_ns"], rel=0.05, abs=3000)
 
 
+SPREADS = """SELECT launches, timed_launches, (timed_ns + est_gap_ns) / (timed_launches + gap_launches),
+                    timed_ns_squared * timed_launches / timed_ns / timed_ns
+             FROM shapes ORDER BY grid_x"""
+
+
+def test_untraced_replays_spoil_no_time_and_traced_ones_leak_no_memory():
+    flags = ["--trace", "all", "--counters", "never"]
+    assert hazard("graphs_beside_launches", flags=flags).stdout.startswith("grew 0\n")
+    full = values("run.db", SPREADS)
+    for overhead in ("auto", "30"):
+        hazard("graphs_beside_launches", flags=["--overhead", overhead])
+        sampled = values("run.db", SPREADS)
+        print(full, sampled)
+        assert [shape[0] for shape in sampled] == [450000, 300000, 1100]
+        assert sampled[1][1] < 290000
+        for (_, _, mean_ns, mean_square), truth in zip(sampled, full):
+            assert mean_ns == pytest.approx(truth[2], rel=0.03) and mean_square < 1.25
+
+
+def test_a_sampled_graph_is_near_a_full_trace():
+    hazard("graph_replay", 1000, flags=["--trace", "all"], output="all.db")
+    hazard("graph_replay", 1000)
+    (full,), (sampled,) = values("all.db", SPREADS), values("run.db", SPREADS)
+    print(full, sampled)
+    assert sampled[0] == full[0] and sampled[1] < full[1] / 2
+    assert sampled[2] == pytest.approx(full[2], rel=0.03)
+
+
 def test_children():
     assert "child 0, command 0" in hazard("children", f"{program('pair')} 1").stdout
     sql = "SELECT run_id, kernel, launches FROM kernel_summary ORDER BY 1, 2"

@@ -92,11 +92,37 @@ def test_graph_launches_are_sampled_too():
     assert kernel["timed_launches"] < 5000
 
 
-def test_the_trace_is_turned_rarely_around_a_large_graph():
-    large = [GRAPH[0], "launch k_clean stream=1 times=500", GRAPH[2]]
-    done = record("kernel k_clean ns=100", *large, "graph launch times=400", STANDIN_LOG=1)
-    assert 400 / 24 / 2 < done.stderr.count("trace off") <= 400 / 24 + 1
-    assert by_kernel("run.db")["k_clean"]["launches"] == 200000
+def test_a_graph_that_was_last_traced_long_ago_spoils_no_time():
+    often = "launch k_clean times=700; graph launch"
+    record(
+        *GRAPH,
+        "graph launch times=5",
+        "profile start",
+        "graph launch; profile stop; graph launch; profile start",
+        "repeat 150 launch k_clean times=700; profile stop; graph launch; profile start",
+        f"repeat 3 {often}",
+        flags=["--start", "api", "--overhead", "100"],
+    )
+    assert values(
+        "run.db", "SELECT kernel, launches, launches_exact, mean_ns FROM kernel_summary ORDER BY 1"
+    ) == [("k_call", 8, 1, 2000), ("k_clean", 107100, 1, 2000), ("k_spill", 4, 1, 2000)]
+    assert by_kernel("run.db")["k_spill"]["timed_launches"] == 4
+
+
+def test_a_replay_while_a_capture_keeps_the_trace_off_spoils_no_time():
+    record(
+        *GRAPH,
+        "profile start; graph launch times=2; profile stop; launch k_clean",
+        "graph begin stream=2; graph launch; graph end stream=2 slot=1",
+        flags=["--start", "api"],
+    )
+    assert by_kernel("run.db")["k_spill"]["mean_ns"] == 2000
+
+
+def test_the_fills_of_a_graph_leak_no_device_memory():
+    work = [*GRAPH[:2], "graph end stream=1; graph fill; graph instantiate"]
+    done = record(*work, "graph launch times=5000", flags=TIGHT, STANDIN_LOG=1)
+    assert done.stderr.count("trace on") > 1 and "leaks" not in done.stderr
 
 
 def test_trace_all_times_every_launch_and_patches_none():

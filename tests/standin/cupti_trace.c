@@ -5,12 +5,12 @@
 
 #include "tests/standin/standin.h"
 
-enum { FULL = 900 };
+enum { FULL = 900, SLOTS = 100000 };
 
 static CUpti_BuffersCallbackRequestFunc request;
 static CUpti_BuffersCallbackCompleteFunc complete;
 static pid_t owner;
-static bool is_on, is_broken;
+static bool is_on, is_broken, traces_fills, traces_copies;
 static size_t dropped;
 static int records_made;
 struct pending {
@@ -60,6 +60,20 @@ void trace_add(const struct work *work, bool has_ended) {
         dropped++;
 }
 
+void trace_replay(struct graph_slots *slots, uint32_t correlation, bool has_fills) {
+    gpu_lock();
+    if (is_on && has_fills && !traces_fills)
+        gpu_log("device memory leaks");
+    if (is_on) {
+        *slots = (struct graph_slots){correlation, records_made};
+    } else if (slots->correlation) {
+        bool are_reused = records_made - slots->first_record >= SLOTS;
+        FOR_EACH (record, pending.records)
+            record->end += are_reused || record->correlationId == slots->correlation ? 1000000 : 0;
+    }
+    gpu_unlock();
+}
+
 static void deliver(void) {
     gpu_lock();
     struct pending taken = pending;
@@ -100,10 +114,16 @@ CUptiResult cuptiActivityRegisterCallbacks(CUpti_BuffersCallbackRequestFunc on_r
 
 static CUptiResult turn(CUpti_ActivityKind kind, bool on) {
     gpu_lock();
-    bool allowed = kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL && !(on && sass_is_on_anywhere());
-    is_on = allowed ? on : is_on;
+    bool *state = kind == CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL ? &is_on
+                  : kind == CUPTI_ACTIVITY_KIND_MEMSET          ? &traces_fills
+                  : kind == CUPTI_ACTIVITY_KIND_MEMCPY          ? &traces_copies
+                                                                : NULL;
+    bool allowed = state && !(on && sass_is_on_anywhere());
+    if (allowed)
+        *state = on;
     gpu_unlock();
-    gpu_log(on ? "trace on" : "trace off");
+    if (state == &is_on)
+        gpu_log(on ? "trace on" : "trace off");
     return allowed ? CUPTI_SUCCESS : CUPTI_ERROR_NOT_COMPATIBLE;
 }
 

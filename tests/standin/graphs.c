@@ -23,6 +23,7 @@ struct CUgraph_st {
 
 struct CUgraphExec_st {
     struct CUgraph_st copy;
+    struct graph_slots slots;
 };
 
 static struct CUgraph_st *graphs;
@@ -253,6 +254,11 @@ static void run_nodes(const struct CUgraph_st *graph, CUstream stream, uint32_t 
 
 CUresult cuGraphLaunch(CUgraphExec executable, CUstream stream) {
     DRIVER_CALL(cuGraphLaunch, executable, stream);
-    run_nodes(&arguments.hGraph->copy, stream, call.data.correlationId);
+    const struct CUgraph_st *graph = &arguments.hGraph->copy;
+    bool has_fills = false;
+    for (size_t i = 0; i < graph->count; i++)
+        has_fills |= graph->nodes[i].type == CU_GRAPH_NODE_TYPE_MEMSET;
+    trace_replay(&arguments.hGraph->slots, call.data.correlationId, has_fills);
+    run_nodes(graph, stream, call.data.correlationId);
     return callbacks_exit(&call, CUDA_SUCCESS);
 }

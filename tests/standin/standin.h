@@ -184,7 +184,14 @@ CUptiResult callbacks_injected_failure(const char *function);
     if ((parameters)->structSize != type##_STRUCT_SIZE || (parameters)->pPriv) \
     return CUPTI_ERROR_INVALID_PARAMETER
 
+/* Where a graph's nodes write their times. */
+struct graph_slots {
+    uint32_t correlation; /* Of the last traced replay, or 0. */
+    int first_record;
+};
+
 bool trace_is_on(void);
+void trace_replay(struct graph_slots *slots, uint32_t correlation, bool has_fills);
 void trace_break(void);
 void trace_add(const struct work *work, bool has_ended);
 void trace_deliver_if_full(void);

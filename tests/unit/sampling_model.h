@@ -96,7 +96,7 @@ static inline void model_run(struct model *model, struct program program) {
     for (int i = 0; i < program.launches; i++) {
         struct moment now = {model->host_ns, i};
         int64_t longest_gap =
-            model->keeps_to_budget ? INT64_MAX : precision_longest_gap(&model->precision, i, 0);
+            model->keeps_to_budget ? INT64_MAX : precision_longest_gap(&model->precision, i);
         if (is_on && windows.left_ns < 0) {
             is_on = !windows_close(&windows, now, longest_gap);
             if (is_on)

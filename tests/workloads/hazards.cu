@@ -305,6 +305,40 @@ static void graph_replay() {
     fflush(stdout);
 }
 
+// One kernel in three shapes: in a graph with a fill and a copy, in a graph that is rarely
+// replayed, and launched by itself. Prints by how many MB the GPU's memory in use grew.
+static void graphs_beside_launches() {
+    cudaStream_t stream;
+    cudaGraphExec_t executables[2];
+    size_t free_before = 0, free_after = 0, total = 0;
+    CHECK(cudaStreamCreate(&stream));
+    for (int rare = 0; rare < 2; rare++) {
+        cudaGraph_t graph;
+        CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+        for (int i = 0; i < 100; i++)
+            k_spin<<<2 + rare, 1, 0, stream>>>(2000, nullptr);
+        if (!rare) {
+            CHECK(cudaMemsetAsync(in, 0, 128, stream));
+            CHECK(cudaMemcpyAsync(out, in, 128, cudaMemcpyDeviceToDevice, stream));
+        }
+        CHECK(cudaStreamEndCapture(stream, &graph));
+        CHECK(cudaGraphInstantiate(&executables[rare], graph, 0));
+    }
+    for (int round = 0; round < 3000; round++) {
+        CHECK(cudaGraphLaunch(executables[0], stream));
+        if (round < 5 || round % 450 == 0)
+            CHECK(cudaGraphLaunch(executables[1], stream));
+        for (int i = 0; i < 150; i++)
+            k_spin<<<1, 1, 0, stream>>>(2000, nullptr);
+        if (round % 500 == 10) {
+            CHECK(cudaDeviceSynchronize());
+            usleep(120000);
+            CHECK(cudaMemGetInfo(round == 10 ? &free_before : &free_after, &total));
+        }
+    }
+    printf("grew %ld\n", (long)(free_before - free_after) >> 20);
+}
+
 static void children() {
     launch_small(true);
     fflush(stdout);
@@ -405,6 +439,7 @@ int main(int count, char **words) {
                  CASE(graph_with_copies),
                  CASE(graph_conditional),
                  CASE(graph_replay),
+                 CASE(graphs_beside_launches),
                  CASE(children),
                  CASE(fault),
                  CASE(sudden_end),
