@@ -111,9 +111,12 @@ def test_a_split_graph_gives_the_counts_of_plain_launches():
         assert whole["mean_ns"] == pytest.approx(plain["mean_ns"], rel=0.05, abs=3000)
 
 
-SPREADS = """SELECT launches, timed_launches, (timed_ns + est_gap_ns) / (timed_launches + gap_launches),
-                    timed_ns_squared * timed_launches / timed_ns / timed_ns
-             FROM shapes ORDER BY grid_x"""
+# The last is the mean square over the square of the mean, which one spoiled time raises.
+SPREADS = """
+    SELECT launches, timed_launches, (timed_ns + est_gap_ns) / (timed_launches + gap_launches),
+           timed_ns_squared * timed_launches / timed_ns / timed_ns
+    FROM shapes ORDER BY grid_x
+"""
 
 
 def test_untraced_replays_spoil_no_time_and_traced_ones_leak_no_memory():
