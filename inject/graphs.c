@@ -9,6 +9,7 @@
 #include "inject/callbacks.h"
 #include "inject/captures.h"
 #include "inject/graph_listing.h"
+#include "inject/graph_shortcuts.h"
 #include "inject/measure.h"
 #include "inject/notes.h"
 #include "inject/replays.h"
@@ -32,14 +33,6 @@ struct graph {
 };
 
 static struct graph *graphs;
-
-/* So that a launch finds its graph without the lock. A slot is filled under it, and then stays as
- * it is until that graph is forgotten. A graph whose slots are all taken is found in the table. */
-enum { SHORTCUT_BITS = 10, SHORTCUT_WAYS = 4 };
-static struct shortcut {
-    _Atomic(CUgraphExec) handle;
-    struct graph *graph;
-} shortcuts[SHORTCUT_WAYS << SHORTCUT_BITS];
 
 /* From before this thread's launch until after it. */
 static _Thread_local struct launch {
@@ -68,27 +61,14 @@ void graphs_count_launches(void) {
         count_launches(graph);
 }
 
-/* Among the slots for `handle`, the one that holds `held`, or NULL. */
-static struct shortcut *find_shortcut(CUgraphExec handle, CUgraphExec held) {
-    uint64_t mixed = (uintptr_t)handle * 0x9e3779b97f4a7c15U;
-    struct shortcut *slots = &shortcuts[(mixed >> (64 - SHORTCUT_BITS)) * SHORTCUT_WAYS];
-    for (int way = 0; handle && way < SHORTCUT_WAYS; way++)
-        if (slots[way].handle == held)
-            return &slots[way];
-    return NULL;
-}
-
 static struct graph *find(CUgraphExec handle) {
-    struct shortcut *shortcut = find_shortcut(handle, handle);
-    if (shortcut)
-        return shortcut->graph;
-    struct graph *graph = NULL;
+    struct graph *graph = graph_shortcuts_get(handle);
+    if (graph)
+        return graph;
     root_lock();
     HASH_FIND_PTR(graphs, &handle, graph);
-    if (graph && !find_shortcut(handle, handle) && (shortcut = find_shortcut(handle, NULL))) {
-        shortcut->graph = graph;
-        shortcut->handle = handle;
-    }
+    if (graph)
+        graph_shortcuts_put(handle, graph);
     root_unlock();
     return graph;
 }
@@ -109,9 +89,7 @@ static void forget(struct graph *graph) {
         return;
     root_lock();
     count_launches(graph);
-    struct shortcut *shortcut = find_shortcut(graph->handle, graph->handle);
-    if (shortcut)
-        shortcut->handle = NULL;
+    graph_shortcuts_remove(graph->handle);
     if (HASH_ADDED(graph))
         HASH_DEL(graphs, graph);
     root_unlock();
