@@ -2,7 +2,7 @@
 
 #include <math.h>
 
-enum { LAUNCHES = 400000, SEEDS = 10 };
+enum { LAUNCHES = 400000, SEEDS = 10, MANY_SEEDS = 40 };
 
 #define PATTERN(name, ns)                \
     static struct launch name(int i) {   \
@@ -62,7 +62,7 @@ static const struct program fine_programs[] = {{steady, LAUNCHES, 4000},
 
 TEST(fine_patterns_are_within_three_percent_on_any_budget) {
     for (const struct program *program = fine_programs; program->launch; program++) {
-        assert_float_equal(run_seeds(*program, true, SEEDS).worst_error, 0, 0.03);
+        assert_float_equal(run_seeds(*program, true, MANY_SEEDS).worst_error, 0, 0.03);
         assert_float_equal(run_seeds(*program, false, SEEDS).worst_error, 0, 0.03);
     }
 }
@@ -115,7 +115,10 @@ TEST(any_regular_pattern_is_within_three_percent) {
 TEST(a_fixed_budget_is_kept_and_is_fair_to_coarse_patterns) {
     struct launch (*const patterns[])(int) = {slow_in_bursts, slow_in_brief_bursts, rarely_slow};
     for (size_t i = 0; i < sizeof patterns / sizeof *patterns; i++) {
-        struct outcome outcome = run_seeds((struct program){patterns[i], LAUNCHES, 4000}, true, 40);
+        struct outcome outcome =
+            run_seeds((struct program){patterns[i], LAUNCHES, 4000}, true, MANY_SEEDS);
+        double bound = patterns[i] == slow_in_brief_bursts ? 0.35 : 0.3;
+        assert_float_equal(outcome.worst_error, 0, bound);
         assert_float_equal(outcome.mean_error, 0, 0.08);
         assert_true(outcome.traced_share < 0.1);
     }
