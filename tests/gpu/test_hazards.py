@@ -113,9 +113,9 @@ def test_a_split_graph_gives_the_counts_of_plain_launches():
 
 # The last is the mean square over the square of the mean, which one spoiled time raises.
 SPREADS = """
-    SELECT launches, timed_launches, (timed_ns + est_gap_ns) / (timed_launches + gap_launches),
+    SELECT launches, timed_launches, mean_ns,
            timed_ns_squared * timed_launches / timed_ns / timed_ns
-    FROM shapes ORDER BY grid_x
+    FROM _shape_counts ORDER BY grid_x
 """
 
 
