@@ -43,7 +43,7 @@ from ways import (
 )
 
 
-def measure(command, name="spillscope", **variables):
+def measure(command, name=None, **variables):
     """What it printed, its wall time in seconds, and its peak memory in MB.
 
     The peak is never below this script's own, which a child inherits.
@@ -74,7 +74,7 @@ def measure(command, name="spillscope", **variables):
         sys.exit(
             f"{command} took over {OPTIONS.timeout} s; raise --timeout. It printed:\n{printed}"
         )
-    check_ending(name, process.returncode, printed)
+    check_ending(name or command, process.returncode, printed)
     return printed, seconds, usage.ru_maxrss / 1024
 
 

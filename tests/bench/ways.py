@@ -1,6 +1,7 @@
 """The ways to run a program that the benchmarks compare, and the table of their figures."""
 
 import argparse
+import functools
 import os
 import shutil
 import statistics
@@ -35,6 +36,7 @@ COVERED = """
 """
 
 
+@functools.cache
 def find_nsys():
     places = [f"{stars}host/target-linux-x64/nsys" for stars in ("*/", "*/*/", "*/*/*/")]
     beside_ncu = [
