@@ -8,8 +8,8 @@ enum { CALL_MEMO_BYTES = 24 };
 struct call {
     const CUpti_CallbackData *data;
     const void *arguments;
-    void
-        *memo; /* Kept from before the call until after it. Quicker than a thread-local variable. */
+    /* Kept from before the call until after it. Quicker than a thread-local variable. */
+    void *memo;
     bool per_thread; /* In this form of the call, stream 0 is the thread's own. */
     bool succeeded;  /* After it. */
 };
