@@ -1,6 +1,7 @@
 #include "collectors/counters.h"
 
 #include <math.h>
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -37,7 +38,7 @@ struct counters {
     CUpti_Profiler_Host_Object *host;
     uint8_t *config, *image;
     size_t config_bytes, image_bytes;
-    bool started;
+    bool started, has_ever_started;
     size_t range_count;
     void *tags[BATCH_RANGES];
     char range_names[BATCH_RANGES][8]; /* Ranges of one name would be added up. */
@@ -109,14 +110,7 @@ static bool make_image(struct counters *session, struct reason *why) {
     return session->image || fail_memory(why);
 }
 
-bool counters_start(struct counters *session, struct reason *why) {
-    if (session->range_count == BATCH_RANGES)
-        counters_decode(session);
-    if (session->started)
-        return true;
-    if (!session->image &&
-        (session->host || !make_config(session, why) || !make_image(session, why)))
-        return false;
+static bool start_batch(struct counters *session, struct reason *why) {
     CUPTI_PARAMS(CUpti_RangeProfiler_CounterDataImage_Initialize_Params, clear,
                  .pRangeProfilerObject = session->profiler, .counterDataSize = session->image_bytes,
                  .pCounterData = session->image);
@@ -203,6 +197,30 @@ static void hand_over(struct counters *session, bool decoded, struct reason *why
                              why->text);
     }
     session->range_count = 0;
+}
+
+/* Once a kernel has been patched, the first decode of any later session can fail. So there an
+ * empty batch goes first, which takes 20 ms. */
+static bool start_first_batch(struct counters *session, struct reason *why) {
+    static atomic_bool any_has_started;
+    if (!start_batch(session, why))
+        return false;
+    session->has_ever_started = true;
+    if (!atomic_exchange(&any_has_started, true))
+        return true;
+    stop_and_decode(session, &(struct reason){""});
+    return start_batch(session, why);
+}
+
+bool counters_start(struct counters *session, struct reason *why) {
+    if (session->range_count == BATCH_RANGES)
+        counters_decode(session);
+    if (session->started)
+        return true;
+    if (!session->image &&
+        (session->host || !make_config(session, why) || !make_image(session, why)))
+        return false;
+    return session->has_ever_started ? start_batch(session, why) : start_first_batch(session, why);
 }
 
 void counters_decode(struct counters *session) {

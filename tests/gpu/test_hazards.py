@@ -6,7 +6,7 @@ import shutil
 import pytest
 
 from expected import REFERENCE
-from harness import by_kernel, cubin, program, rows, run, value, values
+from harness import by_kernel, cubin, program, rows, run, value, values, warnings
 from on_gpu import needs_gpu, record
 
 pytestmark = needs_gpu
@@ -148,11 +148,15 @@ def test_children():
     assert values("run.db", sql) == [(1, "k_spill", 2), (2, "k_signal", 1), (2, "k_wait", 2)]
 
 
-def test_a_kernel_that_first_runs_after_the_counters_were_put_away():
-    hazard("late_kernel")
-    kernel = by_kernel("run.db")["k_spill"]
-    assert (kernel["counts_source"], kernel["timed_launches"]) == ("sass", 3)
-    assert kernel["missing_reason"] is None
+def test_shapes_that_first_run_after_the_counters_were_put_away():
+    """Each shape of k_clean runs once, so no second try hides a lost measurement."""
+    assert warnings(hazard("late_kernels")) == []
+    sql = """SELECT grid_x, counter_loads, sass_loads, timed_launches FROM launch_shapes
+             WHERE kernel = ? AND achieved_occupancy > 0 ORDER BY 1"""
+    clean, spill = (values("run.db", sql, name) for name in ("k_clean", "k_spill"))
+    assert [shape[:2] for shape in clean] == [(grid, 0) for grid in (1, 2, 3, 4, 11, 12, 13, 14)]
+    loads = spill[0][1]
+    assert loads > 0 and spill == [(grid, grid * loads, grid * loads, 3) for grid in (1, 2, 3, 4)]
 
 
 @pytest.mark.parametrize("kind", ["pattern", "late", "bursts", "rare"])

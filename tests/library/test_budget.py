@@ -138,6 +138,12 @@ def test_the_counters_are_put_away_and_taken_again():
     assert values("run.db", "SELECT DISTINCT missing_reason FROM kernel_summary") == [(None,)]
 
 
+def test_the_first_kernel_after_a_patched_one_and_a_pause_has_its_counters():
+    done = record("launch k_spill times=3", "sleep 2600", "launch k_clean", STANDIN_LOG=1)
+    assert done.stderr.count("profiler disabled") == 1 and warnings(done) == []
+    assert by_kernel("run.db")["k_clean"]["achieved_occupancy"] == WARPS
+
+
 def test_the_size_follows_shapes_and_not_launches():
     record("launch k_array grow=1 times=100", output="few.db")
     record("launch k_array grow=1 times=30000")

@@ -15,14 +15,14 @@ struct CUpti_RangeProfiler_Object {
     struct image *image;
     struct image gathered;
     size_t capacity;
-    bool is_started, is_open, has_waited;
+    bool is_started, is_open, has_waited, is_spoiled;
 };
 
 struct CUpti_Profiler_Host_Object {
     size_t metric_count;
 };
 
-static bool is_initialized;
+static bool is_initialized, follows_patched_session;
 static struct CUpti_RangeProfiler_Object profilers[DEVICES];
 static struct CUpti_Profiler_Host_Object host;
 
@@ -78,7 +78,8 @@ CUptiResult cuptiRangeProfilerEnable(CUpti_RangeProfiler_Enable_Params *call) {
         return CUPTI_ERROR_INVALID_OPERATION;
     gpu_lock();
     call->pRangeProfilerObject = call->ctx->profiler = &profilers[call->ctx->device];
-    *call->pRangeProfilerObject = (struct CUpti_RangeProfiler_Object){.context = call->ctx};
+    *call->pRangeProfilerObject = (struct CUpti_RangeProfiler_Object){
+        .context = call->ctx, .is_spoiled = follows_patched_session};
     gpu_unlock();
     return CUPTI_SUCCESS;
 }
@@ -86,6 +87,7 @@ CUptiResult cuptiRangeProfilerEnable(CUpti_RangeProfiler_Enable_Params *call) {
 CUptiResult cuptiRangeProfilerDisable(CUpti_RangeProfiler_Disable_Params *call) {
     CHECK_SIZE(call, CUpti_RangeProfiler_Disable_Params);
     gpu_wait(call->pRangeProfilerObject->context);
+    follows_patched_session |= call->pRangeProfilerObject->context->sass.sessions > 0;
     counters_end_context(call->pRangeProfilerObject->context);
     gpu_log("profiler disabled");
     return CUPTI_SUCCESS;
@@ -205,10 +207,12 @@ CUptiResult cuptiRangeProfilerDecodeData(CUpti_RangeProfiler_DecodeData_Params *
     struct CUpti_RangeProfiler_Object *profiler = call->pRangeProfilerObject;
     if (profiler->is_started)
         return CUPTI_ERROR_INVALID_OPERATION;
-    for (size_t i = 0; i < profiler->gathered.count; i++)
+    bool fails = profiler->is_spoiled;
+    for (size_t i = 0; !fails && i < profiler->gathered.count; i++)
         profiler->image->ranges[profiler->image->count++] = profiler->gathered.ranges[i];
     memset(&profiler->gathered, 0, sizeof profiler->gathered);
-    return CUPTI_SUCCESS;
+    profiler->is_spoiled = false;
+    return fails ? CUPTI_ERROR_UNKNOWN : CUPTI_SUCCESS;
 }
 
 CUptiResult

@@ -389,13 +389,16 @@ static void uneven() {
             k_spin<<<1, 1>>>(each.ns(i), nullptr);
 }
 
-// Long after the first measurement, a new kernel.
-static void late_kernel() {
-    launch_small(false);
-    for (double start = seconds(); seconds() - start < 2.5;)
-        k_add<<<1, 32>>>(out, 1);
-    for (int i = 0; i < 5; i++)
-        launch_small(true);
+// New shapes, each time after the counters have been given back.
+static void late_kernels() {
+    for (int round = 0; round < 4; round++) {
+        for (double start = seconds(); round && seconds() - start < 1.5;)
+            k_add<<<1, 32>>>(out, 1);
+        k_clean<<<1 + round, THREADS>>>(in, out, 8);
+        for (int i = 0; i < 5; i++)
+            k_spill<<<1 + round, THREADS>>>(in, out, 8);
+        k_clean<<<11 + round, THREADS>>>(in, out, 8);
+    }
 }
 
 // Dense arithmetic, which patching slows a thousandfold, and then another kernel.
@@ -445,7 +448,7 @@ int main(int count, char **words) {
                  CASE(sudden_end),
                  CASE(steady),
                  CASE(uneven),
-                 CASE(late_kernel),
+                 CASE(late_kernels),
                  CASE(crawl),
                  CASE(ranges)};
     argument = count > 2 ? words[2] : "";
