@@ -105,7 +105,6 @@ static const char *end_counters(struct context *context, const char *failure) {
     struct reason why;
     if (!context->undecoded_since_ns)
         context->undecoded_since_ns = clock_now_ns();
-    lifetime_finish_first(); /* Decoding fails after the handlers of a late `import torch`. */
     if (!counters_close_range(context->counters, failure ? NULL : shape, &why))
         return lose_counters(context, &why);
     root_lock();

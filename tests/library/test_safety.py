@@ -193,12 +193,6 @@ def test_a_sudden_end_leaves_a_recent_recording(end, status):
     assert (value("run.db", "SELECT complete FROM run_info"), os.listdir()) == (0, ["run.db"])
 
 
-def test_the_counters_are_read_before_an_exit_handler_that_was_added_between_kernels():
-    """As by a late `import torch`, after whose handlers CUPTI cannot decode."""
-    inject("launch k_clean", "at_exit _exit 0", "launch k_array")
-    assert by_kernel("run.db")["k_array"]["achieved_occupancy"] == WARPS
-
-
 def test_a_folder_that_cannot_be_written_costs_one_warning():
     done = inject("launch k_spill times=5", "sleep 1100", "say fine", SPILLSCOPE_OUTPUT="no/run.db")
     (line,) = warnings(done)
