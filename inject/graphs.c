@@ -34,13 +34,13 @@ struct graph {
 
 static struct graph *graphs;
 
-/* From before this thread's launch until after it. */
-static _Thread_local struct launch {
+struct launch {
     struct context *context;
     struct graph *graph; /* NULL if it is not known. */
     bool is_recorded, is_timed;
     CUresult split_result;
-} launch;
+};
+_Static_assert(sizeof(struct launch) <= CALL_MEMO_BYTES, "it is kept in the call's memo");
 
 static void count_launches(struct graph *graph) {
     int64_t launches = atomic_exchange(&graph->new_launches, 0);
@@ -250,12 +250,11 @@ static bool wants_split(struct graph *graph) {
 
 /* CUPTI lets a callback change a call's arguments, although no manual says so. */
 static bool run_split(struct graph *graph, const struct call *call, CUcontext context,
-                      CUstream stream) {
+                      CUstream stream, CUresult *result) {
     bool switched = contexts_visit(context);
     CUgraphExec nothing = split_substitute(graph->split);
-    CUresult result = nothing ? split_run(graph->split, context, stream) : CUDA_SUCCESS;
+    *result = nothing ? split_run(graph->split, context, stream) : CUDA_SUCCESS;
     contexts_leave(switched);
-    launch = (struct launch){.split_result = result};
     graph->split_launches++;
     if (nothing)
         ((cuGraphLaunch_params *)call->arguments)->hGraph = nothing;
@@ -273,7 +272,7 @@ static bool trace(struct graph *graph) {
     return sampler_admit((int64_t)graph->listing.nodes.count, insist);
 }
 
-static void before_launch(const struct call *call) {
+static struct launch begin(const struct call *call) {
     const cuGraphLaunch_params *arguments = call->arguments;
     CUstream stream = call_stream(call, arguments->hStream);
     struct context *context = captures_include(stream)
@@ -281,12 +280,11 @@ static void before_launch(const struct call *call) {
                                   : contexts_get(contexts_of_stream(call->data->context, stream));
     bool is_recorded = context && bounds_include_now();
     struct graph *graph = context ? find(arguments->hGraph) : NULL;
-    if (graph && is_recorded && wants_split(graph) &&
-        run_split(graph, call, context->handle, stream))
-        return;
+    struct launch launch = {0};
+    if (!context || (graph && is_recorded && wants_split(graph) &&
+                     run_split(graph, call, context->handle, stream, &launch.split_result)))
+        return launch;
     launch = (struct launch){.context = context, .graph = graph, .is_recorded = is_recorded};
-    if (!context)
-        return;
     contexts_note_stream(context, stream);
     measure_admit(context);
     include_copies(call);
@@ -295,16 +293,24 @@ static void before_launch(const struct call *call) {
         sampler_insist(); /* Nothing says that it is safe to replay untraced. */
         if (!is_recorded)
             timing_ignore_replay(correlation);
-        return;
+        return launch;
     }
     if (!is_recorded)
         sampler_suspend();
     launch.is_timed =
         replays_begin(&graph->replays, correlation, (int64_t)graph->listing.nodes.count,
                       is_recorded && trace(graph));
+    return launch;
+}
+
+static void before_launch(const struct call *call) {
+    struct launch launch = begin(call);
+    memcpy(call->memo, &launch, sizeof launch);
 }
 
 static void after_launch(const struct call *call) {
+    struct launch launch;
+    memcpy(&launch, call->memo, sizeof launch);
     if (launch.split_result != CUDA_SUCCESS)
         *(CUresult *)call->data->functionReturnValue = launch.split_result;
     if (launch.context)
