@@ -148,13 +148,15 @@ def test_children():
     assert values("run.db", sql) == [(1, "k_spill", 2), (2, "k_signal", 1), (2, "k_wait", 2)]
 
 
-def test_shapes_that_first_run_after_the_counters_were_put_away():
+@pytest.mark.parametrize("batches", [2, 3])
+def test_shapes_that_first_run_after_the_counters_were_put_away(batches):
     """Each shape of k_clean runs once, so no second try hides a lost measurement."""
-    assert warnings(hazard("late_kernels")) == []
+    assert warnings(hazard("late_kernels", batches)) == []
     sql = """SELECT grid_x, counter_loads, sass_loads, timed_launches FROM launch_shapes
              WHERE kernel = ? AND achieved_occupancy > 0 ORDER BY 1"""
     clean, spill = (values("run.db", sql, name) for name in ("k_clean", "k_spill"))
-    assert [shape[:2] for shape in clean] == [(grid, 0) for grid in (1, 2, 3, 4, 11, 12, 13, 14)]
+    grids = [10 * batch + grid for batch in range(batches) for grid in (1, 2, 3, 4)]
+    assert [shape[:2] for shape in clean] == [(grid, 0) for grid in grids]
     loads = spill[0][1]
     assert loads > 0 and spill == [(grid, grid * loads, grid * loads, 3) for grid in (1, 2, 3, 4)]
 

@@ -397,7 +397,10 @@ static void late_kernels() {
         k_clean<<<1 + round, THREADS>>>(in, out, 8);
         for (int i = 0; i < 5; i++)
             k_spill<<<1 + round, THREADS>>>(in, out, 8);
-        k_clean<<<11 + round, THREADS>>>(in, out, 8);
+        for (int batch = 1; batch < atoi(argument); batch++) {
+            usleep(400000); // The counters are read in a lull.
+            k_clean<<<10 * batch + 1 + round, THREADS>>>(in, out, 8);
+        }
     }
 }
 
