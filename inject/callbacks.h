@@ -14,6 +14,14 @@ struct call {
     bool succeeded;  /* After it. */
 };
 
+/* Before a call and after it: copy the object at `state` to its memo, and back. */
+#define CALL_REMEMBER(call, state)                                         \
+    do {                                                                   \
+        _Static_assert(sizeof *(state) <= CALL_MEMO_BYTES, "it must fit"); \
+        memcpy((call)->memo, state, sizeof *(state));                      \
+    } while (0)
+#define CALL_RECALL(call, state) memcpy(state, (call)->memo, sizeof *(state))
+
 /* A table ends with a zeroed row. */
 struct hook {
     CUpti_CallbackId id, per_thread_id;

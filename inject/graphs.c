@@ -40,7 +40,6 @@ struct launch {
     bool is_recorded, is_timed;
     CUresult split_result;
 };
-_Static_assert(sizeof(struct launch) <= CALL_MEMO_BYTES, "it is kept in the call's memo");
 
 static void count_launches(struct graph *graph) {
     int64_t launches = atomic_exchange(&graph->new_launches, 0);
@@ -305,12 +304,12 @@ static struct launch begin(const struct call *call) {
 
 static void before_launch(const struct call *call) {
     struct launch launch = begin(call);
-    memcpy(call->memo, &launch, sizeof launch);
+    CALL_REMEMBER(call, &launch);
 }
 
 static void after_launch(const struct call *call) {
     struct launch launch;
-    memcpy(&launch, call->memo, sizeof launch);
+    CALL_RECALL(call, &launch);
     if (launch.split_result != CUDA_SUCCESS)
         *(CUresult *)call->data->functionReturnValue = launch.split_result;
     if (launch.context)

@@ -15,11 +15,6 @@ struct launch {
     bool is_counted;
 };
 
-static void remember(const struct call *call, const struct launch *launch) {
-    _Static_assert(sizeof *launch <= CALL_MEMO_BYTES, "it must fit");
-    memcpy(call->memo, launch, sizeof *launch);
-}
-
 static bool is_skipped(struct kernel *kernel) {
     long skip = root.settings.number[SETTING_SKIP];
     return kernel->skipped < skip && kernel->skipped++ < skip;
@@ -45,7 +40,7 @@ __attribute__((flatten)) static void begin(const struct call *call, CUfunction h
         launch.context = contexts_get(contexts_of_stream(call->data->context, stream));
     }
     if (!launch.context) {
-        remember(call, &launch);
+        CALL_REMEMBER(call, &launch);
         return;
     }
     contexts_note_stream(launch.context, stream);
@@ -62,7 +57,7 @@ __attribute__((flatten)) static void begin(const struct call *call, CUfunction h
         time_launch(call, shape, launch.action != ACTION_PLAIN, skipped);
     if (!launch.is_counted)
         sampler_suspend();
-    remember(call, &launch);
+    CALL_REMEMBER(call, &launch);
 }
 
 static void count(struct shape *shape) {
@@ -74,7 +69,7 @@ static void count(struct shape *shape) {
 
 static void after_launch(const struct call *call) {
     struct launch launch;
-    memcpy(&launch, call->memo, sizeof launch);
+    CALL_RECALL(call, &launch);
     if (launch.is_counted && call->succeeded)
         count(launch.shape);
     else if (launch.shape)
@@ -130,7 +125,7 @@ static void before_copy(const struct call *call) {
     struct context *context = contexts_find(call->data->context);
     if (context)
         measure_admit(context);
-    remember(call, &(struct launch){.context = context});
+    CALL_REMEMBER(call, &(struct launch){.context = context});
 }
 
 const struct hook launch_copy_hook = {0, 0, before_copy, after_launch};
