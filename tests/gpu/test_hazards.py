@@ -159,6 +159,8 @@ def test_shapes_that_first_run_after_the_counters_were_put_away(batches):
     assert [shape[:2] for shape in clean] == [(grid, 0) for grid in grids]
     loads = spill[0][1]
     assert loads > 0 and spill == [(grid, grid * loads, grid * loads, 3) for grid in (1, 2, 3, 4)]
+    kernel = by_kernel("run.db")["k_spill"]
+    assert (kernel["counts_source"], kernel["missing_reason"]) == ("sass", None)
 
 
 @pytest.mark.parametrize("kind", ["pattern", "late", "bursts", "rare"])
