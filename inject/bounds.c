@@ -7,8 +7,8 @@
 static atomic_bool is_started;
 
 bool bounds_include_now(void) {
-    return (root.settings.number[SETTING_START] == START_AT_ONCE || is_started) &&
-           (!root.settings.text[SETTING_NVTX_RANGE] || nvtx_bound_is_open());
+    return (USUALLY(root.settings.number[SETTING_START] == START_AT_ONCE) || is_started) &&
+           (USUALLY(!root.settings.text[SETTING_NVTX_RANGE]) || nvtx_bound_is_open());
 }
 
 static void after_start(const struct call *call) {

@@ -7,64 +7,66 @@
 
 static const struct hook *hooks[CUPTI_DRIVER_TRACE_CBID_SIZE];
 
-static _Thread_local struct thread_state {
-    bool in_library; /* CUPTI calls back for the calls that a callback makes, too. */
-    int depth;       /* Only the outermost of nested driver calls is the program's. */
-    char memo[CALL_MEMO_BYTES];
-} thread;
+/* False for a call that is nested in another. */
+static bool is_outermost(struct open_call *open, bool entering) {
+    return entering ? open->depth++ == 0 : open->depth > 0 && --open->depth == 0;
+}
 
-static void notify_call(struct thread_state *own, CUpti_CallbackId id,
+static void notify_call(struct caller *caller, CUpti_CallbackId id,
                         const CUpti_CallbackData *data) {
-    const struct hook *hook = id < COUNT_OF(hooks) ? hooks[id] : NULL;
-    if (!hook)
-        return;
+    const struct hook *hook = USUALLY(id < COUNT_OF(hooks)) ? hooks[id] : NULL;
     bool entering = data->callbackSite == CUPTI_API_ENTER;
-    if (entering ? own->depth++ > 0 : own->depth == 0 || --own->depth > 0)
+    if (RARELY(!hook || !is_outermost(&caller->open, entering)))
         return;
     struct call call = {
         .data = data,
         .arguments = data->functionParams,
-        .memo = own->memo,
+        .caller = caller,
         .per_thread = id == hook->per_thread_id,
         .succeeded = !entering && *(const CUresult *)data->functionReturnValue == CUDA_SUCCESS,
     };
     void (*handle)(const struct call *) = entering ? hook->before : hook->after;
-    if (handle)
+    if (entering && USUALLY(handle == launches_before_kernel))
+        launches_before_kernel(&call);
+    else if (!entering && USUALLY(handle == launches_after))
+        launches_after(&call);
+    else if (handle)
         handle(&call);
 }
 
-static void CUPTIAPI notify(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id,
-                            const void *data) {
+STARTS_USUAL_PATH static void CUPTIAPI notify(void *user, CUpti_CallbackDomain domain,
+                                              CUpti_CallbackId id, const void *data) {
     (void)user;
-    if (!root.active)
+    if (RARELY(!root.active))
         return;
-    int saved_errno = errno;
-    /* Volatile, or the compiler asks the loader for the address at each use. */
-    struct thread_state *volatile own = &thread;
-    bool was_in_library = own->in_library;
-    own->in_library = true;
-    if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+    struct caller *caller = caller_get();
+    int saved_errno = *caller->errno_address;
+    bool was_in_library = caller->open.in_library;
+    caller->open.in_library = true;
+    if (USUALLY(domain == CUPTI_CB_DOMAIN_DRIVER_API && !was_in_library))
+        notify_call(caller, id, data);
+    else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
         resources_notify(id, data);
-    else if (domain == CUPTI_CB_DOMAIN_DRIVER_API && !was_in_library)
-        notify_call(own, id, data);
-    own->in_library = was_in_library;
-    errno = saved_errno;
+    caller->open.in_library = was_in_library;
+    *caller->errno_address = saved_errno;
 }
 
 void callbacks_as_library(void (*work)(void)) {
     int saved_errno = errno;
-    bool was_in_library = thread.in_library;
-    thread.in_library = true;
+    struct open_call *open = &caller_get()->open;
+    bool was_in_library = open->in_library;
+    open->in_library = true;
     work();
-    thread.in_library = was_in_library;
+    open->in_library = was_in_library;
     errno = saved_errno;
 }
 
 void callbacks_as_program(void (*work)(void *), void *argument) {
-    struct thread_state before = thread;
-    thread = (struct thread_state){0};
+    struct open_call *open = &caller_get()->open;
+    struct open_call before = *open;
+    *open = (struct open_call){0};
     work(argument);
-    thread = before;
+    *open = before;
 }
 
 static bool may_run_kernel(CUpti_CallbackId id) {

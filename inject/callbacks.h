@@ -2,14 +2,13 @@
 #pragma once
 
 #include "collectors/api.h"
-
-enum { CALL_MEMO_BYTES = 24 };
+#include "inject/caller.h"
+#include "inject/usual_path.h"
 
 struct call {
     const CUpti_CallbackData *data;
     const void *arguments;
-    /* Kept from before the call until after it. Quicker than a thread-local variable. */
-    void *memo;
+    struct caller *caller;
     bool per_thread; /* In this form of the call, stream 0 is the thread's own. */
     bool succeeded;  /* After it. */
 };
@@ -18,9 +17,9 @@ struct call {
 #define CALL_REMEMBER(call, state)                                         \
     do {                                                                   \
         _Static_assert(sizeof *(state) <= CALL_MEMO_BYTES, "it must fit"); \
-        memcpy((call)->memo, state, sizeof *(state));                      \
+        memcpy((call)->caller->open.memo, state, sizeof *(state));         \
     } while (0)
-#define CALL_RECALL(call, state) memcpy(state, (call)->memo, sizeof *(state))
+#define CALL_RECALL(call, state) memcpy(state, (call)->caller->open.memo, sizeof *(state))
 
 /* A table ends with a zeroed row. */
 struct hook {
@@ -39,6 +38,10 @@ extern const struct hook launch_hooks[], graph_hooks[], capture_hooks[], resourc
 /* Copies and fills can run as kernels of the driver's own. */
 extern const struct hook launch_copy_hook;
 
+/* The commonest hooks. They are called by name, so that they are inlined. */
+void launches_before_kernel(const struct call *call);
+void launches_after(const struct call *call);
+
 void variants_before_load(const struct call *call);
 void variants_before_load_file(const struct call *call);
 
@@ -53,5 +56,5 @@ void callbacks_as_library(void (*work)(void));
 void callbacks_as_program(void (*work)(void *), void *argument);
 
 static inline CUstream call_stream(const struct call *call, CUstream stream) {
-    return !stream && call->per_thread ? CU_STREAM_PER_THREAD : stream;
+    return RARELY(call->per_thread) && !stream ? CU_STREAM_PER_THREAD : stream;
 }

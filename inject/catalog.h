@@ -2,6 +2,7 @@
  * handles it has had. Nothing here is ever freed, so a pointer stays good. */
 #pragma once
 
+#include "inject/caller.h"
 #include "inject/contexts.h"
 #include "inject/estimate.h"
 #include "inject/precision.h"
@@ -64,7 +65,7 @@ struct shape {
 
 /* The shape of a launch, which is made known on first sight. NULL if the handle is no kernel, or
  * without memory. For a shape that this thread has seen, it takes no lock. */
-struct shape *catalog_shape(struct context *context, CUfunction handle,
+struct shape *catalog_shape(struct caller *caller, struct context *context, CUfunction handle,
                             const struct dimensions *dimensions);
 
 /* Makes every shape that can be measured ask the policy again. */

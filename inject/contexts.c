@@ -18,7 +18,7 @@ struct device *contexts_devices(void) {
 
 struct context *contexts_find(CUcontext handle) {
     struct context *context = contexts;
-    while (context && (context->handle != handle || context->ended))
+    while (RARELY(context && (context->handle != handle || context->ended)))
         context = context->next;
     return context;
 }
@@ -75,7 +75,7 @@ static bool is_default_stream(CUstream stream) {
 
 CUcontext contexts_of_stream(CUcontext current, CUstream stream) {
     CUcontext context = NULL;
-    if (is_default_stream(stream) || (current && created <= 1) ||
+    if (USUALLY(current && created <= 1) || is_default_stream(stream) ||
         root.api.cuStreamGetCtx(stream, &context) != CUDA_SUCCESS)
         return current;
     return context;
@@ -95,11 +95,11 @@ void contexts_leave(bool switched) {
 
 void contexts_note_stream(struct context *context, CUstream stream) {
     static _Thread_local char this_thread;
-    const void *identity = stream == CU_STREAM_PER_THREAD ? (void *)&this_thread
-                           : stream                       ? stream
-                                                          : CU_STREAM_LEGACY;
+    const void *identity = RARELY(stream == CU_STREAM_PER_THREAD) ? (void *)&this_thread
+                           : stream                               ? stream
+                                                                  : CU_STREAM_LEGACY;
     const void *first = context->first_stream;
-    if (first == identity || context->uses_many_streams)
+    if (USUALLY(first == identity) || context->uses_many_streams)
         return;
     if (first || (!atomic_compare_exchange_strong(&context->first_stream, &first, identity) &&
                   first != identity))

@@ -12,7 +12,8 @@ void graph_listing_add_kernel(struct listing *listing, CUcontext current, CUgrap
     struct context *context = contexts_get(kernel->ctx ? kernel->ctx : current);
     struct dimensions dimensions = DIMENSIONS_OF(kernel);
     CUfunction function = kernel->func ? kernel->func : (CUfunction)kernel->kern;
-    struct shape *shape = context ? catalog_shape(context, function, &dimensions) : NULL;
+    struct shape *shape =
+        context ? catalog_shape(caller_get(), context, function, &dimensions) : NULL;
     if (shape) {
         root_lock();
         timing_expect_node(context, shape, &dimensions);

@@ -260,7 +260,7 @@ static bool run_split(struct graph *graph, const struct call *call, CUcontext co
     return nothing != NULL;
 }
 
-static bool trace(struct graph *graph) {
+static bool trace(struct caller *caller, struct graph *graph) {
     if (!graph->first_launches)
         FOR_EACH (node, graph->listing.nodes)
             if (node->shape)
@@ -268,7 +268,7 @@ static bool trace(struct graph *graph) {
     /* Only the trace shows what a conditional node runs. */
     bool insist = graph->first_launches < FIRST_TIMED_LAUNCHES || graph->listing.inexact;
     graph->first_launches += graph->first_launches < FIRST_TIMED_LAUNCHES;
-    return sampler_admit((int64_t)graph->listing.nodes.count, insist);
+    return sampler_admit(caller, (int64_t)graph->listing.nodes.count, insist);
 }
 
 static struct launch begin(const struct call *call) {
@@ -298,7 +298,7 @@ static struct launch begin(const struct call *call) {
         sampler_suspend();
     launch.is_timed =
         replays_begin(&graph->replays, correlation, (int64_t)graph->listing.nodes.count,
-                      is_recorded && trace(graph));
+                      is_recorded && trace(call->caller, graph));
     return launch;
 }
 

@@ -3,8 +3,10 @@
 
 #include <cuda.h>
 
+#include "inject/caller.h"
+
 /* NULL if it is not known. Takes the root's lock only if this thread has not asked before. */
-struct kernel *handles_get(CUcontext context, CUfunction handle);
+struct kernel *handles_get(struct caller *caller, CUcontext context, CUfunction handle);
 
 /* These need the root's lock. */
 void handles_put(CUcontext context, CUfunction handle, struct kernel *kernel);

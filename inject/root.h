@@ -7,10 +7,8 @@
 
 #include "base/settings.h"
 #include "collectors/api.h"
+#include "inject/usual_path.h"
 #include "schema/history.h"
-
-/* For what a launch rarely needs, so that the rest can be inlined into few cache lines. */
-#define OFF_USUAL_PATH __attribute__((cold, noinline))
 
 struct root {
     /* Set before any callback is enabled, and constant from then on. */

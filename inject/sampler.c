@@ -78,9 +78,8 @@ OFF_USUAL_PATH static void reconsider(bool insist) {
 
 /* The clock and a shared count would be a good part of a launch's overhead. Says whether this
  * launch is one that looks at them. */
-static bool count_launches(int64_t kernels) {
-    static _Thread_local unsigned own_launches;
-    if (kernels <= 1 && own_launches++ % CLOCK_EVERY_LAUNCHES)
+static bool count_launches(struct caller *caller, int64_t kernels) {
+    if (USUALLY(kernels <= 1 && caller->launches++ % CLOCK_EVERY_LAUNCHES))
         return false;
     launches += kernels > 1 ? kernels : CLOCK_EVERY_LAUNCHES;
     return true;
@@ -93,9 +92,8 @@ static int64_t time_since_own_launch_ns(void) {
     return last_ns - before_ns;
 }
 
-bool sampler_admit(int64_t kernels, bool insist) {
-    insist |= root.settings.number[SETTING_TRACE] == TRACE_ALL;
-    bool looks = count_launches(kernels);
+/* Out of line, but not cold: every traced launch comes here. */
+__attribute__((noinline)) static bool decide(int64_t kernels, bool insist, bool looks) {
     if (is_off ? insist || (looks && windows_is_due(&windows, this_moment(), longest_gap()))
                : !insist && (windows.left_ns < 0 || windows.due_ns))
         reconsider(insist);
@@ -104,6 +102,12 @@ bool sampler_admit(int64_t kernels, bool insist) {
     if (!insist)
         windows_charge(&windows, kernels, windows.pace_ns ? 0 : time_since_own_launch_ns());
     return true;
+}
+
+bool sampler_admit(struct caller *caller, int64_t kernels, bool insist) {
+    insist |= root.settings.number[SETTING_TRACE] == TRACE_ALL;
+    bool looks = count_launches(caller, kernels);
+    return RARELY(insist || looks || !is_off) && decide(kernels, insist, looks);
 }
 
 void sampler_insist(void) {

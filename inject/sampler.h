@@ -6,12 +6,14 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "inject/caller.h"
+
 /* Once the settings are read. */
 void sampler_start(void);
 
 /* Before a launch of `kernels` kernels: turns the trace on or off, and says whether it is on.
  * With `insist` it is turned on whatever the budget. Takes a lock only to change the state. */
-bool sampler_admit(int64_t kernels, bool insist);
+bool sampler_admit(struct caller *caller, int64_t kernels, bool insist);
 
 /* Turns the trace on for one launch that sampler_admit has refused, or that is not recorded. */
 void sampler_insist(void);
