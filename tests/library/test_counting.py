@@ -69,16 +69,20 @@ def test_a_reset_after_patching_does_not_crash_the_exit():
     ]
 
 
-CLEANS = "SELECT launches, local_loads > 0 FROM kernel_summary WHERE kernel = 'k_clean' ORDER BY 1"
-
-
 @pytest.mark.parametrize("loader", ["load", "module"])
 def test_a_reused_handle_is_another_kernel(loader):
-    def use(code, times):
-        return [f"{loader} 1 {cubin(code)}", f"launch k_clean from=1 times={times}", "unload 1"]
+    """The stand-in's handle goes by a kernel's place in its cubin, so both are the zoo."""
 
-    record(*use("zoo.cu", 3), *use("twin.cu", 4), *use("zoo.cu", 5))
-    assert values("run.db", CLEANS) == [(4, 1), (8, 0)]
+    def use(times, *flags):
+        code = cubin("zoo.cu", *flags)
+        return [f"{loader} 1 {code}", f"launch k_spill from=1 times={times}", "unload 1"]
+
+    record(*use(3), *use(4, "-DLIMIT=64"), *use(5))
+    query = "SELECT launches, registers > 32 FROM kernel_summary ORDER BY 1"
+    assert values("run.db", query) == [(4, 1), (8, 0)]
+
+
+CLEANS = "SELECT launches, local_loads > 0 FROM kernel_summary WHERE kernel = 'k_clean' ORDER BY 1"
 
 
 def test_one_name_in_two_loaded_cubins():
