@@ -8,10 +8,19 @@
 #define MILLISECOND INT64_C(1000000)
 #define SECOND INT64_C(1000000000)
 
-static inline int64_t clock_now_ns(void) {
+static inline int64_t clock_read_ns(clockid_t clock) {
     struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
+    clock_gettime(clock, &now);
     return now.tv_sec * SECOND + now.tv_nsec;
+}
+
+static inline int64_t clock_now_ns(void) {
+    return clock_read_ns(CLOCK_MONOTONIC);
+}
+
+/* Quicker, and a few milliseconds behind. */
+static inline int64_t clock_rough_ns(void) {
+    return clock_read_ns(CLOCK_MONOTONIC_COARSE);
 }
 
 static inline struct timespec clock_timespec(int64_t ns) {

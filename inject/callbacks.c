@@ -4,19 +4,18 @@
 
 #include "base/text.h"
 #include "inject/root.h"
+#include "inject/routine.h"
 
 static const struct hook *hooks[CUPTI_DRIVER_TRACE_CBID_SIZE];
 
-/* False for a call that is nested in another. */
-static bool is_outermost(struct open_call *open, bool entering) {
-    return entering ? open->depth++ == 0 : open->depth > 0 && --open->depth == 0;
-}
-
 static void notify_call(struct caller *caller, CUpti_CallbackId id,
                         const CUpti_CallbackData *data) {
-    const struct hook *hook = USUALLY(id < COUNT_OF(hooks)) ? hooks[id] : NULL;
+    const struct hook *hook = id < COUNT_OF(hooks) ? hooks[id] : NULL;
+    if (!hook)
+        return;
     bool entering = data->callbackSite == CUPTI_API_ENTER;
-    if (RARELY(!hook || !is_outermost(&caller->open, entering)))
+    struct open_call *open = &caller->open;
+    if (entering ? open->depth++ > 0 : open->depth == 0 || --open->depth > 0)
         return;
     struct call call = {
         .data = data,
@@ -26,29 +25,30 @@ static void notify_call(struct caller *caller, CUpti_CallbackId id,
         .succeeded = !entering && *(const CUresult *)data->functionReturnValue == CUDA_SUCCESS,
     };
     void (*handle)(const struct call *) = entering ? hook->before : hook->after;
-    if (entering && USUALLY(handle == launches_before_kernel))
-        launches_before_kernel(&call);
-    else if (!entering && USUALLY(handle == launches_after))
-        launches_after(&call);
-    else if (handle)
+    if (handle)
         handle(&call);
 }
 
-STARTS_USUAL_PATH static void CUPTIAPI notify(void *user, CUpti_CallbackDomain domain,
-                                              CUpti_CallbackId id, const void *data) {
-    (void)user;
-    if (RARELY(!root.active))
-        return;
+__attribute__((noinline)) static void dispatch(CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                               const void *data) {
+    int saved_errno = errno;
     struct caller *caller = caller_get();
-    int saved_errno = *caller->errno_address;
     bool was_in_library = caller->open.in_library;
     caller->open.in_library = true;
-    if (USUALLY(domain == CUPTI_CB_DOMAIN_DRIVER_API && !was_in_library))
-        notify_call(caller, id, data);
-    else if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE)
         resources_notify(id, data);
+    else if (domain == CUPTI_CB_DOMAIN_DRIVER_API && !was_in_library)
+        notify_call(caller, id, data);
     caller->open.in_library = was_in_library;
-    *caller->errno_address = saved_errno;
+    errno = saved_errno;
+}
+
+STRAIGHT_LINE static void CUPTIAPI notify(void *user, CUpti_CallbackDomain domain,
+                                          CUpti_CallbackId id, const void *data) {
+    (void)user;
+    if (USUALLY(root.active) &&
+        RARELY(domain != CUPTI_CB_DOMAIN_DRIVER_API || !routine_take(id, data)))
+        dispatch(domain, id, data);
 }
 
 void callbacks_as_library(void (*work)(void)) {

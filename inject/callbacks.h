@@ -38,10 +38,6 @@ extern const struct hook launch_hooks[], graph_hooks[], capture_hooks[], resourc
 /* Copies and fills can run as kernels of the driver's own. */
 extern const struct hook launch_copy_hook;
 
-/* The commonest hooks. They are called by name, so that they are inlined. */
-void launches_before_kernel(const struct call *call);
-void launches_after(const struct call *call);
-
 void variants_before_load(const struct call *call);
 void variants_before_load_file(const struct call *call);
 

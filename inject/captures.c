@@ -12,8 +12,7 @@ bool captures_any_open(void) {
 
 bool captures_include(CUstream stream) {
     CUstreamCaptureStatus status = CU_STREAM_CAPTURE_STATUS_NONE;
-    return RARELY(captures_any_open()) &&
-           root.api.cuStreamIsCapturing(stream, &status) == CUDA_SUCCESS &&
+    return captures_any_open() && root.api.cuStreamIsCapturing(stream, &status) == CUDA_SUCCESS &&
            status != CU_STREAM_CAPTURE_STATUS_NONE;
 }
 

@@ -96,7 +96,7 @@ static struct kernel *get_kernel(const struct context *context, CUmodule handle,
 static struct shape *find_shape(const struct kernel *kernel, const struct dimensions *dimensions) {
     bool is_full = kernel->shape_count >= root.settings.number[SETTING_MAX_SHAPES];
     for (struct shape *shape = kernel->shapes; shape; shape = shape->next)
-        if (USUALLY(memcmp(&shape->dimensions, dimensions, sizeof *dimensions) == 0))
+        if (memcmp(&shape->dimensions, dimensions, sizeof *dimensions) == 0)
             return shape;
     return is_full || !dimensions->grid[0] ? kernel->other_shapes : NULL;
 }
@@ -184,8 +184,8 @@ OFF_USUAL_PATH static struct shape *meet(struct context *context, CUfunction han
 struct shape *catalog_shape(struct caller *caller, struct context *context, CUfunction handle,
                             const struct dimensions *dimensions) {
     struct kernel *kernel = handles_get(caller, context->handle, handle);
-    struct shape *shape = USUALLY(kernel) ? find_shape(kernel, dimensions) : NULL;
-    return USUALLY(shape) || !handle ? shape : meet(context, handle, dimensions, kernel);
+    struct shape *shape = kernel ? find_shape(kernel, dimensions) : NULL;
+    return shape || !handle ? shape : meet(context, handle, dimensions, kernel);
 }
 
 void catalog_reconsider(void) {
@@ -207,13 +207,13 @@ int64_t catalog_launches(void) {
     int64_t launches = 0;
     root_lock();
     FOR_EACH (shape, shapes)
-        launches += (*shape)->launches;
+        launches += catalog_launches_of(*shape);
     root_unlock();
     return launches;
 }
 
 void catalog_note_range(struct shape *shape) {
-    if (RARELY(!shape->nvtx_range))
+    if (!shape->nvtx_range)
         shape->nvtx_range = notes_copy(nvtx_current_range());
 }
 

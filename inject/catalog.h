@@ -38,20 +38,21 @@ struct shape {
     int number;
     bool is_passed_over; /* It is never offered to the collectors. */
 
-    _Atomic int64_t launches; /* Outside graphs. */
+    /* Outside graphs. A launch adds to one of them, since each locked add takes time. */
+    _Atomic int64_t untraced_launches, other_launches;
     atomic_bool settled;      /* No launch needs to ask the policy any more. */
     atomic_bool is_postponed; /* Nor until the writer's next tick. */
     atomic_int refusals;      /* Measurements in a row that could not start. */
 
     atomic_int first_launches;
-    atomic_bool is_long;      /* Tracing every launch of it costs next to nothing. */
-    _Atomic int64_t untraced; /* Since the trace was last on. */
+    atomic_bool is_long; /* Tracing every launch of it costs next to nothing. */
     _Atomic uint32_t last_untraced_correlation;
     _Atomic(const char *) nvtx_range; /* NULL before its first launch. */
 
     /* Under the root's lock. */
     struct occupancy_record occupancy;
-    int64_t graph_launches, traced_graph_launches;
+    int64_t graph_launches, traced_graph_launches, untraced_graph_launches;
+    int64_t ended_gap_launches;
     bool launches_inexact;
     int64_t timed_launches, timed_ns, marked_launches, marked_ns;
     double timed_ns_squared;
@@ -80,13 +81,23 @@ int64_t catalog_launches(void);
 /* Before each launch: keeps the NVTX range of the first. */
 void catalog_note_range(struct shape *shape);
 
-static inline void catalog_note_untraced(struct shape *shape, int64_t launches,
-                                         uint32_t correlation) {
+/* Outside graphs. */
+static inline int64_t catalog_launches_of(const struct shape *shape) {
+    return shape->untraced_launches + shape->other_launches;
+}
+
+/* After a launch outside a graph that is left to the estimate. */
+static inline void catalog_count_untraced(struct shape *shape, uint32_t correlation) {
     atomic_store_explicit(&shape->last_untraced_correlation, correlation, memory_order_relaxed);
-    shape->untraced += launches;
+    shape->untraced_launches++;
 }
 
 /* The rest need the root's lock. */
+
+/* The launches that were left to the estimate since the trace was last on. */
+static inline int64_t catalog_open_gap(const struct shape *shape) {
+    return shape->untraced_launches + shape->untraced_graph_launches - shape->ended_gap_launches;
+}
 
 /* For a launch that only the trace has shown. */
 struct shape *catalog_shape_by_name(struct context *context, const char *symbol,

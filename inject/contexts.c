@@ -18,7 +18,7 @@ struct device *contexts_devices(void) {
 
 struct context *contexts_find(CUcontext handle) {
     struct context *context = contexts;
-    while (RARELY(context && (context->handle != handle || context->ended)))
+    while (context && (context->handle != handle || context->ended))
         context = context->next;
     return context;
 }
@@ -73,9 +73,13 @@ static bool is_default_stream(CUstream stream) {
     return !stream || stream == CU_STREAM_LEGACY || stream == CU_STREAM_PER_THREAD;
 }
 
+bool contexts_surely_has_stream(CUcontext current, CUstream stream) {
+    return USUALLY(current && created <= 1) || is_default_stream(stream);
+}
+
 CUcontext contexts_of_stream(CUcontext current, CUstream stream) {
     CUcontext context = NULL;
-    if (USUALLY(current && created <= 1) || is_default_stream(stream) ||
+    if (contexts_surely_has_stream(current, stream) ||
         root.api.cuStreamGetCtx(stream, &context) != CUDA_SUCCESS)
         return current;
     return context;

@@ -59,6 +59,9 @@ struct device *contexts_devices(void);
 /* The context that work on `stream` goes to. */
 CUcontext contexts_of_stream(CUcontext current, CUstream stream);
 
+/* Whether that is the current one, as far as is known without asking the driver. */
+bool contexts_surely_has_stream(CUcontext current, CUstream stream);
+
 /* Makes `context` current for our own calls. Pass the result to contexts_leave. */
 bool contexts_visit(CUcontext context);
 void contexts_leave(bool switched);

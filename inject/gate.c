@@ -33,6 +33,14 @@ void gate_enter(struct gate *gate) {
         wait_or_intrude(gate, state);
 }
 
+bool gate_enter_if_open(struct gate *gate) {
+    gate->calls_inside++;
+    if (USUALLY(gate->state == GATE_OPEN))
+        return true;
+    gate->calls_inside--;
+    return false;
+}
+
 void gate_leave(struct gate *gate) {
     gate->calls_inside--;
 }

@@ -33,6 +33,9 @@ enum drained { DRAINED_IDLE, DRAINED_BUSY, DRAINED_FAULT };
 void gate_enter(struct gate *gate);
 void gate_leave(struct gate *gate);
 
+/* gate_enter, but it gives up where that would wait or intrude. */
+bool gate_enter_if_open(struct gate *gate);
+
 /* Closes the gate, and waits up to `limit_ns` for the context, which must be current, to fall idle.
  */
 enum drained gate_drain(struct gate *gate, CUcontext context, int64_t limit_ns);

@@ -1,8 +1,8 @@
 #include "inject/graph_shortcuts.h"
 
 #include <stdatomic.h>
-#include <stddef.h>
-#include <stdint.h>
+
+#include "base/slot.h"
 
 enum { BITS = 10, WAYS = 4 };
 
@@ -13,8 +13,7 @@ static struct shortcut {
 
 /* Among the slots for `handle`, the one that holds `held`, or NULL. */
 static struct shortcut *find(CUgraphExec handle, CUgraphExec held) {
-    uint64_t mixed = (uintptr_t)handle * 0x9e3779b97f4a7c15U;
-    struct shortcut *slots = &shortcuts[(mixed >> (64 - BITS)) * WAYS];
+    struct shortcut *slots = &shortcuts[slot_of((uintptr_t)handle, BITS) * WAYS];
     for (int way = 0; handle && way < WAYS; way++)
         if (slots[way].handle == held)
             return &slots[way];

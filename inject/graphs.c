@@ -50,8 +50,9 @@ static void count_launches(struct graph *graph) {
             continue;
         shape->graph_launches += launches;
         shape->launches_inexact |= graph->listing.inexact;
+        shape->untraced_graph_launches += untraced;
         if (untraced)
-            catalog_note_untraced(shape, untraced, graph->last_untraced_correlation);
+            shape->last_untraced_correlation = graph->last_untraced_correlation;
     }
 }
 

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/slot.h"
 #include "inject/root.h"
 
 enum { CACHE_BITS = 10, CACHE_WAYS = 2 };
@@ -26,10 +27,6 @@ struct cached_handle {
 static struct binding *bindings;
 static _Atomic uint64_t generation = 1;
 
-/* Caches are on the heap: under LD_PRELOAD, thread-local data comes out of every thread's stack. */
-static pthread_key_t cache_key;
-static bool has_cache_key;
-
 static struct key key_of(CUcontext context, CUfunction handle) {
     struct key key;
     memset(&key, 0, sizeof key); /* It is hashed as bytes. */
@@ -38,26 +35,15 @@ static struct key key_of(CUcontext context, CUfunction handle) {
     return key;
 }
 
-static void free_cache(void *entries) {
-    caller_get()->handles = NULL;
-    free(entries);
-}
-
-static void make_cache_key(void) {
-    has_cache_key = pthread_key_create(&cache_key, free_cache) == 0;
-}
-
 static struct cached_handle *cache_set(const struct caller *caller, struct key key) {
-    uint64_t mixed = ((uintptr_t)key.handle ^ (uintptr_t)key.context << 7) * 0x9e3779b97f4a7c15U;
-    return caller->handles ? &caller->handles[(mixed >> (64 - CACHE_BITS)) * CACHE_WAYS] : NULL;
+    size_t slot = slot_of((uintptr_t)key.handle ^ (uintptr_t)key.context << 7, CACHE_BITS);
+    return caller->handles ? &caller->handles[slot * CACHE_WAYS] : NULL;
 }
 
 OFF_USUAL_PATH static struct kernel *look_up(struct caller *caller, struct key key) {
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, make_cache_key);
-    if (!caller->handles && has_cache_key &&
-        (caller->handles = calloc(CACHE_WAYS << CACHE_BITS, sizeof *caller->handles)))
-        pthread_setspecific(cache_key, caller->handles);
+    if (!caller->handles)
+        caller->handles =
+            caller_allocate(caller, CACHE_WAYS << CACHE_BITS, sizeof *caller->handles);
     struct cached_handle *set = cache_set(caller, key);
     struct binding *binding = NULL;
     root_lock();
@@ -75,10 +61,14 @@ struct kernel *handles_get(struct caller *caller, CUcontext context, CUfunction 
     struct key key = key_of(context, handle);
     const struct cached_handle *set = cache_set(caller, key);
     for (int way = 0; set && way < CACHE_WAYS; way++)
-        if (USUALLY(set[way].key.handle == handle && set[way].key.context == context &&
-                    set[way].generation == generation))
+        if (set[way].key.handle == handle && set[way].key.context == context &&
+            set[way].generation == generation)
             return set[way].kernel;
     return look_up(caller, key);
+}
+
+uint64_t handles_generation(void) {
+    return generation;
 }
 
 void handles_put(CUcontext context, CUfunction handle, struct kernel *kernel) {

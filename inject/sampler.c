@@ -79,10 +79,23 @@ OFF_USUAL_PATH static void reconsider(bool insist) {
 /* The clock and a shared count would be a good part of a launch's overhead. Says whether this
  * launch is one that looks at them. */
 static bool count_launches(struct caller *caller, int64_t kernels) {
-    if (USUALLY(kernels <= 1 && caller->launches++ % CLOCK_EVERY_LAUNCHES))
+    if (USUALLY(kernels <= 1 && caller->launches_until_look)) {
+        caller->launches_until_look--;
         return false;
+    }
+    if (kernels <= 1)
+        caller->launches_until_look = CLOCK_EVERY_LAUNCHES - 1;
     launches += kernels > 1 ? kernels : CLOCK_EVERY_LAUNCHES;
     return true;
+}
+
+/* A gap ends by the clock only if launches have slowed down, so a rough one will do. */
+__attribute__((noinline)) static bool is_window_due(int64_t at_launches) {
+    return windows_is_due(&windows, (struct moment){clock_rough_ns(), at_launches}, longest_gap());
+}
+
+static bool traces_all(void) {
+    return root.settings.number[SETTING_TRACE] == TRACE_ALL;
 }
 
 static int64_t time_since_own_launch_ns(void) {
@@ -92,9 +105,10 @@ static int64_t time_since_own_launch_ns(void) {
     return last_ns - before_ns;
 }
 
-/* Out of line, but not cold: every traced launch comes here. */
-__attribute__((noinline)) static bool decide(int64_t kernels, bool insist, bool looks) {
-    if (is_off ? insist || (looks && windows_is_due(&windows, this_moment(), longest_gap()))
+bool sampler_admit(struct caller *caller, int64_t kernels, bool insist) {
+    insist |= traces_all();
+    bool looks = count_launches(caller, kernels);
+    if (is_off ? insist || (looks && is_window_due(launches))
                : !insist && (windows.left_ns < 0 || windows.due_ns))
         reconsider(insist);
     if (is_off)
@@ -104,10 +118,13 @@ __attribute__((noinline)) static bool decide(int64_t kernels, bool insist, bool 
     return true;
 }
 
-bool sampler_admit(struct caller *caller, int64_t kernels, bool insist) {
-    insist |= root.settings.number[SETTING_TRACE] == TRACE_ALL;
-    bool looks = count_launches(caller, kernels);
-    return RARELY(insist || looks || !is_off) && decide(kernels, insist, looks);
+bool sampler_pass_untraced(struct caller *caller) {
+    if (RARELY(!is_off || traces_all()))
+        return false;
+    if (RARELY(!caller->launches_until_look) && is_window_due(launches + CLOCK_EVERY_LAUNCHES))
+        return false;
+    count_launches(caller, 1);
+    return true;
 }
 
 void sampler_insist(void) {

@@ -15,6 +15,10 @@ void sampler_start(void);
  * With `insist` it is turned on whatever the budget. Takes a lock only to change the state. */
 bool sampler_admit(struct caller *caller, int64_t kernels, bool insist);
 
+/* In place of sampler_admit, for one kernel that does not insist. True if the trace is off and
+ * stays off. Otherwise it has done nothing, and sampler_admit must follow. */
+bool sampler_pass_untraced(struct caller *caller);
+
 /* Turns the trace on for one launch that sampler_admit has refused, or that is not recorded. */
 void sampler_insist(void);
 

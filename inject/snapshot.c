@@ -23,7 +23,7 @@ static const char *why_passed_over(const struct shape *shape) {
         return "not selected by --kernel";
     if (!shape->dimensions.grid[0])
         return "its launch shapes are past --max-shapes, or not known";
-    if (!shape->launches)
+    if (!catalog_launches_of(shape))
         return root.settings.number[SETTING_GRAPHS] == GRAPHS_SPLIT
                    ? "it runs only in CUDA graphs that could not be split"
                    : "it runs only in CUDA graphs; --graphs split measures it";
@@ -58,19 +58,20 @@ static void explain(const struct shape *shape, struct shape_record *record) {
 static void describe(const struct shape *shape, struct shape_record *record) {
     /* The trace shows launches that no listing of a graph does: conditional, or from the device. */
     bool has_unlisted = shape->traced_graph_launches > shape->graph_launches;
+    /* First, so that no launch is in a gap and not in the count. */
+    struct stretch gaps = estimate_gaps(&shape->estimate, catalog_open_gap(shape));
     memset(record, 0, sizeof *record); /* Its padding is part of the checksum. */
     record->shape_no = shape->number;
     record->device = (int)shape->kernel->identity.device;
     record->kernel_key = shape->kernel->identity.key;
     record->dimensions = shape->dimensions;
     record->graph_launches = has_unlisted ? shape->traced_graph_launches : shape->graph_launches;
-    record->launches = shape->launches + record->graph_launches;
+    record->launches = catalog_launches_of(shape) + record->graph_launches;
     record->launches_exact = !has_unlisted && !shape->launches_inexact && !root.uncounted_launches;
     memcpy(&record->occupancy, &shape->occupancy, sizeof record->occupancy);
     record->timed_launches = shape->timed_launches;
     record->timed_ns = shape->timed_ns;
     record->timed_ns_squared = shape->timed_ns_squared;
-    struct stretch gaps = estimate_gaps(&shape->estimate, shape->untraced);
     record->gap_launches = (int64_t)gaps.launches;
     record->est_gap_ns = gaps.ns;
     const char *range = shape->nvtx_range;

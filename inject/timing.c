@@ -135,10 +135,13 @@ void timing_end_gaps(void) {
     root_lock();
     graphs_count_launches();
     struct shape *shape = NULL;
-    for (size_t number = 0; (shape = catalog_shape_numbered(number)); number++)
-        if (shape->untraced)
-            estimate_note_gap(&shape->estimate, (struct gap){shape->last_untraced_correlation,
-                                                             atomic_exchange(&shape->untraced, 0)});
+    for (size_t number = 0; (shape = catalog_shape_numbered(number)); number++) {
+        int64_t launches = catalog_open_gap(shape);
+        if (launches)
+            estimate_note_gap(&shape->estimate,
+                              (struct gap){shape->last_untraced_correlation, launches});
+        shape->ended_gap_launches += launches;
+    }
     root_unlock();
 }
 
