@@ -32,6 +32,18 @@ def test_shapes_of_one_grid_stay_apart():
     ) == [(32, 0, 100), (64, 0, 2250), (64, 8, 150)]
 
 
+def test_kernels_stay_apart_when_there_are_more_handles_than_places():
+    code = cubin("many.cu")
+    times = {f"k_{number:02o}": 10 + number for number in range(64)}
+    loads = [("load", slot) for slot in range(8)] + [("module", 0), ("module", 1)]
+    commands = ["unload 0"]
+    for loader, slot in loads:
+        commands.append(f"{loader} {slot} {code}")
+        commands += [f"launch {name} from={slot} times={count}" for name, count in times.items()]
+    sampled(*commands, flags=["--counters", "never", "--sass", "never"])
+    assert values("run.db", LAUNCHES) == [(name, len(loads) * n) for name, n in times.items()]
+
+
 def test_failed_launches_are_not_counted():
     sampled(
         f"launch k_clean {MANY}",
