@@ -1,8 +1,10 @@
 // 64 empty kernels, k_00 to k_77 in octal: as many as a module of the stand-in holds.
-#define KERNEL(name)                    \
-    extern "C" __global__ void name() { \
+#include "common.cuh"
+
+#define EMPTY(name) \
+    KERNEL name() { \
     }
-#define FOUR(stem, a, b, c, d) KERNEL(stem##a) KERNEL(stem##b) KERNEL(stem##c) KERNEL(stem##d)
+#define FOUR(stem, a, b, c, d) EMPTY(stem##a) EMPTY(stem##b) EMPTY(stem##c) EMPTY(stem##d)
 #define EIGHT(stem) FOUR(stem, 0, 1, 2, 3) FOUR(stem, 4, 5, 6, 7)
 
 EIGHT(k_0)
