@@ -60,6 +60,7 @@ struct kernel_record *kernel_record_new(uint64_t cubin_checksum, const char *sym
         .barriers = UNKNOWN,
         .may_use_local = UNKNOWN,
         .may_call = UNKNOWN,
+        .can_wait = UNKNOWN,
     };
     if (kernel->symbol && kernel->name)
         return kernel;

@@ -88,6 +88,9 @@ struct kernel_record {
     const char *registers_set_by;
     int stack_bytes, stack_bounded, static_shared_bytes, launch_bound_threads, barriers;
     int may_use_local, may_call;
+    int can_wait; /* Has a loop that may wait for the host or for another launch. */
+    uint32_t required_block[3], required_cluster[3]; /* Zeros if the code requires no size. */
+    bool grid_counts_clusters; /* The grid of a launch is in clusters, not in blocks. */
     char *unread_reason;
     ARRAY(struct function_record) functions; /* The kernel first. Empty if the code is unread. */
 };
