@@ -31,6 +31,10 @@ static int as_count(uint64_t number) {
     return number > INT_MAX ? UNKNOWN : (int)number;
 }
 
+static int block_threads(struct bytes sizes) {
+    return as_count((uint64_t)bytes_word(sizes, 0) * bytes_word(sizes, 4) * bytes_word(sizes, 8));
+}
+
 /* The module's list names a function by its symbol. */
 static void take_module_attribute(struct reader *reader, const struct attribute *attribute) {
     uint32_t symbol = bytes_word(attribute->data, 0);
@@ -60,8 +64,17 @@ static void take_function_attribute(struct function *function, const struct attr
         function->sets_max_registers = true;
         break;
     case ATTRIBUTE_MAX_THREADS:
-        function->launch_bound_threads =
-            as_count((uint64_t)bytes_word(data, 0) * bytes_word(data, 4) * bytes_word(data, 8));
+        function->launch_bound_threads = block_threads(data);
+        break;
+    case ATTRIBUTE_REQUIRED_BLOCK:
+        function->launch_bound_threads = block_threads(data);
+        bytes_copy(data, 0, function->required_block, sizeof function->required_block);
+        break;
+    case ATTRIBUTE_REQUIRED_CLUSTER:
+        bytes_copy(data, 0, function->required_cluster, sizeof function->required_cluster);
+        break;
+    case ATTRIBUTE_GRID_COUNTS_CLUSTERS:
+        function->grid_counts_clusters = true;
         break;
     default:
         break;

@@ -61,7 +61,10 @@ struct cubin *cubin_read(struct bytes image, struct reason *why) {
     /* Not cuptiGetCubinCrc: it samples a few bytes, and gives different kernels the same value. */
     cubin->checksum = names_checksum(image.data, image.size, 0);
     bool read = functions_read(&reader) && attributes_read(&reader) && sites_find(&reader) &&
-                causes_assign(&reader) && lines_read(&reader) && index_kernels(cubin, why);
+                causes_assign(&reader) && lines_read(&reader);
+    if (read)
+        waits_find(&reader);
+    read = read && index_kernels(cubin, why);
     free(reader.function_of_symbol);
     free(reader.function_of_section);
     if (read)

@@ -108,7 +108,7 @@ static bool copy_function(const struct reach *reach, const struct function_recor
 }
 
 struct summary {
-    bool has_frame, has_dynamic_stack, has_spill, accesses_local, calls, calls_unseen;
+    bool has_frame, has_dynamic_stack, has_spill, accesses_local, calls, calls_unseen, can_wait;
     int callee_registers;
 };
 
@@ -119,6 +119,7 @@ static struct summary sum_up(const struct reach *reach) {
         const struct function *function = reached(reach, i);
         summary.has_frame |= function->may_take_frame_address || function->stack_bytes > 0;
         summary.has_dynamic_stack |= function->has_dynamic_stack;
+        summary.can_wait |= function->can_wait;
         if (i && function->record.registers > summary.callee_registers)
             summary.callee_registers = function->record.registers;
         FOR_EACH (access, function->record.accesses) {
@@ -177,6 +178,10 @@ static bool fill(struct kernel_record *kernel, const struct reach *reach) {
     kernel->barriers = entry->barriers;
     kernel->may_use_local = summary.accesses_local || summary.calls_unseen;
     kernel->may_call = summary.calls;
+    kernel->can_wait = summary.can_wait || reach->ignores_candidates;
+    memcpy(kernel->required_block, entry->required_block, sizeof kernel->required_block);
+    memcpy(kernel->required_cluster, entry->required_cluster, sizeof kernel->required_cluster);
+    kernel->grid_counts_clusters = entry->grid_counts_clusters;
     bool filled = recursion != UNKNOWN;
     for (size_t i = 0; filled && i < reach->order.count; i++)
         filled = copy_function(reach, &reached(reach, i)->record, kernel->may_use_local, kernel);

@@ -54,6 +54,7 @@ static struct exits exits_of(const struct builder *builder, uint32_t offset) {
         exits.target = instruction_target(instruction, offset, architecture);
         return exits;
     case OP_BRX:
+    case OP_BRXU:
         exits.table = branch_table(builder, offset);
         return exits;
     case OP_EXIT:
@@ -98,7 +99,7 @@ static bool split_blocks(const struct builder *builder) {
                 starts[(next - function->start_offset) / INSTRUCTION_BYTES] = true;
         }
     }
-    struct block block = {.start = function->start_offset, .rank = UNKNOWN};
+    struct block block = {.start = function->start_offset, .first_entry = UNKNOWN, .rank = UNKNOWN};
     bool split = true;
     for (uint32_t i = 1; split && i <= count; i++) {
         if (i < count && !starts[i])
@@ -185,60 +186,55 @@ static bool rank_blocks(struct flow *flow) {
     return ranked;
 }
 
-/* Predecessors as linked lists through the edges, and scratch space for a walk. */
-struct reverse {
-    int *first, *next, *source, *stack, *seen_for;
-};
+static bool link_entries(struct flow *flow) {
+    FOR_EACH (block, flow->blocks)
+        for (uint32_t i = block->first_edge; i < block->first_edge + block->edge_count; i++) {
+            struct block *to = &flow->blocks.items[flow->edges.items[i]];
+            if (block->root != to->root) /* Unreached code closes no loop. */
+                continue;
+            if (!ARRAY_PUSH(flow->entries,
+                            (struct entry){(int)(block - flow->blocks.items), to->first_entry}))
+                return false;
+            to->first_entry = (int)flow->entries.count - 1;
+        }
+    return true;
+}
 
 /* A loop is the blocks that lead back to `header` without passing a block ranked before it. */
-static size_t deepen_loop(struct flow *flow, const struct reverse *reverse, int header) {
+static size_t deepen_loop(struct flow *flow, int header, int *members, int *seen_for) {
     struct block *blocks = flow->blocks.items;
     size_t count = 0;
     size_t steps = 0;
     bool closed = false;
-    reverse->stack[count++] = header;
-    reverse->seen_for[header] = header + 1;
+    members[count++] = header;
+    seen_for[header] = header + 1;
     for (size_t i = 0; i < count; i++) {
-        for (int edge = reverse->first[reverse->stack[i]]; edge; edge = reverse->next[edge]) {
-            int from = reverse->source[edge];
+        for (const struct entry *entry = flow_entry(flow, blocks[members[i]].first_entry); entry;
+             entry = flow_entry(flow, entry->next)) {
             steps++;
-            if (blocks[from].rank < blocks[header].rank)
+            if (blocks[entry->from].rank < blocks[header].rank)
                 continue;
             closed = true;
-            if (reverse->seen_for[from] != header + 1) {
-                reverse->seen_for[from] = header + 1;
-                reverse->stack[count++] = from;
+            if (seen_for[entry->from] != header + 1) {
+                seen_for[entry->from] = header + 1;
+                members[count++] = entry->from;
             }
         }
     }
     for (size_t i = 0; closed && i < count; i++)
-        if (blocks[reverse->stack[i]].loop_depth < UINT8_MAX)
-            blocks[reverse->stack[i]].loop_depth++;
+        if (blocks[members[i]].loop_depth < UINT8_MAX)
+            blocks[members[i]].loop_depth++;
     return steps;
 }
 
 static bool find_loops(struct reader *reader, struct flow *flow) {
     size_t count = flow->blocks.count;
-    size_t edges = flow->edges.count + 1;
-    int *space = calloc(3 * count + 2 * edges, sizeof *space);
+    int *space = calloc(2 * count + 1, sizeof *space);
     if (!space)
         return fail_memory(reader->why);
-    struct reverse reverse = {space, space + count, space + count + edges,
-                              space + count + 2 * edges, space + 2 * count + 2 * edges};
-    for (size_t from = 0; from < count; from++) {
-        const struct block *block = &flow->blocks.items[from];
-        for (uint32_t i = block->first_edge; i < block->first_edge + block->edge_count; i++) {
-            int to = flow->edges.items[i];
-            if (block->root != flow->blocks.items[to].root) /* Unreached code closes no loop. */
-                continue;
-            reverse.source[i + 1] = (int)from;
-            reverse.next[i + 1] = reverse.first[to];
-            reverse.first[to] = (int)i + 1;
-        }
-    }
     bool found = true;
     for (size_t header = 0; found && header < count; header++)
-        found = reader_spend(reader, deepen_loop(flow, &reverse, (int)header));
+        found = reader_spend(reader, deepen_loop(flow, (int)header, space, space + count));
     free(space);
     return found;
 }
@@ -246,7 +242,8 @@ static bool find_loops(struct reader *reader, struct flow *flow) {
 bool flow_build(struct reader *reader, const struct function *function, struct flow *flow) {
     *flow = (struct flow){0};
     struct builder builder = {reader, function, flow};
-    if (!split_blocks(&builder) || !link_blocks(&builder) || !rank_blocks(flow))
+    if (!split_blocks(&builder) || !link_blocks(&builder) || !rank_blocks(flow) ||
+        !link_entries(flow))
         return fail_memory(reader->why);
     return reader_spend(reader, flow->edges.count) && find_loops(reader, flow);
 }
@@ -254,5 +251,6 @@ bool flow_build(struct reader *reader, const struct function *function, struct f
 void flow_clear(struct flow *flow) {
     free(flow->blocks.items);
     free(flow->edges.items);
+    free(flow->entries.items);
     free(flow->order);
 }

@@ -9,34 +9,66 @@ enum { INSTRUCTION_BYTES = 16, ZERO_REGISTER = 255, STACK_POINTER = 1, ALWAYS = 
 /* The low nine bits. The next three say which kinds of operand follow. */
 enum opcode {
     OP_MOV = 0x002,
+    OP_CS2R = 0x005,
+    OP_VOTE = 0x006,
     OP_SEL = 0x007,
     OP_FSETP = 0x00b,
+    OP_ISETP = 0x00c,
     OP_IADD3 = 0x010,
     OP_LEA = 0x011,
     OP_LOP3 = 0x012,
+    OP_SHF = 0x019,
+    OP_PLOP3 = 0x01c,
     OP_IMAD = 0x024,
     OP_IMAD_WIDE = 0x025,
+    OP_DSETP = 0x02a,
+    OP_HFMA2 = 0x031,
     OP_IADD = 0x035,
     OP_VIADD = 0x036,
     OP_UNIFORM = 0x080, /* Added to one of the above: the same on uniform registers. */
+    OP_VOTEU = 0x086,
     OP_ULDC = 0x0b9,
+    OP_UPOPC = 0x0bf,
     OP_R2UR_SM90 = 0x0ca,
+    OP_CS2UR = 0x0cb,
+    OP_POPC = 0x109,
+    OP_S2R = 0x119,
     OP_CALL_ABS = 0x143,
     OP_CALL_REL = 0x144,
     OP_BRA = 0x147,
     OP_BRX = 0x149,
     OP_EXIT = 0x14d,
     OP_RET = 0x150,
+    OP_BRXU = 0x158,
+    OP_NANOSLEEP = 0x15d,
+    OP_LDG_256 = 0x17e,
     OP_LD = 0x180,
     OP_LDG = 0x181,
     OP_LDC = 0x182,
     OP_LDL = 0x183,
     OP_LDS = 0x184,
     OP_ST = 0x185,
+    OP_STG = 0x186,
     OP_STL = 0x187,
     OP_STS = 0x188,
+    OP_ATOM = 0x18a,
+    OP_ATOM_CAS = 0x18b,
+    OP_ATOMS = 0x18c,
+    OP_ATOMS_CAS = 0x18d,
+    OP_RED = 0x18e,
+    OP_CCTL = 0x18f,
+    OP_MEMBAR = 0x192,
+    OP_ATOM_FLOAT = 0x1a2,
+    OP_ATOMG_FLOAT = 0x1a3,
+    OP_LDGMC = 0x1a4,
+    OP_LDGMC_FLOAT = 0x1a5,
+    OP_SYNCS = 0x1a7,
+    OP_ATOMG = 0x1a8,
+    OP_ATOMG_CAS = 0x1a9,
     OP_LDCU = 0x1ac,
     OP_R2UR = 0x1c2,
+    OP_S2UR = 0x1c3,
+    OP_UTCATOMSWS = 0x1e3,
 };
 
 /* Where the second and third operands are. */
@@ -49,6 +81,9 @@ enum operand_form {
     FORM_UNIFORM = 6,
     FORM_THIRD_UNIFORM = 7,
 };
+
+/* What ISETP tests, in bits 76 to 78: any of less, equal and greater. */
+enum { TEST_LESS = 1, TEST_EQUAL = 2, TEST_GREATER = 4, TEST_UNEQUAL = TEST_LESS | TEST_GREATER };
 
 struct instruction {
     uint64_t low, high;
@@ -86,6 +121,12 @@ static inline bool instruction_predicated(struct instruction instruction) {
 /* Branches, calls and exits have a second predicate. */
 static inline bool instruction_may_not_jump(struct instruction instruction) {
     return instruction_predicated(instruction) || instruction_bits(instruction, 87, 4) != ALWAYS;
+}
+
+/* A compare-and-swap on global memory. */
+static inline bool instruction_is_swap(struct instruction instruction) {
+    return instruction_opcode(instruction) == OP_ATOM_CAS ||
+           instruction_opcode(instruction) == OP_ATOMG_CAS;
 }
 
 static inline uint8_t instruction_width_bytes(struct instruction instruction) {

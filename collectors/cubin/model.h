@@ -11,6 +11,9 @@ struct function {
     bool may_take_frame_address, has_dynamic_stack;
     int compiler_version, register_limit, stack_bytes, static_shared_bytes, launch_bound_threads;
     int barriers;
+    uint32_t required_block[3], required_cluster[3];
+    bool grid_counts_clusters;
+    bool can_wait; /* It or a callee; of a cycle of calls, at least one function says so. */
     uint64_t code_checksum;
     ARRAY(int) candidates; /* What its indirect calls may reach. */
 
@@ -75,3 +78,6 @@ bool attributes_read(struct reader *reader);
 bool sites_find(struct reader *reader);
 bool causes_assign(struct reader *reader);
 bool lines_read(struct reader *reader);
+
+/* The last stage. It cannot fail: a function that it cannot judge counts as one that can wait. */
+void waits_find(const struct reader *reader);

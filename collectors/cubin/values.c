@@ -90,12 +90,12 @@ static struct value negate_if(const struct step *step, int bit, struct value val
     return multiply(value, number(-1));
 }
 
-struct operands {
+struct inputs {
     struct value a, b, c;
 };
 
 /* With `signs`, each operand's negation bit applies. */
-static struct operands read_operands(const struct step *step, bool signs) {
+static struct inputs read_operands(const struct step *step, bool signs) {
     unsigned form = instruction_form(step->instruction);
     bool immediate = form == FORM_IMMEDIATE || form == FORM_THIRD_IMMEDIATE;
     struct value first = read_register(step, 24, step->uniform);
@@ -112,18 +112,18 @@ static struct operands read_operands(const struct step *step, bool signs) {
     }
     bool swapped =
         form == FORM_THIRD_IMMEDIATE || form == FORM_THIRD_CONSTANT || form == FORM_THIRD_UNIFORM;
-    return (struct operands){first, swapped ? last : middle, swapped ? middle : last};
+    return (struct inputs){first, swapped ? last : middle, swapped ? middle : last};
 }
 
 /* The second of two operands is in the same place whatever the form. */
-static struct value second_of_two(const struct step *step, struct operands operands) {
+static struct value second_of_two(const struct step *step, struct inputs operands) {
     unsigned form = instruction_form(step->instruction);
     return form == FORM_THIRD_IMMEDIATE || form == FORM_THIRD_CONSTANT ? operands.c : operands.b;
 }
 
 /* A mask or an alignment leaves an address in its object. */
 static struct value logic(const struct step *step) {
-    struct operands in = read_operands(step, false);
+    struct inputs in = read_operands(step, false);
     struct value base = value_is_address(in.a) ? in.a : value_is_address(in.b) ? in.b : in.c;
     if (!value_is_address(base))
         return unknown;
@@ -135,7 +135,7 @@ static struct value logic(const struct step *step) {
 
 /* False if the instruction is not one of those modelled. */
 static bool calculate(const struct step *step, unsigned opcode, struct value *result) {
-    struct operands in;
+    struct inputs in;
     bool high_half = bits(step, 74, 1);
     switch (opcode) {
     case OP_MOV:
@@ -192,9 +192,9 @@ static bool writes_no_register(unsigned opcode) {
 }
 
 static bool writes_uniform(unsigned opcode) {
-    enum { S2UR = 0x1c3, REDUX = 0x1c4 };
+    enum { REDUX = 0x1c4 };
     return (opcode & 0x180) == OP_UNIFORM || opcode == OP_LDCU || opcode == OP_R2UR ||
-           opcode == S2UR || opcode == REDUX;
+           opcode == OP_S2UR || opcode == REDUX;
 }
 
 struct result {
