@@ -237,6 +237,8 @@ static int sign_of(const struct search *search, uint32_t offset, struct span val
         instruction_bits(writer, 12, 4) != instruction_bits(instruction_at(code, offset), 12, 4))
         return 0;
     struct operands operands = operands_of(writer, search->reader->cubin->architecture);
+    if (operands.writes[WRITE_RESULT].first != value.first)
+        return 0;
     struct span a = operands.reads[READ_A];
     unsigned form = instruction_form(writer);
     int immediate = sign(instruction_signed(writer, 32, 32));

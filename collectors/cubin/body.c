@@ -109,6 +109,20 @@ static bool find_rejoins(struct reader *reader, struct body *body) {
     return true;
 }
 
+static int compare_turns(const void *left, const void *right) {
+    return ((const struct turn *)left)->rank - ((const struct turn *)right)->rank;
+}
+
+static bool order_nodes(struct body *body) {
+    body->turns = calloc(body->nodes.count, sizeof *body->turns);
+    if (!body->turns)
+        return false;
+    for (size_t i = 1; i < body->nodes.count; i++)
+        body->turns[i - 1] = (struct turn){body->nodes.items[i].block->rank, (int)i};
+    qsort(body->turns, body->nodes.count - 1, sizeof *body->turns, compare_turns);
+    return true;
+}
+
 bool body_build(struct reader *reader, const struct function *function, const struct flow *flow,
                 int header, struct body *body) {
     *body = (struct body){.start = UNKNOWN};
@@ -119,7 +133,7 @@ bool body_build(struct reader *reader, const struct function *function, const st
     for (size_t i = 1; built && start && i < body->nodes.count; i++)
         built = link_node(&builder, &body->nodes.items[i]);
     free(builder.node_of);
-    if (!built)
+    if (!built || !order_nodes(body))
         return fail_memory(reader->why);
     if (start)
         body->start = start;
@@ -130,6 +144,7 @@ bool body_build(struct reader *reader, const struct function *function, const st
 void body_clear(struct body *body) {
     free(body->nodes.items);
     free(body->edges.items);
+    free(body->turns);
 }
 
 bool body_stays_by_jumping(const struct body *body, const struct node *node) {

@@ -14,10 +14,15 @@ struct node {
     bool can_leave;                  /* It may also go where the end cannot be reached. */
 };
 
+struct turn {
+    int rank, node;
+};
+
 struct body {
     ARRAY(struct node) nodes;
     ARRAY(int) edges;
-    int start; /* UNKNOWN if there is no way to the end. */
+    struct turn *turns; /* The nodes but for the end, in the flow's order. */
+    int start;          /* UNKNOWN if there is no way to the end. */
 };
 
 /* Builds the loop of block `header`, or with UNKNOWN the function, which ends at its returns.

@@ -68,7 +68,13 @@ enum result { UNSURE = UNKNOWN, CLEAR, REACHES_EXIT };
 static enum result walk_body(const struct walk *walk, struct set *set, bool controlled);
 
 static bool has_unknown_targets(const struct function *function, const struct flow *flow) {
+    enum { JMP = 0x14a, JMX = 0x14c, JMXU = 0x159 };
     FOR_EACH (block, flow->blocks) {
+        for (uint32_t at = block->start; at < block->end; at += INSTRUCTION_BYTES) {
+            unsigned opcode = instruction_opcode(instruction_at(function->code, at));
+            if (opcode == JMP || opcode == JMX || opcode == JMXU)
+                return true;
+        }
         struct instruction last = instruction_at(function->code, block->end - INSTRUCTION_BYTES);
         unsigned opcode = instruction_opcode(last);
         if ((opcode == OP_BRX || opcode == OP_BRXU || opcode == OP_BRA) &&
@@ -198,15 +204,16 @@ static enum result step(const struct walk *walk, uint32_t offset, struct set *se
     struct operands operands = operands_of(instruction, architecture);
     if (polls_is_read_only(instruction, architecture))
         operands.reads[READ_MEMORY].count = 0;
+    /* A swap stores what it has just read. That is no news to the loop's plain loads. */
+    if (instruction_is_swap(instruction) && !(walk->polls & POLL_FLAG))
+        operands.writes[WRITE_MEMORY].count = 0;
     *depends = controlled = controlled || set_has(set, operands.guard);
     for (int i = 0; i < READS; i++)
         *depends |= set_has(set, operands.reads[i]);
     if (!operands.known)
         return *depends ? UNSURE : CLEAR;
-    unsigned opcode = instruction_opcode(instruction);
-    const struct call_record *call = opcode == OP_CALL_ABS || opcode == OP_CALL_REL
-                                         ? sites_call_at(&walk->function->record, offset)
-                                         : NULL;
+    const struct call_record *call =
+        instruction_may_call(instruction) ? sites_call_at(&walk->function->record, offset) : NULL;
     if (call)
         return walk_call(walk, call, set, *depends);
     if (move_slots(walk, offset, instruction, &operands, set, controlled))
@@ -260,6 +267,19 @@ static bool leaves_at_limit(const struct walk *walk, const struct node *node,
            jumps != body_stays_by_jumping(walk->body, node);
 }
 
+/* The offset of the first poll or call in `block`, or its end. */
+static uint32_t first_poll(const struct walk *walk, const struct block *block) {
+    unsigned polls = walk->polls == POLL_TICKET ? POLL_ATOMIC : walk->polls;
+    uint32_t at = block->start;
+    for (; at < block->end; at += INSTRUCTION_BYTES) {
+        struct instruction instruction = instruction_at(walk->function->code, at);
+        if (instruction_may_call(instruction) ||
+            polls_of(instruction, walk->program->reader->cubin->architecture) & polls)
+            break;
+    }
+    return at;
+}
+
 /* Takes `set` through a node, and says in `decides` whether its last branch depends on a poll. */
 static enum result walk_node(const struct walk *walk, const struct node *node, struct set *set,
                              bool controlled, bool *decides) {
@@ -268,7 +288,8 @@ static enum result walk_node(const struct walk *walk, const struct node *node, s
         return UNSURE;
     struct limits limits = {0};
     enum result result = CLEAR;
-    for (uint32_t at = block->start; result == CLEAR && at < block->end; at += INSTRUCTION_BYTES) {
+    uint32_t start = controlled || !set_is_empty(set) ? block->start : first_poll(walk, block);
+    for (uint32_t at = start; result == CLEAR && at < block->end; at += INSTRUCTION_BYTES) {
         if (walk->polls == POLL_TICKET && node->can_leave && !walk->depth)
             note_limit(walk, at, set, &limits);
         result = step(walk, at, set, controlled, decides);
@@ -294,7 +315,8 @@ static void pass_on(struct state *to, const struct set *set) {
 static enum result sweep(const struct walk *walk, struct state *states, bool *controlled,
                          bool *progressed) {
     const struct body *body = walk->body;
-    for (size_t i = body->nodes.count - 1; i != BODY_END; i--) {
+    for (size_t turn = 0; turn < body->nodes.count - 1; turn++) {
+        int i = body->turns[turn].node;
         struct state *state = &states[i];
         if (!state->is_due && (!state->is_reached || state->was_controlled == controlled[i]))
             continue;
@@ -315,7 +337,7 @@ static enum result sweep(const struct walk *walk, struct state *states, bool *co
         bool is_new = decides && node->edge_count > 1 && !controlled[i] && !state->has_decided;
         state->has_decided |= is_new;
         if (!reader_spend(walk->program->reader, 4 * (size_t)node->edge_count) ||
-            (is_new && !body_mark_controlled(walk->program->reader, body, (int)i, controlled)))
+            (is_new && !body_mark_controlled(walk->program->reader, body, i, controlled)))
             return UNSURE;
     }
     return CLEAR;

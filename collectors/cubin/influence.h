@@ -17,7 +17,7 @@ struct program {
     struct routine *routines; /* One for each function. */
 };
 
-/* Builds the flow when it is first asked for. NULL without resources, or for a branch or a call
+/* Builds the flow when it is first asked for. NULL without resources, or for a branch
  * whose targets are not known. */
 const struct flow *influence_flow(const struct program *program, int function);
 

@@ -123,6 +123,11 @@ static inline bool instruction_may_not_jump(struct instruction instruction) {
     return instruction_predicated(instruction) || instruction_bits(instruction, 87, 4) != ALWAYS;
 }
 
+static inline bool instruction_may_call(struct instruction instruction) {
+    return instruction_opcode(instruction) == OP_CALL_ABS ||
+           instruction_opcode(instruction) == OP_CALL_REL;
+}
+
 /* A compare-and-swap on global memory. */
 static inline bool instruction_is_swap(struct instruction instruction) {
     return instruction_opcode(instruction) == OP_ATOM_CAS ||

@@ -264,7 +264,8 @@ static struct span span_of(unsigned first, unsigned count, unsigned end) {
     return (struct span){(uint16_t)first, (uint16_t)(count < end - first ? count : end - first)};
 }
 
-static struct span registers(const struct decoder *decoder, int bit, unsigned count, bool uniform) {
+static inline struct span registers(const struct decoder *decoder, int bit, unsigned count,
+                                    bool uniform) {
     if (!uniform)
         return span_of(bits(decoder, bit, 8), count, ZERO_REGISTER);
     bool wide = decoder->architecture >= 100;

@@ -22,6 +22,8 @@ static unsigned polls_of_call(const struct program *program, const struct functi
                               const struct call_record *call) {
     if (call->callee != UNKNOWN)
         return program->routines[call->callee].polls;
+    if (call->kind == CALL_HELPER && !call->external_name) /* A subroutine inside `function`. */
+        return program->routines[function - function_at(program, 0)].polls;
     unsigned polls = 0;
     if (call->kind == CALL_INDIRECT && !reader_spend(program->reader, function->candidates.count))
         return POLL_CANDIDATES;
@@ -37,10 +39,8 @@ static unsigned polls_between(const struct program *program, const struct functi
     unsigned polls = 0;
     for (uint32_t at = start; at < end; at += INSTRUCTION_BYTES) {
         struct instruction instruction = instruction_at(function->code, at);
-        unsigned opcode = instruction_opcode(instruction);
-        const struct call_record *call = opcode == OP_CALL_ABS || opcode == OP_CALL_REL
-                                             ? sites_call_at(&function->record, at)
-                                             : NULL;
+        const struct call_record *call =
+            instruction_may_call(instruction) ? sites_call_at(&function->record, at) : NULL;
         polls |= call ? polls_of_call(program, function, call)
                       : polls_of(instruction, program->reader->cubin->architecture);
     }

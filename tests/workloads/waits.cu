@@ -1,6 +1,8 @@
 // Loops that can wait for the host or another launch (waits_*), and their lookalikes (runs_*).
 // Only compiled, never run.
+#include <cooperative_groups.h>
 #include <cuda/atomic>
+#include <cuda/barrier>
 #include <cuda_fp16.h>
 
 #include "common.cuh"
@@ -45,7 +47,7 @@ SPIN(acquire, LOAD("ld.acquire.gpu") < n)
 SPIN(relaxed_gpu, LOAD("ld.relaxed.gpu") < n)
 SPIN(relaxed_system, LOAD("ld.relaxed.sys") < n)
 SPIN(mmio, LOAD("ld.mmio.relaxed.sys.global") < n)
-SPIN(uncached, LOAD("ld.global.cv") < n)
+SPIN(uncached, (++*out, LOAD("ld.global.cv") < n)) // ptxas drops the loop if it is empty.
 SPIN(atomic_load, device_atomic(*flag).load() < n)
 SPIN(generic, *(volatile int *)((int **)out)[1] < n)
 SPIN(fence_and_plain, (__threadfence(), *flag < n))
@@ -55,6 +57,7 @@ SPIN(swap_turn, atomicCAS(flag, n, n + 1) != n)
 SPIN(exchange_lock, atomicExch(flag, 1))
 SPIN(bit_lock, atomicOr(flag, 1) & 1)
 SPIN(add_zero, atomicAdd(flag, 0) < n)
+SPIN(add_lock, atomicAdd(flag, 1) != 0)
 SPIN(add_unknown, atomicAdd(flag, n) < 7)
 SPIN(or_zero, atomicOr(flag, 0) < n)
 SPIN(maximum, atomicMax_system(flag, 0) < n)
@@ -68,7 +71,7 @@ SPIN(select, (FLAG ? n : threadIdx.x) > 4)
 SPIN(barrier_vote, __syncthreads_or(threadIdx.x == 0 && FLAG < n))
 SPIN(barrier_count, __syncthreads_count(FLAG < n) > 3)
 SPIN(table, out[FLAG & 7] < n)
-#if __CUDA_ARCH__ >= 800
+#if __CUDA_ARCH_LIST__ >= 800
 SPIN(uniform, __reduce_add_sync(~0u, FLAG) * 3 + n < 100)
 #endif
 
@@ -209,6 +212,42 @@ KERNEL waits_semaphore(ARGUMENTS) {
         atomicAdd(flag, 1);
 }
 
+KERNEL waits_for_a_place(ARGUMENTS) {
+    while (atomicAdd(flag, 1) >= n) {
+    }
+}
+
+KERNEL waits_for_a_turn(ARGUMENTS) {
+    while (atomicAdd(flag, 1) < n)
+        atomicSub(flag, 1);
+}
+
+KERNEL waits_for_a_growing_queue(ARGUMENTS) {
+    for (int i; (i = atomicAdd(out, 1)) < FLAG;)
+        out[i] *= 3;
+}
+
+KERNEL waits_by_repeated_updates(ARGUMENTS) {
+    while (atomicAdd((__half *)flag, __half(0)) < __half(n)) {
+    }
+}
+
+KERNEL waits_in_shared_memory(ARGUMENTS) {
+    __shared__ volatile int seen, stop;
+    if (threadIdx.x < 32) {
+        while (!stop)
+            seen = FLAG;
+    } else {
+        while (!seen) {
+        }
+        stop = 1;
+    }
+}
+
+KERNEL waits_grid(ARGUMENTS) {
+    cooperative_groups::this_grid().sync();
+}
+
 KERNEL waits_lock_that_rereads(ARGUMENTS) {
     for (int old = *flag, expected;;) {
         expected = old & ~1;
@@ -297,6 +336,16 @@ SPIN(load_in_callee, peek_deeper(flag) < n)
 SPIN(test_in_callee, below(FLAG, n))
 SPIN(load_by_pointer, (threadIdx.x & n ? peek_long : idle_long)(flag) < n)
 
+__device__ __noinline__ void stop_if_set(int *flag) {
+    if (FLAG)
+        asm volatile("exit;");
+}
+
+KERNEL waits_exit_in_callee(ARGUMENTS) {
+    while (*out != n)
+        stop_if_set(flag);
+}
+
 KERNEL waits_result_in_memory(ARGUMENTS) {
     for (int seen = 0; !seen;)
         peek_into(flag, &seen);
@@ -355,7 +404,7 @@ KERNEL runs_counted_with_calls(ARGUMENTS) {
         out[i] = peek(flag + i);
 }
 
-KERNEL runs_counted_with_spills(ARGUMENTS) {
+KERNEL __maxnreg__(24) runs_counted_with_spills(ARGUMENTS) {
     for (int i = 0; i < n; i++)
         out[i] = FLAG + mix<40>((float *)out, i, n);
 }
@@ -436,6 +485,15 @@ KERNEL runs_float_maximum(ARGUMENTS) {
     } while (old != expected);
 }
 
+KERNEL runs_maximum_if_larger(ARGUMENTS) {
+    for (int old = *flag, expected; __int_as_float(old) < n;) {
+        expected = old;
+        old = atomicCAS(flag, expected, __float_as_int(n));
+        if (old == expected)
+            break;
+    }
+}
+
 KERNEL runs_double_product(ARGUMENTS) {
     auto *word = (unsigned long long *)flag;
     unsigned long long old = *word, expected;
@@ -447,6 +505,11 @@ KERNEL runs_double_product(ARGUMENTS) {
 
 KERNEL runs_work_queue(ARGUMENTS) {
     for (int i; (i = atomicAdd(flag, 1)) < n;)
+        out[i] *= 3;
+}
+
+KERNEL runs_long_work_queue(ARGUMENTS) {
+    for (unsigned long long i; (i = atomicAdd((unsigned long long *)flag, 4)) < n;)
         out[i] *= 3;
 }
 
@@ -463,7 +526,15 @@ KERNEL runs_block_work_queue(ARGUMENTS) {
     }
 }
 
-#if __CUDA_ARCH__ >= 800
+#if __CUDA_ARCH_LIST__ >= 800
+KERNEL runs_block_barrier(ARGUMENTS) {
+    extern __shared__ cuda::barrier<cuda::thread_scope_block> block_barrier[];
+    for (int i = 0; i < n; i++) {
+        out[i]++;
+        block_barrier->arrive_and_wait();
+    }
+}
+
 KERNEL runs_mbarrier(ARGUMENTS) {
     __shared__ unsigned long long barrier;
     unsigned long long state;
@@ -482,7 +553,7 @@ KERNEL runs_mbarrier(ARGUMENTS) {
 }
 #endif
 
-#if __CUDA_ARCH__ >= 900
+#if __CUDA_ARCH_LIST__ >= 900
 KERNEL runs_pipeline(ARGUMENTS) {
     __shared__ unsigned long long barriers[4];
     for (int i = 0; i < n; i++) {
