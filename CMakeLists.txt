@@ -59,7 +59,7 @@ if(SPILLSCOPE_LIBRARY)
 
     file(GLOB sources CONFIGURE_DEPENDS inject/*.c)
     # What decides is apart from what acts, so that tests link it without CUDA.
-    set(pure policy.c estimate.c precision.c window.c)
+    set(pure budget.c slowdown.c policy.c estimate.c precision.c window.c)
     list(TRANSFORM pure PREPEND ${PROJECT_SOURCE_DIR}/inject/)
     add_library(schedule STATIC ${pure})
     target_link_libraries(schedule PUBLIC base)

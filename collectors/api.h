@@ -22,13 +22,14 @@
     X(cuGraphKernelNodeGetAttribute) X(cuGraphKernelNodeGetParams) X(cuGraphKernelNodeSetParams) \
     X(cuGraphLaunch) X(cuGraphMemcpyNodeGetParams) X(cuGraphMemsetNodeGetParams) \
     X(cuGraphNodeFindInClone) X(cuGraphNodeGetType) X(cuKernelGetFunction) X(cuLaunchKernelEx) \
-    X(cuStreamGetCtx) X(cuStreamIsCapturing)
+    X(cuStreamGetCtx) X(cuStreamGetCtx_v2) X(cuStreamIsCapturing)
 
 #define API_CUPTI_FUNCTIONS(X) \
     X(cuptiActivityDisable) X(cuptiActivityEnable) X(cuptiActivityFlushAll) \
     X(cuptiActivityGetNextRecord) X(cuptiActivityGetNumDroppedRecords) \
     X(cuptiActivityRegisterCallbacks) X(cuptiDeviceGetChipName) X(cuptiEnableCallback) \
-    X(cuptiGetCallbackName) X(cuptiGetContextId) X(cuptiGetResultString) X(cuptiGetVersion) \
+    X(cuptiGetCallbackName) X(cuptiGetContextId) X(cuptiGetResultString) \
+    X(cuptiGetTimestamp) X(cuptiGetVersion) \
     X(cuptiProfilerHostConfigAddMetrics) X(cuptiProfilerHostDeinitialize) \
     X(cuptiProfilerHostEvaluateToGpuValues) X(cuptiProfilerHostGetConfigImage) \
     X(cuptiProfilerHostGetConfigImageSize) X(cuptiProfilerHostGetNumOfPasses) \
@@ -64,6 +65,10 @@ bool api_is_busy(const char *reason);
 
 #define CUPTI_CALL(api, why, function, ...) \
     api_check(api, #function, (api)->function(__VA_ARGS__), why)
+
+/* Three tries, for a call whose failure would last: above all, one that undoes another. */
+#define CUPTI_INSIST(...) \
+    (CUPTI_CALL(__VA_ARGS__) || CUPTI_CALL(__VA_ARGS__) || CUPTI_CALL(__VA_ARGS__))
 
 /* Declares a CUPTI parameter struct with its size filled in. */
 #define CUPTI_PARAMS(type, name, ...) type name = {.structSize = type##_STRUCT_SIZE, __VA_ARGS__}

@@ -110,6 +110,15 @@ static bool make_image(struct counters *session, struct reason *why) {
     return session->image || fail_memory(why);
 }
 
+static void free_config(struct counters *session) {
+    CUPTI_PARAMS(CUpti_Profiler_Host_Deinitialize_Params, host, .pHostObject = session->host);
+    if (session->host)
+        session->api->cuptiProfilerHostDeinitialize(&host);
+    free(session->config);
+    session->host = NULL;
+    session->config = NULL;
+}
+
 static bool start_batch(struct counters *session, struct reason *why) {
     CUPTI_PARAMS(CUpti_RangeProfiler_CounterDataImage_Initialize_Params, clear,
                  .pRangeProfilerObject = session->profiler, .counterDataSize = session->image_bytes,
@@ -143,11 +152,7 @@ bool counters_close_range(struct counters *session, void *tag, struct reason *wh
     CUPTI_PARAMS(CUpti_RangeProfiler_PopRange_Params, pop,
                  .pRangeProfilerObject = session->profiler);
     session->tags[session->range_count++] = tag;
-    return CUPTI_CALL(session->api, why, cuptiRangeProfilerPopRange, &pop);
-}
-
-bool counters_pending(const struct counters *session) {
-    return session->range_count > 0;
+    return CUPTI_INSIST(session->api, why, cuptiRangeProfilerPopRange, &pop);
 }
 
 static bool evaluate(const struct counters *session, size_t range, struct counters_record *record,
@@ -180,7 +185,7 @@ static bool stop_and_decode(struct counters *session, struct reason *why) {
                  .pCounterDataImage = session->image, .counterDataImageSize = session->image_bytes);
     session->started = false;
     /* Results are matched to launches by position, so one missing range spoils them all. */
-    return CUPTI_CALL(session->api, why, cuptiRangeProfilerStop, &stop) &&
+    return CUPTI_INSIST(session->api, why, cuptiRangeProfilerStop, &stop) &&
            CUPTI_CALL(session->api, why, cuptiRangeProfilerDecodeData, &decode) &&
            CUPTI_CALL(session->api, why, cuptiRangeProfilerGetCounterDataInfo, &info) &&
            ((info.numTotalRanges == session->range_count && !decode.numOfRangeDropped) ||
@@ -217,9 +222,10 @@ bool counters_start(struct counters *session, struct reason *why) {
         counters_decode(session);
     if (session->started)
         return true;
-    if (!session->image &&
-        (session->host || !make_config(session, why) || !make_image(session, why)))
+    if (!session->image && !(make_config(session, why) && make_image(session, why))) {
+        free_config(session);
         return false;
+    }
     return session->has_ever_started ? start_batch(session, why) : start_first_batch(session, why);
 }
 
@@ -239,12 +245,10 @@ void counters_free(struct counters *session, bool idle) {
     counters_decode(session);
     CUPTI_PARAMS(CUpti_RangeProfiler_Disable_Params, disable,
                  .pRangeProfilerObject = session->profiler);
-    CUPTI_PARAMS(CUpti_Profiler_Host_Deinitialize_Params, host, .pHostObject = session->host);
-    if (session->api->cuptiRangeProfilerDisable(&disable) != CUPTI_SUCCESS)
+    struct reason why;
+    if (!CUPTI_INSIST(session->api, &why, cuptiRangeProfilerDisable, &disable))
         return;
-    if (session->host)
-        session->api->cuptiProfilerHostDeinitialize(&host);
-    free(session->config);
+    free_config(session);
     free(session->image);
     free(session);
 }

@@ -30,9 +30,6 @@ bool counters_open_range(struct counters *session, struct reason *why);
  * After a failure the session must be freed. */
 bool counters_close_range(struct counters *session, void *tag, struct reason *why);
 
-/* Whether results are waiting for a decode. */
-bool counters_pending(const struct counters *session);
-
 /* Hands every queued result to the receiver, and stops until the next counters_start. */
 void counters_decode(struct counters *session);
 

@@ -14,8 +14,10 @@ static const char *const metric_names[SASS_METRIC_COUNT] = {
 
 bool sass_configure(const struct api *api, struct sass_config *config, CUcontext context,
                     int device, const char *chip, struct reason *why) {
-    if (config->context)
-        return config->context == context || fail(why, "only one context of a GPU can be patched");
+    if (config->context && config->context != context)
+        return fail(why, "only one context of a GPU can be patched");
+    if (config->is_set)
+        return true;
     CUpti_SassMetrics_Config metrics[SASS_METRIC_COUNT];
     for (int i = 0; i < SASS_METRIC_COUNT; i++) {
         CUPTI_PARAMS(CUpti_SassMetrics_GetProperties_Params, properties, .pChipName = chip,
@@ -32,28 +34,32 @@ bool sass_configure(const struct api *api, struct sass_config *config, CUcontext
     if (!CUPTI_CALL(api, why, cuptiSassMetricsSetConfig, &set))
         return config->is_spent &&
                fail(why, "CUPTI patches nothing more once a patched context has ended");
-    config->context = context;
+    config->is_set = true;
     return true;
 }
 
-void sass_forget_context(const struct api *api, struct sass_config *config, CUcontext context,
-                         int device) {
-    if (config->context != context)
+void sass_unconfigure(const struct api *api, struct sass_config *config, int device) {
+    if (!config->is_set)
         return;
     CUPTI_PARAMS(CUpti_SassMetricsUnsetConfig_Params, unset, .deviceIndex = (uint32_t)device);
-    api->cuptiSassMetricsUnsetConfig(&unset);
-    *config = (struct sass_config){.is_spent = true};
+    struct reason why;
+    config->is_set = !CUPTI_INSIST(api, &why, cuptiSassMetricsUnsetConfig, &unset);
+    config->is_spent = true;
 }
 
-bool sass_begin(const struct api *api, CUcontext context, bool lazy, struct reason *why) {
+bool sass_begin(const struct api *api, struct sass_config *config, CUcontext context, bool lazy,
+                bool *is_left_patched, struct reason *why) {
     /* While kernels are traced every count is 0, and no call fails. */
     if (!trace_pause(why))
         return false;
     CUPTI_PARAMS(CUpti_SassMetricsEnable_Params, enable, .ctx = context,
                  .enableLazyPatching = lazy);
-    if (CUPTI_CALL(api, why, cuptiSassMetricsEnable, &enable))
+    if (CUPTI_CALL(api, why, cuptiSassMetricsEnable, &enable)) {
+        config->context = context;
         return true;
-    trace_resume(&(struct reason){""});
+    }
+    /* Enabling can fail halfway, as beside a cuBLAS handle, and leaves what it has patched. */
+    *is_left_patched = !sass_end(api, context, &(struct reason){""});
     return false;
 }
 
@@ -72,7 +78,7 @@ static void add_record(const struct sass_config *config, const CUpti_SassMetrics
 bool sass_read(const struct api *api, const struct sass_config *config, CUcontext context,
                struct tally *tally, struct reason *why) {
     CUPTI_PARAMS(CUpti_SassMetricsGetDataProperties_Params, size, .ctx = context);
-    if (!CUPTI_CALL(api, why, cuptiSassMetricsGetDataProperties, &size))
+    if (!CUPTI_INSIST(api, why, cuptiSassMetricsGetDataProperties, &size))
         return false;
     size_t count = size.numOfPatchedInstructionRecords;
     size_t instances = size.numOfInstances;
@@ -88,7 +94,7 @@ bool sass_read(const struct api *api, const struct sass_config *config, CUcontex
     CUPTI_PARAMS(CUpti_SassMetricsFlushData_Params, flush, .ctx = context,
                  .numOfPatchedInstructionRecords = count, .numOfInstances = instances,
                  .pMetricsData = records);
-    read = read && CUPTI_CALL(api, why, cuptiSassMetricsFlushData, &flush);
+    read = read && CUPTI_INSIST(api, why, cuptiSassMetricsFlushData, &flush);
     for (size_t i = 0; read && i < count; i++)
         add_record(config, &records[i], instances, tally);
     free(records);
@@ -96,9 +102,14 @@ bool sass_read(const struct api *api, const struct sass_config *config, CUcontex
     return read;
 }
 
-bool sass_end(const struct api *api, CUcontext context, struct reason *why) {
+bool sass_disable(const struct api *api, CUcontext context, struct reason *why) {
     CUPTI_PARAMS(CUpti_SassMetricsDisable_Params, disable, .ctx = context);
-    bool disabled = CUPTI_CALL(api, why, cuptiSassMetricsDisable, &disable);
+    return CUPTI_INSIST(api, why, cuptiSassMetricsDisable, &disable);
+}
+
+bool sass_end(const struct api *api, CUcontext context, struct reason *why) {
     /* In this order: CUPTI refuses to trace while SASS metrics are on. */
-    return trace_resume(disabled ? why : &(struct reason){""}) && disabled;
+    bool disabled = sass_disable(api, context, why);
+    trace_resume(&(struct reason){""});
+    return disabled;
 }

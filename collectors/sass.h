@@ -8,27 +8,33 @@
 
 /* One for each device. Zeroed, it is not configured. */
 struct sass_config {
-    CUcontext context; /* The one that it serves, while it is configured. */
-    bool is_spent;
+    bool is_set;
+    bool is_spent;     /* It has been unset. */
+    CUcontext context; /* The first that was patched, or NULL. */
     uint64_t metric_ids[SASS_METRIC_COUNT];
 };
 
-/* Does nothing the second time. A device's configuration holds memory of the context that uses it,
- * so it serves only the first; and CUPTI may refuse another after it has been unset. */
+/* Does nothing the second time. The configuration must be unset before any context that used it
+ * ends, and CUPTI then refuses another. So it serves only the first context that is patched. */
 bool sass_configure(const struct api *api, struct sass_config *config, CUcontext context,
                     int device, const char *chip, struct reason *why);
 
-/* Before a context is destroyed. Otherwise CUPTI frees that memory at exit, and crashes. */
-void sass_forget_context(const struct api *api, struct sass_config *config, CUcontext context,
-                         int device);
+/* Before a context for which sass_configure succeeded is destroyed. Otherwise CUPTI frees memory of
+ * that context at exit, and crashes. */
+void sass_unconfigure(const struct api *api, struct sass_config *config, int device);
 
 /* Pauses the trace and starts counting. Lazy patching is cheap in any program, but holds back later
- * launches while the kernel runs. Eager patching covers all loaded code, and holds back nothing. */
-bool sass_begin(const struct api *api, CUcontext context, bool lazy, struct reason *why);
+ * launches while the kernel runs. Eager patching covers all loaded code, and holds back nothing.
+ * A failure is undone as by sass_end; if that fails too, `is_left_patched` is set. */
+bool sass_begin(const struct api *api, struct sass_config *config, CUcontext context, bool lazy,
+                bool *is_left_patched, struct reason *why);
 
-/* Adds the counts to `tally`. */
+/* Adds the counts to `tally`. After a failure CUPTI still has them, and they would reach the next
+ * result. */
 bool sass_read(const struct api *api, const struct sass_config *config, CUcontext context,
                struct tally *tally, struct reason *why);
 
-/* Stops counting and resumes the trace. Follows every sass_begin that succeeded. */
+/* Stops counting and ends the trace's pause. Follows every sass_begin that succeeded. False if
+ * kernels may still be patched; sass_disable tries again. */
 bool sass_end(const struct api *api, CUcontext context, struct reason *why);
+bool sass_disable(const struct api *api, CUcontext context, struct reason *why);

@@ -31,6 +31,7 @@ static void deliver_kernel(const CUpti_ActivityKernel9 *kernel) {
     trace.deliver(&(struct trace_record){
         .correlation = kernel->correlationId,
         .context_id = kernel->contextId,
+        .stream_id = kernel->streamId,
         .from_graph = kernel->graphId != 0,
         .symbol = kernel->name ? kernel->name : "",
         .dimensions.grid = {(uint32_t)kernel->gridX, (uint32_t)kernel->gridY,
@@ -74,7 +75,7 @@ static bool enable(struct reason *why) {
     trace.turns++;
     turn_copies(trace.wants_copies);
     bool enabled =
-        CUPTI_CALL(trace.api, why, cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
+        CUPTI_INSIST(trace.api, why, cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
     turn_copies(enabled && trace.has_copies);
     trace.turns += enabled ? 1 : 3;
     return enabled;
@@ -114,6 +115,18 @@ bool trace_resume(struct reason *why) {
     bool resumed = --trace.pauses || !trace.started || enable(why);
     pthread_mutex_unlock(&trace.lock);
     return resumed;
+}
+
+bool trace_restore(struct reason *why) {
+    pthread_mutex_lock(&trace.lock);
+    bool is_sound = !trace.started || trace.pauses || trace_is_on_after(trace.turns) || enable(why);
+    pthread_mutex_unlock(&trace.lock);
+    return is_sound;
+}
+
+uint64_t trace_now_ns(void) {
+    uint64_t now_ns = 0;
+    return trace.api->cuptiGetTimestamp(&now_ns) == CUPTI_SUCCESS ? now_ns : 0;
 }
 
 void trace_include_copies(void) {

@@ -5,7 +5,7 @@
 #include "schema/records.h"
 
 struct trace_record {
-    uint32_t correlation, context_id;
+    uint32_t correlation, context_id, stream_id;
     bool from_graph;
     const char *symbol;
     struct dimensions dimensions;
@@ -21,6 +21,12 @@ bool trace_start(const struct api *api, void (*deliver)(const struct trace_recor
  * resume. Without a started trace, all of these do nothing. */
 bool trace_pause(struct reason *why);
 bool trace_resume(struct reason *why);
+
+/* Turns the trace on if a resume could not. False if it still cannot. */
+bool trace_restore(struct reason *why);
+
+/* By the clock of the records. 0 on failure. */
+uint64_t trace_now_ns(void);
 
 /* From now on, fills and copies are traced with the kernels, and their records dropped. Those in a
  * graph take device memory in any case, and CUPTI gives it back only if they are traced. */

@@ -8,3 +8,6 @@ bool captures_any_open(void);
 
 /* Whether work given to `stream` now would be captured. */
 bool captures_include(CUstream stream);
+
+/* A context's captures end with it, and no call says so. */
+void captures_end_context(CUcontext context);

@@ -8,6 +8,7 @@
 #include "inject/notes.h"
 #include "inject/nvtx.h"
 #include "inject/root.h"
+#include "inject/waiting.h"
 
 static struct kernel *kernels;
 static ARRAY(struct shape *) shapes;
@@ -88,8 +89,21 @@ static struct kernel *get_kernel(const struct context *context, CUmodule handle,
     kernel->selected = is_selected(code);
     kernel->communicates = policy_communicates(symbol);
     kernel->has_sites = has_sites(code);
+    kernel->waiting_set = kernel->communicates || code->can_wait ? waiting_add_kernel() : 0;
     kernel->lines = take_lines(module);
     return kernel;
+}
+
+/* The driver takes a block of (1, 1, 1) for the size that the code requires, if it requires one. */
+struct dimensions catalog_dimensions_as_run(const struct kernel *kernel, struct dimensions given) {
+    const struct kernel_record *code = kernel->code;
+    if (USUALLY(!code->required_block[0]))
+        return given;
+    if (given.block[0] == 1 && given.block[1] == 1 && given.block[2] == 1)
+        memcpy(given.block, code->required_block, sizeof given.block);
+    for (int axis = 0; code->grid_counts_clusters && code->required_cluster[0] && axis < 3; axis++)
+        given.grid[axis] *= code->required_cluster[axis];
+    return given;
 }
 
 /* Takes no lock: shapes are only ever added, at the start of the list. */
@@ -176,7 +190,9 @@ OFF_USUAL_PATH static struct shape *meet(struct context *context, CUfunction han
     root_lock();
     if (!kernel && (kernel = get_kernel(context, module, symbol, &known)))
         handles_put(context->handle, handle, kernel);
-    struct shape *shape = kernel ? get_shape(context, kernel, dimensions, &known) : NULL;
+    struct dimensions as_run =
+        kernel ? catalog_dimensions_as_run(kernel, *dimensions) : *dimensions;
+    struct shape *shape = kernel ? get_shape(context, kernel, &as_run, &known) : NULL;
     root_unlock();
     return shape;
 }
@@ -184,14 +200,16 @@ OFF_USUAL_PATH static struct shape *meet(struct context *context, CUfunction han
 struct shape *catalog_shape(struct caller *caller, struct context *context, CUfunction handle,
                             const struct dimensions *dimensions) {
     struct kernel *kernel = handles_get(caller, context->handle, handle);
-    struct shape *shape = kernel ? find_shape(kernel, dimensions) : NULL;
+    struct dimensions as_run =
+        kernel ? catalog_dimensions_as_run(kernel, *dimensions) : *dimensions;
+    struct shape *shape = kernel ? find_shape(kernel, &as_run) : NULL;
     return shape || !handle ? shape : meet(context, handle, dimensions, kernel);
 }
 
 void catalog_reconsider(void) {
     root_lock();
     FOR_EACH (shape, shapes)
-        (*shape)->settled = (*shape)->is_passed_over;
+        (*shape)->settled_in = NULL;
     root_unlock();
 }
 
@@ -215,6 +233,15 @@ int64_t catalog_launches(void) {
 void catalog_note_range(struct shape *shape) {
     if (!shape->nvtx_range)
         shape->nvtx_range = notes_copy(nvtx_current_range());
+}
+
+double catalog_time_so_far_ns(const struct shape *shape) {
+    int64_t launches = catalog_launches_of(shape) + shape->graph_launches;
+    double mean_ns = shape->timed_launches ? (double)shape->timed_ns / (double)shape->timed_launches
+                     : shape->marked_launches
+                         ? (double)shape->marked_ns / (double)shape->marked_launches
+                         : (double)shape->progress.alone_ns;
+    return mean_ns * (double)(launches ? launches : 1);
 }
 
 struct shape *catalog_shape_by_name(struct context *context, const char *symbol,

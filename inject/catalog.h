@@ -6,6 +6,7 @@
 #include "inject/contexts.h"
 #include "inject/estimate.h"
 #include "inject/precision.h"
+#include "inject/slowdown.h"
 
 /* So many plain launches of a shape are traced whatever the budget. */
 enum { FIRST_TIMED_LAUNCHES = 3 };
@@ -22,6 +23,7 @@ struct kernel {
     } identity;
     const struct kernel_record *code;
     bool selected, communicates, has_sites;
+    uint64_t waiting_set; /* 0 if it cannot wait; see waiting.h. */
     _Atomic int64_t skipped;
     _Atomic(struct shape *) shapes, other_shapes;
     atomic_int shape_count;
@@ -40,12 +42,14 @@ struct shape {
 
     /* Outside graphs. A launch adds to one of them, since each locked add takes time. */
     _Atomic int64_t untraced_launches, other_launches;
-    atomic_bool settled;      /* No launch needs to ask the policy any more. */
-    atomic_bool is_postponed; /* Nor until the writer's next tick. */
-    atomic_int refusals;      /* Measurements in a row that could not start. */
+    atomic_bool settled;                        /* No launch needs to ask the policy any more. */
+    _Atomic(const struct context *) settled_in; /* Nor in this context, where a collector failed. */
+    atomic_bool is_postponed;                   /* Nor until the writer's next tick. */
+    atomic_int refusals;                        /* Measurements in a row that could not start. */
 
     atomic_int first_launches;
-    atomic_bool is_long; /* Tracing every launch of it costs next to nothing. */
+    atomic_bool is_long;      /* Tracing every launch of it costs next to nothing. */
+    atomic_bool is_dependent; /* A launch could start before the one ahead of it had ended. */
     _Atomic uint32_t last_untraced_correlation;
     _Atomic(const char *) nvtx_range; /* NULL before its first launch. */
 
@@ -55,7 +59,9 @@ struct shape {
     int64_t ended_gap_launches;
     bool launches_inexact;
     int64_t timed_launches, timed_ns, marked_launches, marked_ns;
+    int64_t longest_timed_ns, held_launches;
     double timed_ns_squared;
+    struct slowdown slowdown;
     struct estimate estimate;
     struct spread spread;
     struct progress progress;
@@ -69,7 +75,15 @@ struct shape {
 struct shape *catalog_shape(struct caller *caller, struct context *context, CUfunction handle,
                             const struct dimensions *dimensions);
 
-/* Makes every shape that can be measured ask the policy again. */
+/* The sizes that a launch of `kernel` runs with, which the trace shows, where it was given these.
+ */
+struct dimensions catalog_dimensions_as_run(const struct kernel *kernel, struct dimensions given);
+
+static inline bool catalog_is_settled(const struct shape *shape, const struct context *context) {
+    return shape->settled || shape->settled_in == context;
+}
+
+/* Makes the shapes that a failed collector has settled ask the policy again. */
 void catalog_reconsider(void);
 
 /* Makes those that were postponed ask it again. */
@@ -98,6 +112,10 @@ static inline void catalog_count_untraced(struct shape *shape, uint32_t correlat
 static inline int64_t catalog_open_gap(const struct shape *shape) {
     return shape->untraced_launches + shape->untraced_graph_launches - shape->ended_gap_launches;
 }
+
+/* About how much GPU time the shape has had, counting one launch at least. Negative if none of its
+ * launches has a time yet. */
+double catalog_time_so_far_ns(const struct shape *shape);
 
 /* For a launch that only the trace has shown. */
 struct shape *catalog_shape_by_name(struct context *context, const char *symbol,

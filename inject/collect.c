@@ -27,21 +27,40 @@ static void receive_counters(void *tag, const struct counters_record *record, co
     shape->counters_failure = failure;
     shape->progress.has_counters = copy != NULL;
     shape->progress.instructions = copy ? copy->traffic.instructions : 0;
-    if (!copy)
+    if (!copy) {
         shape->settled = false;
+        shape->settled_in = NULL;
+    }
     root_unlock();
     if (failure)
         warn_of_counters(failure);
 }
 
+static void give_counters_back(struct context *context, bool is_idle) {
+    if (context->counters)
+        counters_free(context->counters, is_idle);
+    context->counters = NULL;
+    context->undecoded_since_ns = 0;
+}
+
+/* The session may be half started or have an open range, so it is ended. */
 static const char *lose_counters(struct context *context, const struct reason *why) {
     warn_of_counters(why->text);
+    give_counters_back(context, true);
     context->counters_failure = notes_keep(why->text);
     return context->counters_failure;
 }
 
 static const char *lose_sass(struct context *context, const struct reason *why) {
     notes_warn("instructions are not counted: %s", why->text);
+    context->sass_failure = notes_keep(why->text);
+    return context->sass_failure;
+}
+
+static const char *leave_patched(struct context *context, const struct reason *why) {
+    notes_warn("kernels may stay patched, and so slow and not timed: %s; --sass never avoids that",
+               why->text);
+    context->is_left_patched = true;
     context->sass_failure = notes_keep(why->text);
     return context->sass_failure;
 }
@@ -72,10 +91,11 @@ static const char *prepare(struct context *context, enum action action) {
         return failure;
     if (action == ACTION_COUNTERS)
         return counters_start(context->counters, &why) ? NULL : lose_counters(context, &why);
-    return sass_configure(&root.api, &device->sass, context->handle,
-                          device->attributes.record.device, counters_chip(context->counters), &why)
-               ? NULL
-               : lose_sass(context, &why);
+    if (!sass_configure(&root.api, &device->sass, context->handle, device->attributes.record.device,
+                        counters_chip(context->counters), &why))
+        return lose_sass(context, &why);
+    context->has_used_sass_config = true;
+    return NULL;
 }
 
 const char *collect_begin(struct context *context, enum action action, bool eagerly) {
@@ -93,8 +113,13 @@ const char *collect_begin(struct context *context, enum action action, bool eage
     struct reason why;
     if (action == ACTION_COUNTERS)
         return counters_open_range(context->counters, &why) ? NULL : lose_counters(context, &why);
-    if (sass_begin(&root.api, context->handle, !eagerly, &why))
+    context->gate.state = GATE_PATCHED;
+    if (sass_begin(&root.api, &context->device->sass, context->handle, !eagerly,
+                   &context->is_left_patched, &why))
         return NULL;
+    context->gate.state = GATE_CLOSED;
+    if (context->is_left_patched)
+        return leave_patched(context, &why);
     if (eagerly)
         context->eager_patching_failed = true;
     return eagerly ? notes_keep(why.text) : lose_sass(context, &why);
@@ -125,12 +150,13 @@ static const char *end_sass(struct context *context, const char *failure) {
     struct sass_record *result = NULL;
     struct reason why;
     /* Read even what is dropped, so that none of it reaches the next result. */
-    bool read = sass_read(&root.api, &context->device->sass, context->handle, &tally, &why);
-    if (!failure && !(read && (result = tally_result(&tally, warps_of(&shape->dimensions), &why))))
+    if (!sass_read(&root.api, &context->device->sass, context->handle, &tally, &why))
+        failure = failure ? (context->sass_failure = failure) : lose_sass(context, &why);
+    if (!failure && !(result = tally_result(&tally, warps_of(&shape->dimensions), &why)))
         failure = notes_keep(why.text);
     tally_clear(&tally);
     if (!sass_end(&root.api, context->handle, &why))
-        lose_sass(context, &why);
+        leave_patched(context, &why);
     root_lock();
     shape->sass = result;
     shape->progress.has_sass = result != NULL;
@@ -155,13 +181,15 @@ void collect_decode(struct context *context) {
     context->undecoded_since_ns = 0;
 }
 
+void collect_unpatch(struct context *context) {
+    if (context->is_left_patched)
+        context->is_left_patched = !sass_disable(&root.api, context->handle, &(struct reason){""});
+}
+
 void collect_release(struct context *context) {
     const struct measurement *open = context->measurement.shape ? &context->measurement : NULL;
     if (open && open->action == ACTION_SASS)
         trace_resume(&(struct reason){""});
-    if (context->counters)
-        counters_free(context->counters, !open && !context->undecoded_since_ns);
-    context->counters = NULL;
+    give_counters_back(context, !open && !context->undecoded_since_ns && !context->is_gone);
     context->measurement.shape = NULL;
-    context->undecoded_since_ns = 0;
 }

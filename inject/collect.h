@@ -13,5 +13,8 @@ const char *collect_end(struct context *context, const char *failure);
 
 void collect_decode(struct context *context);
 
+/* Tries again to end patching that could not be ended. */
+void collect_unpatch(struct context *context);
+
 /* Also for a context that is ending, idle or not. */
 void collect_release(struct context *context);

@@ -2,8 +2,17 @@
 
 #include <stdlib.h>
 
+#include "inject/notes.h"
 #include "inject/root.h"
 
+struct green_context {
+    _Atomic(CUcontext) handle; /* NULL once it has ended; its records can still come. */
+    uint32_t id;
+    struct context *primary;
+    struct green_context *next;
+};
+
+static _Atomic(struct green_context *) green_contexts;
 static _Atomic(struct context *) contexts;
 static _Atomic(struct device *) devices;
 static atomic_int created;
@@ -37,7 +46,17 @@ static struct device *adopt_device(struct device **fresh) {
     return device;
 }
 
-OFF_USUAL_PATH static struct context *meet(CUcontext handle) {
+/* 0, with a warning, if CUPTI does not give it. */
+static uint32_t id_of(CUcontext handle) {
+    struct reason why;
+    uint32_t id = 0;
+    if (CUPTI_INSIST(&root.api, &why, cuptiGetContextId, handle, &id))
+        return id;
+    notes_warn("kernels in graphs may not be timed: %s", why.text);
+    return 0;
+}
+
+static struct context *meet_ordinary(CUcontext handle) {
     struct context *context = NULL;
     struct context *fresh = calloc(1, sizeof *fresh);
     struct device *device = calloc(1, sizeof *device);
@@ -47,7 +66,7 @@ OFF_USUAL_PATH static struct context *meet(CUcontext handle) {
                  attributes_of_device(&root.api, ordinal, &device->attributes);
     contexts_leave(switched);
     if (known) {
-        root.api.cuptiGetContextId(handle, &fresh->id);
+        fresh->id = id_of(handle);
         root_lock();
         context = contexts_find(handle);
         if (!context) {
@@ -64,9 +83,51 @@ OFF_USUAL_PATH static struct context *meet(CUcontext handle) {
     return context;
 }
 
+static struct context *meet_green(CUcontext handle, CUcontext primary_handle) {
+    struct context *primary = contexts_get(primary_handle);
+    struct green_context *green = primary ? malloc(sizeof *green) : NULL;
+    if (!green)
+        return primary;
+    *green = (struct green_context){.handle = handle, .id = id_of(handle), .primary = primary};
+    root_lock();
+    green->next = green_contexts;
+    green_contexts = green;
+    root_unlock();
+    return primary;
+}
+
+OFF_USUAL_PATH static struct context *meet(CUcontext handle) {
+    for (const struct green_context *green = green_contexts; green; green = green->next)
+        if (green->handle == handle && !green->primary->ended)
+            return green->primary;
+    CUcontext primary = NULL;
+    CUgreenCtx green = NULL;
+    bool switched = contexts_visit(handle);
+    bool is_green = root.api.cuStreamGetCtx_v2(NULL, &primary, &green) == CUDA_SUCCESS && green &&
+                    primary != handle;
+    contexts_leave(switched);
+    return is_green ? meet_green(handle, primary) : meet_ordinary(handle);
+}
+
 struct context *contexts_get(CUcontext handle) {
     struct context *context = contexts_find(handle);
     return context || !handle ? context : meet(handle);
+}
+
+struct context *contexts_with_id(uint32_t id) {
+    for (struct context *context = contexts; context; context = context->next)
+        if (context->id == id)
+            return context;
+    for (const struct green_context *green = green_contexts; green; green = green->next)
+        if (green->id == id)
+            return green->primary;
+    return NULL;
+}
+
+void contexts_end_green(CUcontext handle) {
+    for (struct green_context *green = green_contexts; green; green = green->next)
+        if (green->handle == handle)
+            green->handle = NULL;
 }
 
 static bool is_default_stream(CUstream stream) {

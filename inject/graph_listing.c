@@ -2,13 +2,14 @@
 
 #include <stdlib.h>
 
+#include "inject/graph_edges.h"
 #include "inject/root.h"
 #include "inject/timing.h"
 
 enum { MAX_NESTING = 64 };
 
-void graph_listing_add_kernel(struct listing *listing, CUcontext current, CUgraphNode handle,
-                              const CUDA_KERNEL_NODE_PARAMS *kernel) {
+struct shape *graph_listing_add_kernel(struct listing *listing, CUcontext current,
+                                       CUgraphNode handle, const CUDA_KERNEL_NODE_PARAMS *kernel) {
     struct context *context = contexts_get(kernel->ctx ? kernel->ctx : current);
     struct dimensions dimensions = DIMENSIONS_OF(kernel);
     CUfunction function = kernel->func ? kernel->func : (CUfunction)kernel->kern;
@@ -21,13 +22,14 @@ void graph_listing_add_kernel(struct listing *listing, CUcontext current, CUgrap
     }
     listing->inexact |=
         !ARRAY_PUSH(listing->nodes, (struct listed_node){handle, shape, true}) || !shape;
+    return shape;
 }
 
 static void add_graph(struct listing *listing, CUcontext current, CUgraph graph, CUgraphNode parent,
                       int depth);
 
 static bool add_node(struct listing *listing, CUcontext current, CUgraphNode node,
-                     CUgraphNode parent, int depth) {
+                     CUgraphNode parent, int depth, bool is_dependent) {
     CUgraphNodeType type = CU_GRAPH_NODE_TYPE_EMPTY;
     CUDA_KERNEL_NODE_PARAMS kernel = {0};
     CUgraph child = NULL;
@@ -40,23 +42,43 @@ static bool add_node(struct listing *listing, CUcontext current, CUgraphNode nod
     } else if (type == CU_GRAPH_NODE_TYPE_KERNEL) {
         if (root.api.cuGraphKernelNodeGetParams(node, &kernel) != CUDA_SUCCESS)
             return false;
-        graph_listing_add_kernel(listing, current, parent ? parent : node, &kernel);
+        struct shape *shape =
+            graph_listing_add_kernel(listing, current, parent ? parent : node, &kernel);
+        if (shape && is_dependent)
+            shape->is_dependent = true;
     }
     return type != CU_GRAPH_NODE_TYPE_CONDITIONAL;
 }
 
+static int compare_nodes(const void *left, const void *right) {
+    uintptr_t a = (uintptr_t) * (const CUgraphNode *)left;
+    uintptr_t b = (uintptr_t) * (const CUgraphNode *)right;
+    return (a > b) - (a < b);
+}
+
+/* Sorts the targets of programmatic edges to the start of `to`, and counts them. */
+static size_t sort_dependents(struct edges *edges) {
+    size_t count = 0;
+    for (size_t i = 0; i < edges->count; i++)
+        if (edges->kinds[i].type == CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC)
+            edges->to[count++] = edges->to[i];
+    qsort(edges->to, count, sizeof(CUgraphNode), compare_nodes);
+    return count;
+}
+
 static void add_graph(struct listing *listing, CUcontext current, CUgraph graph, CUgraphNode parent,
                       int depth) {
-    size_t count = 0;
-    CUgraphNode *nodes = NULL;
-    bool listed = root.api.cuGraphGetNodes(graph, NULL, &count) == CUDA_SUCCESS &&
-                  (!count || ((nodes = calloc(count, sizeof(CUgraphNode))) &&
-                              root.api.cuGraphGetNodes(graph, nodes, &count) == CUDA_SUCCESS));
+    struct edges edges;
+    bool listed = graph_edges_read(graph, &edges);
+    size_t dependents = listed ? sort_dependents(&edges) : 0;
     listing->inexact |= !listed;
-    for (size_t i = 0; listed && nodes && i < count; i++)
-        if (!add_node(listing, current, nodes[i], parent, depth))
+    for (size_t i = 0; listed && i < edges.node_count; i++) {
+        bool is_dependent =
+            bsearch(&edges.nodes[i], edges.to, dependents, sizeof(CUgraphNode), compare_nodes);
+        if (!add_node(listing, current, edges.nodes[i], parent, depth, is_dependent))
             listing->inexact = true;
-    free(nodes);
+    }
+    graph_edges_clear(&edges);
 }
 
 void graph_listing_add_graph(struct listing *listing, CUcontext current, CUgraph graph) {

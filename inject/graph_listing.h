@@ -16,5 +16,7 @@ struct listing {
 };
 
 void graph_listing_add_graph(struct listing *listing, CUcontext current, CUgraph graph);
-void graph_listing_add_kernel(struct listing *listing, CUcontext current, CUgraphNode handle,
-                              const CUDA_KERNEL_NODE_PARAMS *kernel);
+
+/* Returns the node's shape, or NULL. */
+struct shape *graph_listing_add_kernel(struct listing *listing, CUcontext current,
+                                       CUgraphNode handle, const CUDA_KERNEL_NODE_PARAMS *kernel);

@@ -17,6 +17,7 @@
 #include "inject/sampler.h"
 #include "inject/split.h"
 #include "inject/timing.h"
+#include "inject/waiting.h"
 
 enum { MAX_SPLIT_LAUNCHES = 8 };
 
@@ -25,7 +26,8 @@ struct graph {
     struct listing listing;
     _Atomic int64_t new_launches, new_untraced_launches;
     _Atomic uint32_t last_untraced_correlation;
-    int first_launches; /* Since it last changed; those are always traced. */
+    uint64_t waiting_kernels; /* Among its nodes; see waiting.h. */
+    int first_launches;       /* Since it last changed; those are always traced. */
     struct replays replays;
     struct split *split;
     int split_launches;
@@ -98,12 +100,18 @@ static void forget(struct graph *graph) {
     free(graph);
 }
 
-/* Run one after another, kernels that wait for each other would hang. */
-static bool may_split(const struct listing *listing) {
-    FOR_EACH (node, listing->nodes)
-        if (!node->shape || node->shape->kernel->communicates)
-            return false;
-    return !listing->inexact;
+/* After its listing has changed. Run one after another, kernels that wait for each other would
+ * hang, so such a graph is no longer split. */
+static void review(struct graph *graph) {
+    bool communicates = false;
+    graph->waiting_kernels = graph->listing.inexact ? waiting_unknown_kernels() : 0;
+    FOR_EACH (node, graph->listing.nodes) {
+        graph->waiting_kernels |= node->shape ? node->shape->kernel->waiting_set : 0;
+        communicates |= node->shape && node->shape->kernel->communicates;
+    }
+    if (graph->split && (graph->listing.inexact || communicates ||
+                         (graph->waiting_kernels && split_has_branches(graph->split))))
+        stop_splitting(graph);
 }
 
 /* The trace is never turned during a capture, so a launch tries again. */
@@ -121,10 +129,15 @@ static void after_instantiate(const struct call *call) {
         return;
     graph->handle = *arguments->phGraphExec;
     graph_listing_add_graph(&graph->listing, call->data->context, arguments->hGraph);
-    if (root.settings.number[SETTING_GRAPHS] == GRAPHS_SPLIT && graph->listing.nodes.count &&
-        !(may_split(&graph->listing) && (graph->split = split_create(arguments->hGraph))))
-        notes_warn("a graph is not split: it has a communication kernel, or nodes other than "
-                   "kernels, copies and memsets");
+    bool is_to_be_split =
+        root.settings.number[SETTING_GRAPHS] == GRAPHS_SPLIT && graph->listing.nodes.count;
+    graph->split =
+        is_to_be_split && !graph->listing.inexact ? split_create(arguments->hGraph) : NULL;
+    review(graph);
+    if (is_to_be_split && !graph->split)
+        notes_warn(
+            "a graph is not split: it has a communication kernel, branches and a kernel that "
+            "can wait, several contexts, or nodes other than kernels, copies and memsets");
     forget(find(graph->handle));
     root_lock();
     HASH_ADD_PTR(graphs, handle, graph);
@@ -148,6 +161,8 @@ static void relist(struct graph *graph, CUgraphNode only, struct listing *source
             continue;
         struct shape *shape = taken < source->nodes.count ? source->nodes.items[taken].shape : NULL;
         graph->first_launches = shape == node->shape ? graph->first_launches : 0;
+        if (shape && only && node->shape && node->shape->is_dependent)
+            shape->is_dependent = true;
         node->shape = shape;
         /* The driver pairs nodes by their dependencies, which need not be their order. */
         graph->listing.inexact |= !shape || (!only && !node->enabled);
@@ -156,8 +171,7 @@ static void relist(struct graph *graph, CUgraphNode only, struct listing *source
     graph->listing.inexact |= source->inexact || taken != source->nodes.count;
     root_unlock();
     free(source->nodes.items);
-    if (graph->split && !may_split(&graph->listing))
-        stop_splitting(graph);
+    review(graph);
 }
 
 static void set_graph(const struct call *call, CUgraphNode only, CUgraph source) {
@@ -239,11 +253,11 @@ static void after_set_enabled(const struct call *call) {
         stop_splitting(graph);
 }
 
-static bool wants_split(struct graph *graph) {
+static bool wants_split(struct graph *graph, const struct context *context) {
     if (!graph->split || graph->split_launches == MAX_SPLIT_LAUNCHES || captures_any_open())
         return false;
     FOR_EACH (node, graph->listing.nodes)
-        if (node->enabled && !node->shape->settled)
+        if (node->enabled && !catalog_is_settled(node->shape, context))
             return true;
     return false;
 }
@@ -268,25 +282,27 @@ static bool trace(struct caller *caller, struct graph *graph) {
                 catalog_note_range(node->shape);
     /* Only the trace shows what a conditional node runs. */
     bool insist = graph->first_launches < FIRST_TIMED_LAUNCHES || graph->listing.inexact;
-    graph->first_launches += graph->first_launches < FIRST_TIMED_LAUNCHES;
-    return sampler_admit(caller, (int64_t)graph->listing.nodes.count, insist);
+    bool is_traced = sampler_admit(caller, (int64_t)graph->listing.nodes.count, insist);
+    graph->first_launches += is_traced && graph->first_launches < FIRST_TIMED_LAUNCHES;
+    return is_traced;
 }
 
 static struct launch begin(const struct call *call) {
     const cuGraphLaunch_params *arguments = call->arguments;
     CUstream stream = call_stream(call, arguments->hStream);
-    struct context *context = captures_include(stream)
-                                  ? NULL
-                                  : contexts_get(contexts_of_stream(call->data->context, stream));
+    CUcontext handle = contexts_of_stream(call->data->context, stream);
+    struct context *context = captures_include(stream) ? NULL : contexts_get(handle);
     bool is_recorded = context && bounds_include_now();
     struct graph *graph = context ? find(arguments->hGraph) : NULL;
     struct launch launch = {0};
-    if (!context || (graph && is_recorded && wants_split(graph) &&
-                     run_split(graph, call, context->handle, stream, &launch.split_result)))
+    if (!context || (graph && is_recorded && wants_split(graph, context) &&
+                     split_can_run_in(graph->split, handle) &&
+                     run_split(graph, call, handle, stream, &launch.split_result)))
         return launch;
     launch = (struct launch){.context = context, .graph = graph, .is_recorded = is_recorded};
     contexts_note_stream(context, stream);
     measure_admit(context);
+    gate_note_waiting(&context->gate, graph ? graph->waiting_kernels : waiting_unknown_kernels());
     include_copies(call);
     uint32_t correlation = call->data->correlationId;
     if (!graph) {

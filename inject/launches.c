@@ -5,32 +5,48 @@
 #include "inject/callbacks.h"
 #include "inject/captures.h"
 #include "inject/measure.h"
+#include "inject/overlap.h"
 #include "inject/root.h"
 #include "inject/routine.h"
 #include "inject/sampler.h"
 #include "inject/timing.h"
 #include "inject/turn.h"
+#include "inject/waiting.h"
 
 static bool is_skipped(struct kernel *kernel) {
     long skip = root.settings.number[SETTING_SKIP];
     return kernel->skipped < skip && kernel->skipped++ < skip;
 }
 
+struct request {
+    CUfunction handle;
+    struct dimensions dimensions;
+    CUstream stream;
+    bool is_dependent; /* It may start before the kernel ahead of it in its stream has ended. */
+};
+
 /* True if it is left to the estimate. */
-static bool time_launch(const struct call *call, struct shape *shape, bool is_measured,
-                        bool skipped) {
-    bool is_first = !is_measured && !skipped && shape->first_launches < FIRST_TIMED_LAUNCHES &&
-                    shape->first_launches++ < FIRST_TIMED_LAUNCHES;
+static bool time_launch(const struct call *call, const struct request *request,
+                        const struct launch *launch, bool skipped) {
+    struct shape *shape = launch->shape;
+    bool is_measured = launch->action != ACTION_PLAIN;
+    bool is_first = !is_measured && !skipped && shape->first_launches < FIRST_TIMED_LAUNCHES;
     bool times_all = root.settings.number[SETTING_TRACE] == TRACE_ALL;
     if (!sampler_admit(call->caller, 1, is_measured || is_first || shape->is_long))
         return !skipped;
-    timing_expect(call->data->correlationId, shape, skipped || (is_measured && !times_all));
+    /* Only now: a capture may have kept the trace off. */
+    shape->first_launches += is_first;
+    bool follows_traced = overlap_note_traced(call_stream(call, request->stream));
+    bool may_hold_wait = request->is_dependent && !follows_traced && !times_all;
+    timing_expect(call->data->correlationId, shape,
+                  skipped || may_hold_wait || (is_measured && !times_all));
     return false;
 }
 
-STRAIGHT_LINE static void begin(const struct call *call, CUfunction handle,
-                                const struct dimensions *dimensions, CUstream stream) {
-    stream = call_stream(call, stream);
+STRAIGHT_LINE static void begin(const struct call *call, const struct request *request) {
+    CUfunction handle = request->handle;
+    const struct dimensions *dimensions = &request->dimensions;
+    CUstream stream = call_stream(call, request->stream);
     struct launch launch = {0};
     if (!captures_include(stream)) {
         launch.is_counted = bounds_include_now();
@@ -44,14 +60,20 @@ STRAIGHT_LINE static void begin(const struct call *call, CUfunction handle,
     struct shape *shape = launch.shape =
         launch.is_counted ? catalog_shape(call->caller, launch.context, handle, dimensions) : NULL;
     bool skipped = shape && is_skipped(shape->kernel);
-    if (shape && !skipped && !shape->settled && !shape->is_postponed)
-        launch.action = measure_begin(launch.context, shape);
+    if (shape && !skipped && !catalog_is_settled(shape, launch.context) && !shape->is_postponed)
+        launch.action = measure_begin(launch.context, shape, call->data->correlationId);
     if (launch.action == ACTION_PLAIN)
         measure_admit(launch.context);
-    if (shape)
+    if (shape) {
+        gate_note_waiting(&launch.context->gate, shape->kernel->waiting_set);
         catalog_note_range(shape);
+    } else {
+        gate_note_waiting(&launch.context->gate, waiting_unknown_kernels());
+    }
+    if (shape && request->is_dependent && !shape->is_dependent)
+        shape->is_dependent = true;
     if (shape && launch.action != ACTION_SASS)
-        launch.is_untraced = time_launch(call, shape, launch.action != ACTION_PLAIN, skipped);
+        launch.is_untraced = time_launch(call, request, &launch, skipped);
     if (launch.is_untraced)
         routine_remember(call->caller, launch.context, handle, dimensions, shape);
     if (!launch.is_counted)
@@ -84,24 +106,33 @@ static void after_launch(const struct call *call) {
 /* The cooperative and per-thread forms start with the same arguments. */
 static void before_kernel(const struct call *call) {
     const cuLaunchCooperativeKernel_params *arguments = call->arguments;
-    begin(call, arguments->f, &DIMENSIONS_OF(arguments), arguments->hStream);
+    begin(call,
+          &(struct request){arguments->f, DIMENSIONS_OF(arguments), arguments->hStream, false});
 }
 
 static void before_kernel_ex(const struct call *call) {
     const cuLaunchKernelEx_params *arguments = call->arguments;
     const CUlaunchConfig *config = arguments->config ? arguments->config : &(CUlaunchConfig){0};
-    begin(call, arguments->f, &DIMENSIONS_OF(config), config->hStream);
+    struct request request = {arguments->f, DIMENSIONS_OF(config), config->hStream, false};
+    for (unsigned i = 0; config->attrs && i < config->numAttrs; i++) {
+        const CUlaunchAttribute *attribute = &config->attrs[i];
+        if (attribute->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+            request.is_dependent = attribute->value.programmaticStreamSerializationAllowed;
+        else if (attribute->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_EVENT)
+            overlap_note_programmatic_event();
+    }
+    begin(call, &request);
 }
 
 /* In the oldest forms, earlier calls have set the block's size. */
 static void before_old_form(const struct call *call) {
     const cuLaunch_params *arguments = call->arguments;
-    begin(call, arguments->f, &(struct dimensions){0}, NULL);
+    begin(call, &(struct request){.handle = arguments->f});
 }
 
 static void before_old_async_form(const struct call *call) {
     const cuLaunchGridAsync_params *arguments = call->arguments;
-    begin(call, arguments->f, &(struct dimensions){0}, arguments->hStream);
+    begin(call, &(struct request){.handle = arguments->f, .stream = arguments->hStream});
 }
 
 static void before_multi_device(const struct call *call) {
@@ -117,8 +148,10 @@ static void after_multi_device(const struct call *call) {
         struct context *context = contexts_get(contexts_of_stream(NULL, part->hStream));
         count(context ? catalog_shape(call->caller, context, part->function, &DIMENSIONS_OF(part))
                       : NULL);
-        if (context)
+        if (context) {
             context->gate.intrusions++;
+            gate_note_waiting(&context->gate, waiting_unknown_kernels());
+        }
     }
     turn_allow();
 }

@@ -9,10 +9,13 @@
 #include "inject/notes.h"
 #include "inject/root.h"
 #include "inject/sampler.h"
+#include "inject/spending.h"
 #include "inject/timing.h"
 #include "inject/turn.h"
 #include "inject/warm_up.h"
 #include "inject/writer.h"
+
+#define AUTO_SHARE 0.01
 
 struct root root = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
@@ -31,6 +34,8 @@ static bool read_settings(void) {
     if (root.settings.number[SETTING_TRACE] == TRACE_ALL)
         settings_set(&root.settings, SETTING_SASS, "never", &why);
     root.deadline_ns = root.settings.number[SETTING_DEADLINE_MS] * MILLISECOND;
+    long overhead = root.settings.number[SETTING_OVERHEAD];
+    root.overhead_share = overhead == OVERHEAD_AUTO ? AUTO_SHARE : (double)overhead / SETTING_WHOLE;
     const char **pattern = &root.settings.text[SETTING_KERNEL];
     if (*pattern && regcomp(&root.kernel_pattern, *pattern, REG_EXTENDED | REG_NOSUB))
         *pattern = NULL;
@@ -48,6 +53,7 @@ static void finish(void) {
         measure_collect(context, URGENCY_EXIT);
     turn_forbid();
     trace_flush(true);
+    timing_finish();
     writer_save_complete();
 }
 
@@ -85,6 +91,7 @@ static void start(void) {
         notes_warn("kernels are not timed: %s", why.text);
     }
     sampler_start();
+    spending_start();
     pthread_atfork(warm_up_wait, NULL, in_child);
     lifetime_finish_first();
     root.active = true;

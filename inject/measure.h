@@ -5,7 +5,7 @@
 
 /* Before a launch. Unless the result is ACTION_PLAIN, the context is idle, its gate is closed, and
  * measure_end must follow the launch. */
-enum action measure_begin(struct context *context, struct shape *shape);
+enum action measure_begin(struct context *context, struct shape *shape, uint32_t correlation);
 void measure_end(struct context *context, bool launched);
 
 /* Before work that is not measured: ends an overdue measurement if it can, and passes the gate.
@@ -24,7 +24,8 @@ void measure_collect(struct context *context, enum urgency urgency);
 /* Disables the range profiler if it has long been unused. `launches` is the process's count. */
 void measure_rest(struct context *context, int64_t launches);
 
-/* Offers the counters to the shapes again, if another process held them a while ago. */
+/* After a while, offers the shapes a collector that another process held, and ends patching that
+ * could not be ended. */
 void measure_retry(struct context *context);
 
 /* Gives back all that CUPTI holds for it, when the context is about to end. */

@@ -21,6 +21,20 @@ static struct note *notes;
 static const char *warnings[MAX_WARNINGS];
 static size_t warning_count;
 
+static void take_lock(void) {
+    pthread_mutex_lock(&lock);
+}
+
+static void release_lock(void) {
+    pthread_mutex_unlock(&lock);
+}
+
+/* A forked child's NVTX calls come here too, so no other thread may have the lock at a fork. This
+ * is the first handler to be added and so the last to run, after those that wait for threads. */
+__attribute__((constructor(101))) static void guard_forks(void) {
+    pthread_atfork(take_lock, release_lock, release_lock);
+}
+
 OFF_USUAL_PATH const char *notes_copy(const char *text) {
     size_t size = strlen(text);
     struct note *note = NULL;
@@ -43,13 +57,9 @@ const char *notes_keep(const char *text) {
     return copy ? copy : "out of memory";
 }
 
-void notes_warn(const char *format, ...) {
+static void add(bool is_printed, const char *format, va_list arguments) {
     char line[1024];
-    va_list arguments;
-    va_start(arguments, format);
     vsnprintf(line, sizeof line, format, arguments);
-    va_end(arguments);
-
     const char *text = notes_keep(line);
     pthread_mutex_lock(&lock);
     bool is_new = warning_count < MAX_WARNINGS;
@@ -58,8 +68,22 @@ void notes_warn(const char *format, ...) {
     if (is_new)
         warnings[warning_count++] = text;
     pthread_mutex_unlock(&lock);
-    if (is_new)
+    if (is_new && is_printed)
         log_line("%s", line);
+}
+
+void notes_warn(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    add(true, format, arguments);
+    va_end(arguments);
+}
+
+void notes_remark(const char *format, ...) {
+    va_list arguments;
+    va_start(arguments, format);
+    add(false, format, arguments);
+    va_end(arguments);
 }
 
 const char *notes_warning(size_t position) {

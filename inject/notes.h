@@ -12,5 +12,8 @@ const char *notes_copy(const char *text);
 /* Prints a warning, unless it has been printed before, and keeps it for the recording. */
 void notes_warn(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
-/* The warnings in order, then NULL. */
+/* The same for what only a reader of the report needs: it is not printed. */
+void notes_remark(const char *format, ...) __attribute__((format(printf, 1, 2)));
+
+/* The warnings and remarks in order, then NULL. */
 const char *notes_warning(size_t position);

@@ -49,21 +49,27 @@ const char *policy_sass_refusal(const struct progress *progress,
         return "the code has no local access and no call";
     if (conditions->communicates)
         return "a communication kernel is not patched, as that can hang it";
+    if (conditions->waits == WAITS_MAYBE)
+        return "its code can wait for the host or another kernel, so patching could hang it; "
+               "--sass always takes the risk";
+    if (conditions->waits == WAITS_UNKNOWN)
+        return "its code was not read and may wait, so patching could hang it; --sass always "
+               "takes the risk";
     if (progress->alone_ns < 0 && progress->outlived)
         return "no launch ended alone within the deadline, so patching could hang it";
     if (would_crawl(progress, conditions->deadline_ns))
         return "too slow to patch within the deadline; raise --deadline-ms";
     if (!conditions->can_patch_eagerly && !conditions->uses_one_stream)
-        return "a large program on several streams is not patched, as that can hang it; "
-               "--sass always takes the risk";
+        return "a program that is large or uses CUDA's libraries is not patched on several "
+               "streams, as that can hang it; --sass always takes the risk";
     return NULL;
 }
 
 static enum action wanted(const struct progress *progress, const struct conditions *conditions) {
     if (progress->outlived)
         return ACTION_PLAIN;
-    if (conditions->counters_usable && !progress->has_counters &&
-        progress->counter_attempts < MAX_ATTEMPTS)
+    if (conditions->counters_mode != COUNTERS_NEVER && conditions->counters_usable &&
+        !progress->has_counters && progress->counter_attempts < MAX_ATTEMPTS)
         return ACTION_COUNTERS;
     if (!conditions->sass_usable || progress->has_sass || progress->sass_attempts >= MAX_ATTEMPTS ||
         policy_sass_refusal(progress, conditions))
@@ -83,6 +89,13 @@ enum action policy_next(const struct progress *progress, const struct conditions
 
 bool policy_settled(const struct progress *progress, const struct conditions *conditions) {
     return wanted(progress, conditions) == ACTION_PLAIN;
+}
+
+bool policy_settled_everywhere(const struct progress *progress,
+                               const struct conditions *conditions) {
+    struct conditions best = *conditions;
+    best.counters_usable = best.sass_usable = best.can_patch_eagerly = true;
+    return policy_settled(progress, &best);
 }
 
 void policy_count(struct progress *progress, enum action action) {

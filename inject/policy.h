@@ -20,14 +20,17 @@ struct progress {
     int64_t alone_ns;       /* Negative until a launch has ended alone. */
     int64_t instructions;   /* 0 until the counters have been read. */
     bool has_counters, has_sass;
-    bool outlived; /* A measurement ran past the deadline, and was lost. */
+    bool was_timed_for_budget; /* A launch ran alone, only to say what the shape is worth. */
+    bool outlived;             /* A measurement ran past the deadline, and was lost. */
 };
 
 struct conditions {
     bool counters_usable, sass_usable;
+    enum counters_mode counters_mode;
     enum sass_mode sass_mode;
     bool has_sites; /* The code has local accesses or calls, or could not be read. */
     bool communicates;
+    enum { WAITS_NEVER, WAITS_MAYBE, WAITS_UNKNOWN } waits; /* As the code tells. */
     bool can_patch_eagerly, uses_one_stream;
     bool is_rerun;
     int64_t deadline_ns;
@@ -38,6 +41,10 @@ enum action policy_next(const struct progress *progress, const struct conditions
 /* Whether every later launch is plain. */
 bool policy_settled(const struct progress *progress, const struct conditions *conditions);
 
+/* Whether that is so also in a context where every collector works. */
+bool policy_settled_everywhere(const struct progress *progress,
+                               const struct conditions *conditions);
+
 /* Why the shape is not to be patched, or NULL if only more launches are needed. */
 const char *policy_sass_refusal(const struct progress *progress,
                                 const struct conditions *conditions);
@@ -46,7 +53,8 @@ const char *policy_sass_refusal(const struct progress *progress,
 bool policy_needs_instructions(const struct progress *progress,
                                const struct conditions *conditions);
 
-/* How long the next launch waits for a patched one that has outlasted the deadline. */
+/* How long the program waits for a patched launch. What it launched meanwhile would be patched too.
+ */
 int64_t policy_sass_patience_ns(const struct progress *progress, int64_t deadline_ns);
 
 /* Notes that a launch was given `action`. */

@@ -1,5 +1,6 @@
 /* Contexts and modules as they come and go. */
 #include "inject/callbacks.h"
+#include "inject/captures.h"
 #include "inject/handles.h"
 #include "inject/measure.h"
 #include "inject/modules.h"
@@ -29,6 +30,8 @@ OFF_USUAL_PATH void resources_notify(CUpti_CallbackId id, const CUpti_ResourceDa
         context = contexts_find(data->context);
         if (context)
             measure_release(context);
+        captures_end_context(data->context);
+        contexts_end_green(data->context);
         unload(data->context, NULL);
         break;
     case CUPTI_CBID_RESOURCE_MODULE_LOADED:

@@ -18,6 +18,7 @@ struct root {
     struct history history;
     bool is_rerun;
     int64_t started_ns, deadline_ns;
+    double overhead_share;
     const char *trace_failure;
 
     atomic_bool active; /* False before the start, and in a forked child. */

@@ -50,13 +50,15 @@ static bool begin(const struct call *call, CUfunction handle, const struct dimen
     struct launch launch = {routine->context, routine->shape, ACTION_PLAIN, .is_counted = true,
                             .is_untraced = true};
     stream = call_stream(call, stream);
-    if (RARELY(!is_of(routine, current, handle, dimensions) || !launch.shape->settled ||
-               launch.shape->is_long || captures_any_open() || !bounds_include_now() ||
+    if (RARELY(!is_of(routine, current, handle, dimensions) ||
+               !catalog_is_settled(launch.shape, launch.context) || launch.shape->is_long ||
+               captures_any_open() || !bounds_include_now() ||
                !contexts_surely_has_stream(current, stream) || !sampler_pass_untraced(caller)))
         return false;
     contexts_note_stream(launch.context, stream);
     if (RARELY(!gate_enter_if_open(&launch.context->gate)))
         return false;
+    gate_note_waiting(&launch.context->gate, launch.shape->kernel->waiting_set);
     CALL_REMEMBER(call, &launch);
     caller->open.depth = 1;
     return true;

@@ -11,21 +11,14 @@
 
 enum { CLOCK_EVERY_LAUNCHES = 7 };
 
-#define AUTO_SHARE 0.01
-
-/* The budget starts with what a run of this length would earn, so a short run is not starved. */
-#define MEASUREMENT_HEAD_START_NS (1000 * SECOND)
-
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static atomic_bool is_off;
-static _Atomic int64_t launches, measurement_ns;
+static atomic_bool is_suspended; /* Off for launches that are not recorded, and not for a gap. */
+static _Atomic int64_t launches;
 static struct windows windows;
 
 void sampler_start(void) {
-    long overhead = root.settings.number[SETTING_OVERHEAD];
-    windows_start(&windows,
-                  overhead == OVERHEAD_AUTO ? AUTO_SHARE : (double)overhead / SETTING_WHOLE,
-                  root.started_ns);
+    windows_start(&windows, root.overhead_share, root.started_ns);
 }
 
 static int64_t longest_gap(void) {
@@ -48,6 +41,7 @@ static void turn(bool on, bool is_charged) {
     if (!turned && on)
         notes_warn("some kernels are not timed: %s", why.text);
     is_off = !on && turned;
+    is_suspended = false;
     if (is_charged)
         windows_charge_switch(&windows, clock_now_ns() - started_ns);
 }
@@ -65,13 +59,15 @@ OFF_USUAL_PATH static void reconsider(bool insist) {
         turn(insist || is_due, is_due && !insist);
         if (is_due)
             open_window(now);
-    } else if (is_off || insist) {
+    } else if (insist) {
         turn(true, false);
-    } else if (windows.left_ns < 0) {
-        if (windows_close(&windows, now, longest_gap()))
-            turn(false, true);
-        else
+    } else if (windows.left_ns < 0 && windows_close(&windows, now, longest_gap())) {
+        turn(false, true);
+        is_suspended = false;
+    } else {
+        if (windows.left_ns < 0)
             open_window(now);
+        turn(true, true);
     }
     pthread_mutex_unlock(&lock);
 }
@@ -108,7 +104,7 @@ static int64_t time_since_own_launch_ns(void) {
 bool sampler_admit(struct caller *caller, int64_t kernels, bool insist) {
     insist |= traces_all();
     bool looks = count_launches(caller, kernels);
-    if (is_off ? insist || (looks && is_window_due(launches))
+    if (is_off ? insist || is_suspended || (looks && is_window_due(launches))
                : !insist && (windows.left_ns < 0 || windows.due_ns))
         reconsider(insist);
     if (is_off)
@@ -119,7 +115,7 @@ bool sampler_admit(struct caller *caller, int64_t kernels, bool insist) {
 }
 
 bool sampler_pass_untraced(struct caller *caller) {
-    if (RARELY(!is_off || traces_all()))
+    if (RARELY(!is_off || is_suspended || traces_all()))
         return false;
     if (RARELY(!caller->launches_until_look) && is_window_due(launches + CLOCK_EVERY_LAUNCHES))
         return false;
@@ -137,14 +133,6 @@ OFF_USUAL_PATH void sampler_suspend(void) {
         return;
     pthread_mutex_lock(&lock);
     turn(false, false);
+    is_suspended = is_off && !windows.due_ns;
     pthread_mutex_unlock(&lock);
-}
-
-void sampler_charge_measurement(int64_t ns) {
-    measurement_ns += ns;
-}
-
-bool sampler_can_afford_measurement(void) {
-    return (double)measurement_ns <
-           (double)(clock_now_ns() - root.started_ns + MEASUREMENT_HEAD_START_NS) * windows.share;
 }

@@ -24,7 +24,3 @@ void sampler_insist(void);
 
 /* Before a launch that is not to be recorded. */
 void sampler_suspend(void);
-
-/* The counters and SASS metrics have a budget of their own, of the same share. */
-void sampler_charge_measurement(int64_t ns);
-bool sampler_can_afford_measurement(void);

@@ -8,6 +8,8 @@
 #include "inject/notes.h"
 #include "inject/root.h"
 
+enum { LAUNCHES_TO_PATCH = 3 };
+
 /* What the store has of a shape. */
 struct stored {
     uint64_t checksum;
@@ -40,7 +42,10 @@ static const char *first_of(const char *reason, const char *otherwise) {
 static void explain(const struct shape *shape, struct shape_record *record) {
     const char *passed_over = why_passed_over(shape);
     if (!shape->timed_launches && !shape->marked_launches)
-        record->time_reason = first_of(root.trace_failure, "the trace has no record of it");
+        record->time_reason = shape->held_launches
+                                  ? "it can wait, and ran only while measuring held the program; "
+                                    "--counters never --sass never times it"
+                                  : first_of(root.trace_failure, "the trace has no record of it");
     if (!shape->counters)
         record->counters_reason =
             root.settings.number[SETTING_COUNTERS] == COUNTERS_NEVER
@@ -51,6 +56,9 @@ static void explain(const struct shape *shape, struct shape_record *record) {
     if (shape->sass)
         return;
     const char *reason = first_of(passed_over, first_of(shape->sass_refusal, shape->sass_failure));
+    /* The counters come first, so what kept every launch from them kept it from being patched. */
+    if (!reason && !shape->progress.attempts && catalog_launches_of(shape) >= LAUNCHES_TO_PATCH)
+        reason = shape->counters_failure;
     record->sass_pending = !reason;
     record->sass_reason = first_of(reason, "launched too few times to be patched; --rerun does it");
 }

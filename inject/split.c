@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "inject/callbacks.h"
+#include "inject/graph_edges.h"
 #include "inject/root.h"
 
 /* Ordering takes nodes times edges at worst. */
@@ -19,44 +20,22 @@ struct split {
     CUgraph copy;
     CUgraphExec nothing;
     ARRAY(struct step) steps;
+    CUcontext context; /* Of its kernels, or NULL if the driver names none. */
+    bool has_branches;
 };
 
-struct edges {
-    CUgraphNode *nodes, *from, *to;
-    size_t node_count, count;
-};
-
-static bool read_edges(CUgraph graph, struct edges *edges) {
-    const struct api *api = &root.api;
-    if (api->cuGraphGetNodes(graph, NULL, &edges->node_count) || edges->node_count > MAX_NODES ||
-        api->cuGraphGetEdges_v2(graph, NULL, NULL, NULL, &edges->count))
-        return false;
-    CUgraphEdgeData *kinds = calloc(edges->count + 1, sizeof *kinds);
-    edges->nodes = calloc(edges->node_count + 2 * edges->count + 1, sizeof(CUgraphNode));
-    bool read = kinds && edges->nodes;
-    if (read) {
-        edges->from = edges->nodes + edges->node_count;
-        edges->to = edges->from + edges->count;
-        read =
-            !(edges->node_count && api->cuGraphGetNodes(graph, edges->nodes, &edges->node_count)) &&
-            !(edges->count &&
-              api->cuGraphGetEdges_v2(graph, edges->from, edges->to, kinds, &edges->count));
-    }
-    free(kinds);
-    return read;
-}
-
-static bool is_ready(const struct edges *edges, CUgraphNode node) {
+/* `is_met` says of each edge whether the node that it comes from has been taken. */
+static bool is_ready(const struct edges *edges, const bool *is_met, CUgraphNode node) {
     for (size_t i = 0; i < edges->count; i++)
-        if (edges->to[i] == node)
+        if (edges->to[i] == node && !is_met[i])
             return false;
     return true;
 }
 
 /* Takes the first node that depends on none that is left. */
-static CUgraphNode take_ready(struct edges *edges) {
+static CUgraphNode take_ready(struct edges *edges, bool *is_met) {
     size_t position = 0;
-    while (position < edges->node_count && !is_ready(edges, edges->nodes[position]))
+    while (position < edges->node_count && !is_ready(edges, is_met, edges->nodes[position]))
         position++;
     if (position == edges->node_count)
         return NULL;
@@ -64,31 +43,54 @@ static CUgraphNode take_ready(struct edges *edges) {
     memmove(edges->nodes + position, edges->nodes + position + 1,
             (--edges->node_count - position) * sizeof(CUgraphNode));
     for (size_t i = 0; i < edges->count; i++)
-        edges->to[i] = edges->from[i] == node ? NULL : edges->to[i];
+        is_met[i] |= edges->from[i] == node;
     return node;
 }
 
+static bool has_edge(const struct edges *edges, CUgraphNode from, CUgraphNode to) {
+    for (size_t i = 0; i < edges->count; i++)
+        if (edges->from[i] == from && edges->to[i] == to)
+            return true;
+    return false;
+}
+
+/* A launch runs in the context of its stream, so all kernels must have been meant for one. */
+static bool note_context(struct split *split, CUgraphNode node) {
+    CUDA_KERNEL_NODE_PARAMS kernel = {0};
+    if (root.api.cuGraphKernelNodeGetParams(node, &kernel) != CUDA_SUCCESS)
+        return false;
+    split->context = split->context ? split->context : kernel.ctx;
+    return !kernel.ctx || kernel.ctx == split->context;
+}
+
 static bool add_steps(struct split *split, CUgraph graph, int depth) {
-    struct edges edges = {0};
-    bool added = depth < MAX_NESTING && read_edges(graph, &edges);
-    while (added && edges.node_count) {
-        struct step step = {.node = take_ready(&edges)};
+    struct edges edges;
+    bool *is_met = NULL;
+    bool added = graph_edges_read(graph, &edges) && depth < MAX_NESTING &&
+                 edges.node_count <= MAX_NODES &&
+                 (is_met = calloc(edges.count + 1, sizeof *is_met));
+    for (CUgraphNode previous = NULL; added && edges.node_count;) {
+        struct step step = {.node = take_ready(&edges, is_met)};
         CUgraph child = NULL;
-        added = step.node && root.api.cuGraphNodeGetType(step.node, &step.type) == CUDA_SUCCESS;
+        split->has_branches |= previous && !has_edge(&edges, previous, step.node);
+        previous = step.node;
+        added = step.node && root.api.cuGraphNodeGetType(step.node, &step.type) == CUDA_SUCCESS &&
+                (step.type != CU_GRAPH_NODE_TYPE_KERNEL || note_context(split, step.node));
         if (added && step.type == CU_GRAPH_NODE_TYPE_GRAPH)
             added = root.api.cuGraphChildGraphNodeGetGraph(step.node, &child) == CUDA_SUCCESS &&
                     add_steps(split, child, depth + 1);
         else if (added && step.type != CU_GRAPH_NODE_TYPE_EMPTY)
             added = step.type <= CU_GRAPH_NODE_TYPE_MEMSET && ARRAY_PUSH(split->steps, step);
     }
-    free(edges.nodes);
+    free(is_met);
+    graph_edges_clear(&edges);
     return added;
 }
 
 /* Now, because the program may destroy its graph and go on using the handles. */
 static bool name_originals(struct split *split, CUgraph graph) {
-    struct edges edges = {0};
-    bool named = read_edges(graph, &edges);
+    struct edges edges;
+    bool named = graph_edges_read(graph, &edges);
     for (size_t i = 0; named && i < edges.node_count; i++) {
         CUgraphNode copied = NULL;
         named =
@@ -96,7 +98,7 @@ static bool name_originals(struct split *split, CUgraph graph) {
         FOR_EACH (step, split->steps)
             step->original = step->node == copied ? edges.nodes[i] : step->original;
     }
-    free(edges.nodes);
+    graph_edges_clear(&edges);
     return named;
 }
 
@@ -126,6 +128,14 @@ void split_free(struct split *split) {
         root.api.cuGraphExecDestroy(split->nothing);
     free(split->steps.items);
     free(split);
+}
+
+bool split_has_branches(const struct split *split) {
+    return split->has_branches;
+}
+
+bool split_can_run_in(const struct split *split, CUcontext context) {
+    return !split->context || split->context == context;
 }
 
 bool split_update(struct split *split, CUgraph graph) {
@@ -169,24 +179,32 @@ static void launch_kernel(void *opaque) {
                                   node->kernelParams, node->kernelParams ? NULL : node->extra);
 }
 
+/* An attribute that is not set reads as zeros, which a launch would take at their word. But without
+ * these two, it would have those of its stream. */
+static bool is_passed_on(const CUlaunchAttribute *attribute) {
+    static const char zeros[sizeof attribute->value];
+    return attribute->id == CU_LAUNCH_ATTRIBUTE_ACCESS_POLICY_WINDOW ||
+           attribute->id == CU_LAUNCH_ATTRIBUTE_MEM_SYNC_DOMAIN ||
+           memcmp(attribute->value.pad, zeros, sizeof zeros) != 0;
+}
+
 static CUresult run_kernel(CUgraphNode node, CUstream stream) {
-    /* Of a node's attributes, only these two bear on its result. */
-    static const CUlaunchAttributeID kept[] = {CU_LAUNCH_ATTRIBUTE_COOPERATIVE,
-                                               CU_LAUNCH_ATTRIBUTE_CLUSTER_DIMENSION};
-    CUlaunchAttribute attributes[COUNT_OF(kept)] = {0};
+    /* Each id is asked for, so that those of a newer driver are kept too. */
+    enum { ATTRIBUTE_IDS = 32 };
+    CUlaunchAttribute attributes[ATTRIBUTE_IDS];
     struct kernel_launch launch = {0};
     const CUDA_KERNEL_NODE_PARAMS *size = &launch.node;
     launch.result = root.api.cuGraphKernelNodeGetParams(node, &launch.node);
     launch.config = (CUlaunchConfig){
         size->gridDimX,  size->gridDimY,       size->gridDimZ, size->blockDimX, size->blockDimY,
         size->blockDimZ, size->sharedMemBytes, stream,         attributes,      0};
-    for (size_t i = 0; i < COUNT_OF(kept); i++) {
+    for (CUlaunchAttributeID id = 1; id < (CUlaunchAttributeID)ATTRIBUTE_IDS; id++) {
         CUlaunchAttribute *attribute = &attributes[launch.config.numAttrs];
-        *attribute = (CUlaunchAttribute){.id = kept[i]};
-        /* Both values start with a number that is 0 if the attribute is not set. */
-        launch.config.numAttrs += root.api.cuGraphKernelNodeGetAttribute(
-                                      node, kept[i], &attribute->value) == CUDA_SUCCESS &&
-                                  attribute->value.cooperative;
+        memset(attribute, 0, sizeof *attribute);
+        attribute->id = id;
+        launch.config.numAttrs +=
+            root.api.cuGraphKernelNodeGetAttribute(node, id, &attribute->value) == CUDA_SUCCESS &&
+            is_passed_on(attribute);
     }
     if (launch.result == CUDA_SUCCESS)
         callbacks_as_program(launch_kernel, &launch);

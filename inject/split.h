@@ -8,9 +8,16 @@
 
 struct split;
 
-/* NULL unless the graph has only kernel, copy, memset and empty nodes, and graphs of those. */
+/* NULL unless the graph has only kernel, copy, memset and empty nodes, and graphs of those,
+ * and its kernels have one context. */
 struct split *split_create(CUgraph graph);
 void split_free(struct split *split);
+
+/* Whether some of its nodes could run at the same time. */
+bool split_has_branches(const struct split *split);
+
+/* Whether its kernels belong to this context, which for a green one is not its primary. */
+bool split_can_run_in(const struct split *split, CUcontext context);
 
 /* These follow a change to the executable graph. After a false, the copy must not be run. */
 bool split_update(struct split *split, CUgraph graph);

@@ -2,9 +2,13 @@
 
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/names.h"
 #include "inject/graphs.h"
+#include "inject/notes.h"
+#include "inject/overlap.h"
 #include "inject/root.h"
+#include "inject/waiting.h"
 
 enum { LONG_KERNEL_NS = 2000000 };
 
@@ -81,7 +85,8 @@ static void add_node(struct node_key key, struct shape *shape) {
 
 void timing_expect_node(const struct context *context, struct shape *shape,
                         const struct dimensions *dimensions) {
-    add_node(key_of(context->id, shape->kernel->code->symbol, dimensions), shape);
+    struct dimensions as_run = catalog_dimensions_as_run(shape->kernel, *dimensions);
+    add_node(key_of(context->id, shape->kernel->code->symbol, &as_run), shape);
 }
 
 void timing_ignore_replay(uint32_t correlation) {
@@ -102,17 +107,18 @@ static bool is_ignored(uint32_t correlation) {
 static struct shape *shape_of_node(const struct trace_record *record) {
     if (is_ignored(record->correlation))
         return NULL;
-    struct node_key key = key_of(record->context_id, record->symbol, &record->dimensions);
+    struct context *context = contexts_with_id(record->context_id);
+    if (!context) {
+        root.uncounted_launches += !contexts_with_id(0); /* Unless it is one with no known id. */
+        return NULL;
+    }
+    struct node_key key = key_of(context->id, record->symbol, &record->dimensions);
     struct node *node = NULL;
     HASH_FIND(hh, nodes, &key, sizeof key, node);
     if (node)
         return node->shape;
     /* The body of a conditional node cannot be listed, so its kernels are first seen here. */
-    struct context *context = contexts_all();
-    while (context && context->id != record->context_id)
-        context = context->next;
-    struct shape *shape =
-        context ? catalog_shape_by_name(context, record->symbol, &record->dimensions) : NULL;
+    struct shape *shape = catalog_shape_by_name(context, record->symbol, &record->dimensions);
     if (shape && shape->dimensions.grid[0])
         add_node(key, shape);
     root.uncounted_launches += !shape;
@@ -145,23 +151,93 @@ void timing_end_gaps(void) {
     root_unlock();
 }
 
-static void add_time(struct shape *shape, const struct trace_record *record, bool marked) {
+/* Whether a launch of a kernel that can wait may have waited for a thread that was held so long.
+ * Not if the hold was a small part of it, or the shape has taken as long undisturbed. */
+static bool may_be_stretched(const struct shape *shape, int64_t duration_ns, int64_t held_ns) {
+    int64_t least_ns = shape->timed_launches ? 100 * MICROSECOND : 2 * MILLISECOND;
+    return held_ns >= least_ns && held_ns >= duration_ns / 10 &&
+           duration_ns > shape->longest_timed_ns + shape->longest_timed_ns / 10;
+}
+
+enum quality { UNDISTURBED, MARKED, ONLY_OUR_WAIT };
+
+static enum quality judge_wait(struct shape *shape, const struct trace_record *record) {
+    int64_t held_ns = waiting_held_ns(record->start_ns, record->duration_ns);
+    if (!may_be_stretched(shape, record->duration_ns, held_ns))
+        return UNDISTURBED;
+    waiting_charge(shape->kernel->waiting_set, held_ns);
+    if (held_ns < root.deadline_ns / 10 * 9)
+        return MARKED;
+    notes_remark("%.200s can wait, and ran while measuring held the program; that launch is not "
+                 "among the timed ones",
+                 shape->kernel->code->name);
+    return held_ns >= record->duration_ns / 10 * 9 ? ONLY_OUR_WAIT : MARKED;
+}
+
+/* Takes the overlap with the kernel ahead of it off a dependent launch. */
+static enum quality trim_overlap(struct trace_record *record, int64_t overlap_ns) {
+    static bool is_said;
+    if (overlap_ns > record->duration_ns)
+        return MARKED; /* It did not wait, or the records have come out of order. */
+    record->start_ns += (uint64_t)overlap_ns;
+    record->duration_ns -= overlap_ns;
+    if (!is_said)
+        notes_remark("a dependent launch is timed from the end of the kernel ahead of it, if it "
+                     "started earlier");
+    is_said = true;
+    return UNDISTURBED;
+}
+
+static void look_for_slowdown(struct shape *shape, bool has_ended) {
+    double factor = slowdown_factor(&shape->slowdown, has_ended);
+    if (factor == 0)
+        return;
+    notes_warn("since one launch was patched, %.200s has taken %.0f times as long; if the program "
+               "does not explain that, use --sass never",
+               shape->kernel->code->name, factor);
+    shape->slowdown = (struct slowdown){0};
+    for (struct context *context = contexts_all(); context; context = context->next)
+        context->sass_failure = "patching was stopped, as a kernel stayed slow after it";
+}
+
+static void add_undisturbed(struct shape *shape, const struct trace_record *record) {
     int64_t duration_ns = record->duration_ns;
-    if (duration_ns < 0) {
-        root.bad_timestamps++;
-    } else if (marked) {
+    shape->timed_launches++;
+    shape->timed_ns += duration_ns;
+    shape->timed_ns_squared += (double)duration_ns * (double)duration_ns;
+    if (duration_ns > shape->longest_timed_ns)
+        shape->longest_timed_ns = duration_ns;
+    shape->is_long = shape->timed_ns / shape->timed_launches >= LONG_KERNEL_NS;
+    estimate_note_time(&shape->estimate, record->correlation, record->start_ns, duration_ns);
+    if (!shape->is_long)
+        precision_note(&precision, &shape->spread, record->correlation, duration_ns,
+                       (double)shape->timed_ns + shape->estimate.filled.ns);
+    slowdown_note_time(&shape->slowdown, record->correlation, duration_ns);
+    look_for_slowdown(shape, false);
+}
+
+static void add_time(struct shape *shape, struct trace_record record, bool marked,
+                     int64_t overlap_ns) {
+    enum quality quality =
+        shape->is_dependent && overlap_ns ? trim_overlap(&record, overlap_ns) : UNDISTURBED;
+    if (quality == UNDISTURBED && shape->kernel->waiting_set)
+        quality = judge_wait(shape, &record);
+    if (quality == ONLY_OUR_WAIT) {
+        shape->held_launches++;
+    } else if (marked || quality == MARKED) {
         shape->marked_launches++;
-        shape->marked_ns += duration_ns;
+        shape->marked_ns += record.duration_ns;
     } else {
-        shape->timed_launches++;
-        shape->timed_ns += duration_ns;
-        shape->timed_ns_squared += (double)duration_ns * (double)duration_ns;
-        shape->is_long = shape->timed_ns / shape->timed_launches >= LONG_KERNEL_NS;
-        estimate_note_time(&shape->estimate, record->correlation, record->start_ns, duration_ns);
-        if (!shape->is_long)
-            precision_note(&precision, &shape->spread, record->correlation, duration_ns,
-                           (double)shape->timed_ns + shape->estimate.filled.ns);
+        add_undisturbed(shape, &record);
     }
+}
+
+void timing_finish(void) {
+    root_lock();
+    struct shape *shape = NULL;
+    for (size_t number = 0; (shape = catalog_shape_numbered(number)); number++)
+        look_for_slowdown(shape, true);
+    root_unlock();
 }
 
 int64_t timing_longest_gap(int64_t launches) {
@@ -173,9 +249,14 @@ void timing_deliver(const struct trace_record *record) {
     root_lock();
     struct shape *shape =
         record->from_graph ? shape_of_node(record) : shape_of_launch(record, &marked);
+    /* An untraced replay may have moved the end of one that is ignored. */
+    bool is_sound = record->duration_ns >= 0 && (shape || !record->from_graph);
+    int64_t overlap_ns = is_sound ? overlap_note_record(record) : 0;
     if (shape) {
         shape->traced_graph_launches += record->from_graph;
-        add_time(shape, record, marked);
+        root.bad_timestamps += !is_sound;
     }
+    if (shape && is_sound)
+        add_time(shape, *record, marked, overlap_ns);
     root_unlock();
 }

@@ -25,3 +25,6 @@ void timing_end_gaps(void);
 int64_t timing_longest_gap(int64_t launches);
 
 void timing_deliver(const struct trace_record *record);
+
+/* After the last record. */
+void timing_finish(void);

@@ -3,8 +3,6 @@
 #include "base/clock.h"
 #include "inject/root.h"
 
-#define LONGEST_PREPARATION_NS (5 * SECOND)
-
 static atomic_bool taken, is_preparing;
 static atomic_int forbidden;
 
@@ -13,10 +11,10 @@ struct patience turn_patience(void) {
     return (struct patience){now_ns, now_ns};
 }
 
-bool turn_wait(struct patience *patience, bool preparing) {
+bool turn_wait(struct patience *patience, int64_t grace_ns) {
     clock_pause(patience->started_ns);
     int64_t now_ns = clock_now_ns();
-    if (preparing && now_ns - patience->started_ns < LONGEST_PREPARATION_NS)
+    if (now_ns - patience->started_ns < grace_ns)
         patience->counted_from_ns = now_ns;
     return now_ns - patience->counted_from_ns < root.deadline_ns;
 }
@@ -24,7 +22,7 @@ bool turn_wait(struct patience *patience, bool preparing) {
 bool turn_take(bool wait) {
     struct patience patience = turn_patience();
     while (forbidden || atomic_exchange(&taken, true))
-        if (forbidden || !wait || !turn_wait(&patience, is_preparing))
+        if (forbidden || !wait || !turn_wait(&patience, is_preparing ? LONGEST_PREPARATION_NS : 0))
             return false;
     if (!forbidden)
         return true;
@@ -40,11 +38,13 @@ void turn_set_preparing(bool preparing) {
     is_preparing = preparing;
 }
 
-void turn_forbid(void) {
+bool turn_forbid(void) {
     forbidden++;
-    /* The holder stops waiting for the GPU at once, so this waits for calls to CUPTI only. */
-    for (struct patience patience = turn_patience(); taken && turn_wait(&patience, true);)
-        ;
+    /* The holder soon stops waiting for the GPU, so this waits mostly for calls to CUPTI. */
+    for (struct patience patience = turn_patience(); taken;)
+        if (!turn_wait(&patience, LONGEST_PREPARATION_NS))
+            return false;
+    return true;
 }
 
 void turn_allow(void) {

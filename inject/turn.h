@@ -6,6 +6,11 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/clock.h"
+
+/* Other threads allow so long for CUPTI to start. */
+#define LONGEST_PREPARATION_NS (5 * SECOND)
+
 /* With `wait`, waits up to the deadline for another thread's turn to end. */
 bool turn_take(bool wait);
 void turn_end(void);
@@ -13,8 +18,9 @@ void turn_end(void);
 /* Says that the turn's holder is starting CUPTI, which those who wait for it allow for. */
 void turn_set_preparing(bool preparing);
 
-/* Ends the current turn as soon as possible, and allows no other until turn_allow. These nest. */
-void turn_forbid(void);
+/* Ends the current turn as soon as possible, and allows no other until turn_allow. These nest.
+ * False if its holder did not end it in time, and may still be using CUPTI. */
+bool turn_forbid(void);
 void turn_allow(void);
 bool turn_is_wanted_back(void);
 
@@ -25,6 +31,6 @@ struct patience {
 
 struct patience turn_patience(void);
 
-/* Pauses briefly. False once the deadline has passed; time spent `preparing` is left out of it, up
- * to a few seconds. */
-bool turn_wait(struct patience *patience, bool preparing);
+/* Pauses briefly. False once the deadline has passed. While the wait is younger than `grace_ns`,
+ * its time does not count. */
+bool turn_wait(struct patience *patience, int64_t grace_ns);

@@ -12,6 +12,7 @@
 #include "inject/notes.h"
 #include "inject/root.h"
 #include "inject/snapshot.h"
+#include "inject/spending.h"
 #include "inject/turn.h"
 
 enum { STACK_BYTES = 8 << 20, SAVES_PER_AGE = 25 };
@@ -113,9 +114,13 @@ static void tick(void) {
     }
     catalog_end_postponements();
     if (turn_take(false)) {
+        struct reason why;
+        if (!trace_restore(&why))
+            notes_warn("some kernels are not timed: %s", why.text);
         trace_flush(false);
         turn_end();
     }
+    spending_update();
     int64_t now_ns = clock_now_ns();
     int64_t unsaved_ns = now_ns - writer.saved_ns;
     if (unsaved_ns >= SAVE_EVERY_NS && unsaved_ns >= (now_ns - root.started_ns) / SAVES_PER_AGE)

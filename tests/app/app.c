@@ -20,7 +20,7 @@ enum { SLOTS = 8, MAX_THREADS = 64 };
 
 #define CHECK(call) check(call, #call)
 
-static CUcontext context, contexts[DEVICES];
+static CUcontext context, contexts[CONTEXTS];
 static CUlibrary libraries[SLOTS];
 static CUmodule modules[SLOTS];
 static CUgraph graphs[SLOTS];
@@ -61,7 +61,7 @@ static struct word word_at(const char *text) {
 
 static CUstream stream_of(const char *command) {
     long index = number(command, "stream", 0);
-    return index ? &contexts[number(command, "on", context->device)]->streams[index] : NULL;
+    return index ? &contexts[number(command, "on", context->index)]->streams[index] : NULL;
 }
 
 static void use_device(const char *command) {
@@ -72,6 +72,34 @@ static void use_device(const char *command) {
     int device = (int)strtol(rest_of(command), NULL, 10);
     CHECK(cuDevicePrimaryCtxRetain(&contexts[device], device));
     CHECK(cuCtxSetCurrent(context = contexts[device]));
+}
+
+/* "context new", "context green", "context use N" or "context destroy N". The devices' own are the
+ * first, so a further one is 2. */
+static void context_command(const char *command) {
+    long index = strtol(rest_of(rest_of(command)), NULL, 10);
+    if (strstr(command, " use")) {
+        CHECK(cuCtxSetCurrent(context = contexts[index]));
+    } else if (strstr(command, " destroy")) {
+        CHECK(cuCtxDestroy(contexts[index]));
+    } else {
+        CUcontext created = standin_create_context(context->device, strstr(command, " green"));
+        contexts[created->index] = created;
+    }
+}
+
+static void destroy_stream(const char *command) {
+    CHECK(cuStreamDestroy(stream_of(command)));
+}
+
+static void release(const char *command) {
+    (void)command;
+    standin_release();
+}
+
+static void say_leftovers(const char *command) {
+    (void)command;
+    printf("left: %s\n", standin_leftovers());
 }
 
 static void reset(const char *command) {
@@ -122,7 +150,12 @@ static CUresult launch_once(const char *command, CUfunction function, unsigned g
     unsigned block = (unsigned)number(command, "block", 64);
     unsigned shared = (unsigned)number(command, "shared", 0);
     CUstream stream = stream_of(command);
-    CUlaunchConfig config = {grid, 1, 1, block, 1, 1, shared, stream, NULL, 0};
+    CUlaunchAttribute attributes[] = {
+        {CU_LAUNCH_ATTRIBUTE_PRIORITY, .value.priority = (int)number(command, "priority", 0)},
+        {CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION,
+         .value.programmaticStreamSerializationAllowed = strstr(command, " dependent") != NULL}};
+    CUlaunchConfig config = {grid, 1,      1,      block,      1,
+                             1,    shared, stream, attributes, COUNT_OF(attributes)};
     bool per_thread = strstr(command, " per_thread");
     if (strstr(command, " ex"))
         return (per_thread ? cuLaunchKernelEx_ptsz : cuLaunchKernelEx)(&config, function, NULL,
@@ -155,6 +188,10 @@ static void behave(const char *command) {
     behaviour->ns = number(command, "ns", behaviour->ns);
     behaviour->ns_per_access = number(command, "per_access", behaviour->ns_per_access);
     behaviour->generic_loads = number(command, "generic", behaviour->generic_loads);
+    behaviour->patience_ns = number(command, "patience", behaviour->patience_ns);
+    behaviour->patching_ns = number(command, "patching", behaviour->patching_ns);
+    behaviour->required_threads = (uint32_t)number(command, "required", 0);
+    behaviour->cluster_blocks = (uint32_t)number(command, "cluster", 0);
     behaviour->faults = strstr(command, " faults");
     snprintf(behaviour->waits_for, sizeof behaviour->waits_for, "%s",
              partner ? word_at(strchr(partner, '=') + 1).text : "");
@@ -185,6 +222,8 @@ static void graph_command(const char *command) {
     if (!strncmp(action, "fill", 4))
         CHECK(cuGraphAddMemsetNode(nodes, graphs[slot], NULL, 0, &(CUDA_MEMSET_NODE_PARAMS){0},
                                    context));
+    if (!strncmp(action, "branch", 6))
+        standin_remove_edges(graphs[slot]);
     if (!strncmp(action, "while", 5))
         standin_add_conditional(graphs[slot], other, (int)number(command, "rounds", 1));
     if (!strncmp(action, "instantiate", 11))
@@ -358,7 +397,11 @@ static const struct {
 } commands[] = {
     {"device", use_device},
     {"reset", reset},
+    {"context", context_command},
+    {"destroy", destroy_stream},
+    {"release", release},
     {"load", load},
+    {"leftovers", say_leftovers},
     {"module", load},
     {"unload", unload},
     {"touch", touch},

@@ -289,3 +289,36 @@ def test_a_graph_with_a_communication_kernel_is_not_split():
     )
     assert "not split" in warnings(done)[0]
     assert values("run.db", "SELECT launches, graph_launches FROM kernel_summary") == [(3, 3)]
+
+
+def test_a_split_graph_keeps_the_attributes_of_its_nodes():
+    done = record(
+        GRAPH[0],
+        "launch k_spill stream=1 ex priority=-1",
+        GRAPH[2],
+        "graph launch times=3",
+        flags=["--graphs", "split"],
+        STANDIN_LOG=1,
+    )
+    assert by_kernel("run.db")["k_spill"]["counts_source"] == "sass"
+    assert done.stderr.count("a launch with a priority") == 3
+
+
+def test_the_budget_pays_for_patching_and_is_kept_for_the_kernel_with_the_most_time():
+    """Each patched launch takes 100 ms longer, and short kernels have 1.5 s."""
+    short = [f"launch k_array grid={grid} times=4" for grid in range(1, 31)]
+    record(
+        "kernel k_array patching=100000000; kernel k_spill ns=5000000",
+        *short,
+        "launch k_spill times=4",
+    )
+    shapes = rows("run.db", "SELECT * FROM launch_shapes WHERE kernel = 'k_array'")
+    left_out = [shape for shape in shapes if shape["counts_source"] is None]
+    assert len(shapes) == 30 and 15 <= len(left_out) <= 20
+    for shape in left_out:
+        assert shape["mean_ns"] == 2000
+        assert "kept for kernels with more time" in shape["missing_reason"]
+        assert shape["sass_reason"] == shape["missing_reason"]
+    spill = by_kernel("run.db")["k_spill"]
+    assert (spill["counts_source"], spill["missing_reason"]) == ("sass", None)
+    assert "raise --overhead" in tool("report", "run.db").stdout

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import by_kernel, cubin, rows, value, values
+from harness import by_kernel, cubin, rows, value, values, warnings
 from on_standin import record
 
 LAUNCHES = "SELECT kernel, launches, launches_exact FROM kernel_summary ORDER BY 1, 2"
@@ -146,3 +146,54 @@ def test_nested_graphs(node, launches, exact):
         "graph instantiate; graph launch times=2",
     )
     assert values("run.db", LAUNCHES)[0] == ("k_array", launches, exact)
+
+
+@pytest.mark.parametrize("green_launches", ["context use 2; {}; context use 0", "{} stream=1 on=2"])
+@pytest.mark.parametrize("is_first", [True, False])
+def test_a_kernel_in_a_green_context_and_its_primary_is_one_row(green_launches, is_first):
+    work = [green_launches.format("launch k_spill times=5"), "launch k_spill times=5"]
+    done = record(
+        "context green",
+        *work[:: 1 if is_first else -1],
+        "context destroy 2; launch k_array times=5",
+    )
+    assert warnings(done) == []
+    assert values("run.db", LAUNCHES) == [("k_array", 5, 1), ("k_spill", 10, 1)]
+    figures = "SELECT DISTINCT counts_source, missing_reason, mean_ns FROM kernel_summary"
+    assert values("run.db", figures) == [("sass", None, 2000)]
+
+
+@pytest.mark.parametrize("mode", ["whole", "split"])
+def test_a_graph_of_a_green_context(mode):
+    record(
+        "context green; launch k_spill",
+        "graph begin stream=1 on=2; launch k_spill stream=1 on=2; graph end stream=1 on=2",
+        "graph instantiate; graph launch stream=1 on=2 times=3; sync; context destroy 2",
+        flags=["--graphs", mode],
+    )
+    assert values("run.db", LAUNCHES) == [("k_spill", 4, 1)]
+    assert by_kernel("run.db")["k_spill"]["timed_launches"] == (3 if mode == "whole" else 2)
+
+
+@pytest.mark.parametrize("end", ["reset", "destroy stream=1"])
+def test_measuring_goes_on_after_a_capture_that_was_never_ended(end):
+    record("launch k_clean", *CAPTURE, end, "launch k_array times=3")
+    assert by_kernel("run.db")["k_array"]["counts_source"] == "sass"
+
+
+@pytest.mark.parametrize(
+    "kernel, code, grid",
+    [("k_required", "required=128", 3), ("k_clustered", "required=128 cluster=2", 6)],
+)
+def test_a_block_of_one_thread_stands_for_the_required_size(kernel, code, grid):
+    launch = f"launch {kernel} grid=3"
+    record(
+        f"kernel {kernel} {code}",
+        f"{launch} block=1 times=3; {launch} block=128",
+        f"graph begin stream=1; {launch} block=1 stream=1; graph end stream=1",
+        "graph instantiate; graph launch times=2",
+        code="twin.cu",
+    )
+    columns = "grid_x, block_x, launches, launches_exact, timed_launches, counts_source"
+    sql = f"SELECT {columns}, theoretical_occupancy FROM launch_shapes"
+    assert values("run.db", sql) == [(grid, 128, 6, 1, 4, "sass", 100)]

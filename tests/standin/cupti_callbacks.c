@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "tests/standin/standin.h"
 
 static _Atomic CUpti_CallbackFunc subscriber;
@@ -10,13 +11,25 @@ static void *user_data;
 static atomic_bool enabled[CUPTI_CB_DOMAIN_SIZE][CUPTI_DRIVER_TRACE_CBID_SIZE];
 static atomic_uint last_correlation, cupti_calls;
 
+/* The N of a variable that is FUNCTION:N, or 0. */
+static long number_for(const char *variable, const char *function) {
+    const char *text = getenv(variable);
+    size_t length = strlen(function);
+    return text && strncmp(text, function, length) == 0 && text[length] == ':'
+               ? strtol(text + length + 1, NULL, 10)
+               : 0;
+}
+
 CUptiResult callbacks_injected_failure(const char *function) {
     static atomic_int failures;
-    const char *always = getenv("STANDIN_FAIL");
-    size_t length = strlen(function);
-    if (always && strncmp(always, function, length) == 0 && always[length] == ':' &&
+    long delay_ms = number_for("STANDIN_DELAY", function);
+    struct timespec delay = clock_timespec(delay_ms * MILLISECOND);
+    if (delay_ms)
+        nanosleep(&delay, NULL);
+    long code = number_for("STANDIN_FAIL", function);
+    if (code &&
         (!gpu_variable("STANDIN_FAIL_TIMES") || ++failures <= gpu_variable("STANDIN_FAIL_TIMES")))
-        return (CUptiResult)strtol(always + length + 1, NULL, 10);
+        return (CUptiResult)code;
     if ((int)++cupti_calls != gpu_variable("STANDIN_FAIL_CALL"))
         return CUPTI_SUCCESS;
     fprintf(stderr, "standin: failed %s\n", function);
@@ -30,12 +43,13 @@ static void notify(CUpti_CallbackDomain domain, CUpti_CallbackId id, const void 
 }
 
 void callbacks_enter(struct api_call *call, CUpti_CallbackId id, const void *arguments) {
-    *call = (struct api_call){.id = id,
-                              .data = {.callbackSite = CUPTI_API_ENTER,
-                                       .functionParams = arguments,
-                                       .context = driver_context(),
-                                       .correlationData = &call->correlation_data,
-                                       .correlationId = ++last_correlation}};
+    *call =
+        (struct api_call){.id = id,
+                          .data = {.callbackSite = CUPTI_API_ENTER,
+                                   .functionParams = arguments,
+                                   .context = driver_context() ? driver_context()->primary : NULL,
+                                   .correlationData = &call->correlation_data,
+                                   .correlationId = ++last_correlation}};
     notify(CUPTI_CB_DOMAIN_DRIVER_API, id, &call->data);
 }
 

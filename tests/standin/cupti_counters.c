@@ -23,11 +23,15 @@ struct CUpti_Profiler_Host_Object {
 };
 
 static bool is_initialized, follows_patched_session;
-static struct CUpti_RangeProfiler_Object profilers[DEVICES];
+static struct CUpti_RangeProfiler_Object profilers[CONTEXTS];
 static struct CUpti_Profiler_Host_Object host;
 
 bool counters_are_initialized(void) {
     return is_initialized;
+}
+
+bool counters_are_started(const struct CUctx_st *context) {
+    return context->profiler && context->profiler->is_started;
 }
 
 void counters_add(const struct work *work) {
@@ -37,8 +41,8 @@ void counters_add(const struct work *work) {
         return;
     if (!profiler->has_waited)
         trace_add(&(struct work){&wait, work->shape, work->context,
-                                 .correlation = work->correlation, .ns = 999999, .started_ns = 1,
-                                 .is_traced = work->is_traced},
+                                 .correlation = work->correlation, .context_id = work->context_id,
+                                 .ns = 999999, .started_ns = 1, .is_traced = work->is_traced},
                   true);
     profiler->has_waited = true;
     struct totals *totals = &profiler->gathered.ranges[profiler->gathered.count];
@@ -77,7 +81,7 @@ CUptiResult cuptiRangeProfilerEnable(CUpti_RangeProfiler_Enable_Params *call) {
     if (!is_initialized || call->ctx->profiler)
         return CUPTI_ERROR_INVALID_OPERATION;
     gpu_lock();
-    call->pRangeProfilerObject = call->ctx->profiler = &profilers[call->ctx->device];
+    call->pRangeProfilerObject = call->ctx->profiler = &profilers[call->ctx->index];
     *call->pRangeProfilerObject = (struct CUpti_RangeProfiler_Object){
         .context = call->ctx, .is_spoiled = follows_patched_session};
     gpu_unlock();
@@ -172,6 +176,8 @@ CUptiResult cuptiRangeProfilerStart(CUpti_RangeProfiler_Start_Params *call) {
     CHECK_SIZE(call, CUpti_RangeProfiler_Start_Params);
     struct CUpti_RangeProfiler_Object *profiler = call->pRangeProfilerObject;
     gpu_log("counters on");
+    if (profiler->context->primary != profiler->context)
+        return CUPTI_ERROR_UNKNOWN;
     return change(profiler, profiler->image && !profiler->is_started, true, false);
 }
 

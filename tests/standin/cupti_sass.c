@@ -13,18 +13,29 @@ static const char *const metric_names[METRIC_COUNT] = {
     "smsp__sass_thread_inst_executed_pred_on"};
 
 static bool is_configured[DEVICES], was_configured[DEVICES];
-static uint32_t holder[DEVICES]; /* The id of the context whose memory the configuration holds. */
-static CUcontext counting[DEVICES];
+/* The contexts whose memory a configuration holds. */
+static struct {
+    CUcontext context;
+    uint32_t id;
+} holders[CONTEXTS];
 
 bool sass_is_on_anywhere(void) {
-    return (counting[0] && counting[0]->sass.is_on) || (counting[1] && counting[1]->sass.is_on);
+    bool is_on = false;
+    for (int i = 0; i < CONTEXTS; i++)
+        is_on |= holders[i].context && holders[i].context->sass.is_on;
+    return is_on;
 }
 
 void sass_add(struct work *work) {
     struct CUctx_st *context = work->context;
+    struct behaviour *behaviour = standin_behaviour(work->code->name);
+    if (context->sass.is_on || behaviour->is_left_slow)
+        work->ns *= SLOWDOWN;
     if (!context->sass.is_on)
         return;
-    work->ns *= SLOWDOWN;
+    behaviour->is_left_slow = gpu_variable("STANDIN_STAY_SLOW");
+    if (gpu_variable("STANDIN_LOG"))
+        fprintf(stderr, "standin: patched %s\n", work->code->name);
     work->holds_others = context->sass.is_lazy;
     /* Without a range profiler only the first kernel has records, and tracing never resumes. */
     if (!context->profiler)
@@ -53,11 +64,16 @@ CUptiResult cuptiSassMetricsSetConfig(CUpti_SassMetricsSetConfig_Params *call) {
 }
 
 static void free_configuration(int device) {
-    if (holder[device] && (!counting[device]->is_live || counting[device]->id != holder[device])) {
-        fputs("standin: CUPTI frees memory of a context that has ended\n", stderr);
-        abort();
+    for (int i = 0; i < CONTEXTS; i++) {
+        CUcontext context = holders[i].context;
+        if (!holders[i].id || context->device != device)
+            continue;
+        if (!context->is_live || context->id != holders[i].id) {
+            fputs("standin: CUPTI frees memory of a context that has ended\n", stderr);
+            abort();
+        }
+        holders[i].id = 0;
     }
-    holder[device] = 0;
 }
 
 __attribute__((destructor)) static void free_configurations(void) {
@@ -77,17 +93,18 @@ CUptiResult cuptiSassMetricsEnable(CUpti_SassMetricsEnable_Params *call) {
     CUcontext context = call->ctx;
     if (!is_configured[context->device] || context->sass.is_on)
         return CUPTI_ERROR_INVALID_OPERATION;
-    if (!call->enableLazyPatching && gpu_variable("STANDIN_LARGE"))
-        return CUPTI_ERROR_INVALID_PARAMETER;
-    gpu_log(call->enableLazyPatching ? "patching lazily" : "patching eagerly");
+    bool fails_halfway = !call->enableLazyPatching && gpu_variable("STANDIN_LARGE");
+    if (!fails_halfway)
+        gpu_log(call->enableLazyPatching ? "patching lazily" : "patching eagerly");
     gpu_lock();
-    counting[context->device] = context;
-    holder[context->device] = holder[context->device] ? holder[context->device] : context->id;
+    holders[context->index].context = context;
+    if (!holders[context->index].id)
+        holders[context->index].id = context->id;
     context->sass.is_on = true;
     context->sass.is_lazy = call->enableLazyPatching;
     context->sass.sessions++;
     gpu_unlock();
-    return CUPTI_SUCCESS;
+    return fails_halfway ? CUPTI_ERROR_INVALID_PARAMETER : CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiSassMetricsDisable(CUpti_SassMetricsDisable_Params *call) {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "tests/standin/standin.h"
 
 enum { FULL = 900, SLOTS = 100000 };
@@ -42,7 +43,8 @@ void trace_add(const struct work *work, bool has_ended) {
         .registersPerThread = (uint16_t)(work->code->registers < 16 ? 16 : work->code->registers),
         .start = (uint64_t)work->started_ns,
         .end = has_ended ? (uint64_t)(work->started_ns + work->ns) : 0,
-        .contextId = work->context->id,
+        .contextId = work->context_id,
+        .streamId = work->stream_id,
         .gridX = (int)shape->grid[0],
         .gridY = (int)shape->grid[1],
         .gridZ = (int)shape->grid[2],
@@ -154,6 +156,12 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags) {
     MAY_FAIL();
     gpu_for_each_running(flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED ? add_unfinished : add_nothing);
     deliver();
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiGetTimestamp(uint64_t *now_ns) {
+    MAY_FAIL();
+    *now_ns = (uint64_t)clock_now_ns();
     return CUPTI_SUCCESS;
 }
 

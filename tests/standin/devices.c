@@ -6,7 +6,7 @@
 #include "tests/standin/standin.h"
 
 /* A primary context keeps its handle over a reset. */
-static struct CUctx_st contexts[DEVICES];
+static struct CUctx_st contexts[CONTEXTS];
 static uint32_t last_context_id;
 static ARRAY(struct CUevent_st *) events;
 static _Thread_local CUcontext stack[8];
@@ -76,25 +76,38 @@ CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice device) {
     return CUDA_SUCCESS;
 }
 
-CUresult cuDevicePrimaryCtxRetain(CUcontext *handle, CUdevice device) {
-    struct CUctx_st *context = *handle = &contexts[device];
+static CUcontext begin_context(int index, int device, bool is_green) {
+    struct CUctx_st *context = &contexts[index];
     gpu_lock();
     bool is_new = !context->is_live;
     if (is_new) {
         free(context->sass.counted.items);
-        *context = (struct CUctx_st){true, false, device, ++last_context_id, .stack_limit = 1024};
+        *context = (struct CUctx_st){.is_live = true,
+                                     .device = device,
+                                     .id = ++last_context_id,
+                                     .stack_limit = 1024,
+                                     .index = index,
+                                     .primary = is_green ? &contexts[device] : context};
         for (int i = 0; i < STREAMS; i++)
             context->streams[i].context = context;
     }
     gpu_unlock();
     if (is_new)
         callbacks_resource(CUPTI_CBID_RESOURCE_CONTEXT_CREATED, context, NULL);
+    return context;
+}
+
+CUresult cuDevicePrimaryCtxRetain(CUcontext *handle, CUdevice device) {
+    *handle = begin_context(device, device, false);
     return CUDA_SUCCESS;
 }
 
-CUresult cuDevicePrimaryCtxReset(CUdevice device) {
-    DRIVER_CALL(cuDevicePrimaryCtxReset_v2, device);
-    struct CUctx_st *context = &contexts[device];
+CUcontext standin_create_context(int device, bool is_green) {
+    return begin_context(DEVICES + contexts[DEVICES].is_live, device, is_green);
+}
+
+static void end_context(struct CUctx_st *context) {
+    graphs_end_captures(context);
     gpu_wait(context);
     callbacks_resource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, context, NULL);
     modules_end_context(context);
@@ -102,6 +115,17 @@ CUresult cuDevicePrimaryCtxReset(CUdevice device) {
     gpu_lock();
     context->is_live = context->sass.is_on = false;
     gpu_unlock();
+}
+
+CUresult cuDevicePrimaryCtxReset(CUdevice device) {
+    DRIVER_CALL(cuDevicePrimaryCtxReset_v2, device);
+    end_context(&contexts[device]);
+    return callbacks_exit(&call, CUDA_SUCCESS);
+}
+
+CUresult cuCtxDestroy(CUcontext context) {
+    DRIVER_CALL(cuCtxDestroy_v2, context);
+    end_context(context);
     return callbacks_exit(&call, CUDA_SUCCESS);
 }
 
@@ -145,13 +169,29 @@ static CUresult health_of(CUcontext context) {
 }
 
 CUresult cuCtxSynchronize(void) {
-    gpu_wait(stack[depth]);
-    return health_of(stack[depth]);
+    gpu_wait(stack[depth]->primary);
+    return health_of(stack[depth]->primary);
 }
 
 CUresult cuStreamGetCtx(CUstream stream, CUcontext *context) {
-    *context = stream->context;
+    *context = stream ? stream->context : stack[depth];
     return CUDA_SUCCESS;
+}
+
+CUresult cuStreamGetCtx_v2(CUstream stream, CUcontext *context, CUgreenCtx *green) {
+    CUcontext own = stream ? stream->context : stack[depth];
+    *context = own->primary;
+    *green = own->primary == own ? NULL : (CUgreenCtx)own;
+    return CUDA_SUCCESS;
+}
+
+/* It ends the stream's capture. The handle can be used again, as for a new stream. */
+CUresult cuStreamDestroy(CUstream stream) {
+    DRIVER_CALL(cuStreamDestroy_v2, stream);
+    gpu_lock();
+    stream->capture = NULL;
+    gpu_unlock();
+    return callbacks_exit(&call, CUDA_SUCCESS);
 }
 
 CUresult cuEventCreate(CUevent *event, unsigned flags) {

@@ -8,6 +8,7 @@ enum { MAX_NODES = 1024 };
 struct CUgraphNode_st {
     CUgraphNodeType type;
     CUfunction function;
+    CUcontext context;
     struct shape shape;
     struct CUgraph_st *body;
     int rounds;
@@ -17,6 +18,7 @@ struct CUgraphNode_st {
 struct CUgraph_st {
     struct CUgraphNode_st nodes[MAX_NODES];
     size_t count;
+    bool has_no_edges;
     const struct CUgraph_st *original;
     struct CUgraph_st *next;
 };
@@ -41,10 +43,23 @@ bool graphs_capture(CUstream stream, CUfunction function, struct shape shape) {
     gpu_lock();
     struct CUgraph_st *graph = stream->capture;
     if (graph)
-        graph->nodes[graph->count++] = (struct CUgraphNode_st){
-            .type = CU_GRAPH_NODE_TYPE_KERNEL, .function = function, .shape = shape};
+        graph->nodes[graph->count++] = (struct CUgraphNode_st){.type = CU_GRAPH_NODE_TYPE_KERNEL,
+                                                               .function = function,
+                                                               .context = stream->context,
+                                                               .shape = shape};
     gpu_unlock();
     return graph != NULL;
+}
+
+void graphs_end_captures(struct CUctx_st *context) {
+    gpu_lock();
+    for (int i = 0; i < STREAMS; i++)
+        context->streams[i].capture = NULL;
+    gpu_unlock();
+}
+
+void standin_remove_edges(CUgraph graph) {
+    graph->has_no_edges = true;
 }
 
 void graphs_forbid_in_capture(const struct CUctx_st *context) {
@@ -114,9 +129,11 @@ CUresult cuGraphChildGraphNodeGetGraph(CUgraphNode node, CUgraph *graph) {
 
 CUresult cuGraphKernelNodeGetParams(CUgraphNode node, CUDA_KERNEL_NODE_PARAMS *out) {
     const struct shape *shape = &node->shape;
-    *out = (CUDA_KERNEL_NODE_PARAMS){
-        node->function,  shape->grid[0],  shape->grid[1],  shape->grid[2],
-        shape->block[0], shape->block[1], shape->block[2], .sharedMemBytes = shape->shared_bytes};
+    *out = (CUDA_KERNEL_NODE_PARAMS){node->function,      shape->grid[0],
+                                     shape->grid[1],      shape->grid[2],
+                                     shape->block[0],     shape->block[1],
+                                     shape->block[2],     .sharedMemBytes = shape->shared_bytes,
+                                     .ctx = node->context};
     return CUDA_SUCCESS;
 }
 
@@ -128,19 +145,21 @@ CUresult cuGraphKernelNodeSetParams(CUgraphNode node, const CUDA_KERNEL_NODE_PAR
 
 CUresult cuGraphKernelNodeGetAttribute(CUgraphNode node, CUkernelNodeAttrID id,
                                        CUkernelNodeAttrValue *value) {
-    (void)node, (void)id;
-    memset(value, 0, sizeof *value);
-    return CUDA_SUCCESS;
+    if (id == CU_LAUNCH_ATTRIBUTE_PRIORITY)
+        value->priority = node->shape.priority;
+    return id == CU_LAUNCH_ATTRIBUTE_PRIORITY || id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE
+               ? CUDA_SUCCESS
+               : CUDA_ERROR_INVALID_VALUE;
 }
 
 /* Each node depends on the one before. */
 CUresult cuGraphGetEdges_v2(CUgraph graph, CUgraphNode *from, CUgraphNode *to,
                             CUgraphEdgeData *kinds, size_t *count) {
-    (void)kinds;
-    *count = graph->count ? graph->count - 1 : 0;
+    *count = graph->count && !graph->has_no_edges ? graph->count - 1 : 0;
     for (size_t i = 0; from && i < *count; i++) {
         from[i] = &graph->nodes[i];
         to[i] = &graph->nodes[i + 1];
+        kinds[i].type = to[i]->shape.is_dependent ? CU_GRAPH_DEPENDENCY_TYPE_PROGRAMMATIC : 0;
     }
     return CUDA_SUCCESS;
 }
@@ -155,6 +174,7 @@ CUresult cuGraphClone(CUgraph *copy, CUgraph graph) {
     cuGraphCreate(copy, 0);
     memcpy((*copy)->nodes, graph->nodes, sizeof graph->nodes);
     (*copy)->count = graph->count;
+    (*copy)->has_no_edges = graph->has_no_edges;
     (*copy)->original = graph;
     return CUDA_SUCCESS;
 }

@@ -10,8 +10,13 @@ CUresult launches_run(CUfunction handle, struct shape shape, CUstream stream, bo
     CUfunction function = driver_function(handle, context);
     if (is_named && graphs_capture(stream, function, shape))
         return CUDA_SUCCESS;
-    gpu_run((struct work){function->code, shape, context, driver_stream(stream, per_thread),
-                          .correlation = correlation, .graph_id = graph_id});
+    const struct behaviour *behaviour = standin_behaviour(function->code->name);
+    if (behaviour->required_threads && shape.block[0] == 1)
+        shape.block[0] = behaviour->required_threads;
+    shape.grid[0] *= behaviour->cluster_blocks ? behaviour->cluster_blocks : 1;
+    gpu_run((struct work){function->code, shape, context->primary,
+                          driver_stream(stream, per_thread), .correlation = correlation,
+                          .graph_id = graph_id, .context_id = context->id});
     return CUDA_SUCCESS;
 }
 
@@ -19,11 +24,12 @@ CUresult launches_run(CUfunction handle, struct shape shape, CUstream stream, bo
     unsigned x, unsigned y, unsigned z, unsigned block_x, unsigned block_y, unsigned block_z, \
         unsigned shared_bytes
 #define DIMENSIONS x, y, z, block_x, block_y, block_z, shared_bytes
-#define RUN(per_thread)                                                                           \
-    callbacks_exit(                                                                               \
-        &call, launches_run(function,                                                             \
-                            (struct shape){{x, y, z}, {block_x, block_y, block_z}, shared_bytes}, \
-                            stream, per_thread, call.data.correlationId, 0))
+#define RUN(per_thread)                                                                            \
+    callbacks_exit(                                                                                \
+        &call, launches_run(                                                                       \
+                   function,                                                                       \
+                   (struct shape){{x, y, z}, {block_x, block_y, block_z}, shared_bytes, 0, false}, \
+                   stream, per_thread, call.data.correlationId, 0))
 
 CUresult cuLaunchKernel(CUfunction function, DIMENSION_PARAMETERS, CUstream stream, void **values,
                         void **extra) {
@@ -53,7 +59,14 @@ static CUresult run_configured(struct api_call *call, const CUlaunchConfig *conf
                                CUfunction function, bool per_thread) {
     struct shape shape = {{config->gridDimX, config->gridDimY, config->gridDimZ},
                           {config->blockDimX, config->blockDimY, config->blockDimZ},
-                          config->sharedMemBytes};
+                          .shared_bytes = config->sharedMemBytes};
+    for (const CUlaunchAttribute *at = config->attrs; at && at < config->attrs + config->numAttrs;
+         at++) {
+        if (at->id == CU_LAUNCH_ATTRIBUTE_PRIORITY)
+            shape.priority = at->value.priority;
+        if (at->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
+            shape.is_dependent = at->value.programmaticStreamSerializationAllowed;
+    }
     return callbacks_exit(call, launches_run(function, shape, config->hStream, per_thread,
                                              call->data.correlationId, 0));
 }
@@ -72,7 +85,7 @@ CUresult cuLaunchKernelEx_ptsz(const CUlaunchConfig *config, CUfunction function
 
 CUresult cuLaunchGrid(CUfunction function, int width, int height) {
     DRIVER_CALL(cuLaunchGrid, function, width, height);
-    struct shape shape = {{(unsigned)width, (unsigned)height, 1}, {32, 1, 1}, 0};
+    struct shape shape = {{(unsigned)width, (unsigned)height, 1}, .block = {32, 1, 1}};
     return callbacks_exit(&call,
                           launches_run(function, shape, NULL, false, call.data.correlationId, 0));
 }
@@ -82,7 +95,8 @@ CUresult cuMemsetD8(CUdeviceptr address, unsigned char value, size_t count) {
     static const struct code fill = {.name = "memset", .text_bytes = 1600, .loads = 7};
     DRIVER_CALL(cuMemsetD8_v2, address, value, count);
     gpu_lock();
-    counters_add(&(struct work){&fill, {{1, 1, 1}, {32, 1, 1}, 0}, .context = driver_context()});
+    counters_add(
+        &(struct work){&fill, {{1, 1, 1}, .block = {32, 1, 1}}, .context = driver_context()});
     gpu_unlock();
     return callbacks_exit(&call, CUDA_SUCCESS);
 }

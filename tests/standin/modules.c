@@ -7,7 +7,7 @@
 struct CUlib_st {
     bool is_loaded;
     struct CUmod_st prototype; /* Its functions are the CUkernel handles. */
-    struct CUmod_st *modules[DEVICES];
+    struct CUmod_st *modules[CONTEXTS];
 };
 
 static struct CUmod_st modules[16];
@@ -52,7 +52,7 @@ static void unload(struct CUmod_st *module) {
 
 void modules_end_context(CUcontext context) {
     for (size_t i = 0; i < COUNT_OF(libraries); i++)
-        libraries[i].modules[context->device] = NULL;
+        libraries[i].modules[context->index] = NULL;
     for (size_t i = 0; i < COUNT_OF(modules); i++)
         if (modules[i].is_loaded && modules[i].context == context)
             unload(&modules[i]);
@@ -103,10 +103,10 @@ CUresult cuLibraryLoadData(CUlibrary *handle, const void *code, CUjit_option *ji
 }
 
 CUresult cuLibraryUnload(CUlibrary library) {
-    for (int device = 0; device < DEVICES; device++) {
-        if (library->modules[device])
-            cuModuleUnload(library->modules[device]);
-        library->modules[device] = NULL;
+    for (int i = 0; i < CONTEXTS; i++) {
+        if (library->modules[i])
+            cuModuleUnload(library->modules[i]);
+        library->modules[i] = NULL;
     }
     library->is_loaded = false;
     return CUDA_SUCCESS;
@@ -120,12 +120,13 @@ CUfunction driver_function(CUfunction handle, CUcontext context) {
     if (!handle->is_kernel_handle)
         return handle;
     struct CUlib_st *library = handle->library;
+    context = context->primary;
     pthread_mutex_lock(&loading);
-    if (!library->modules[context->device])
-        library->modules[context->device] =
+    if (!library->modules[context->index])
+        library->modules[context->index] =
             load(context, (struct bytes){library->prototype.image, library->prototype.image_bytes});
     CUfunction function =
-        &library->modules[context->device]->functions[handle - library->prototype.functions];
+        &library->modules[context->index]->functions[handle - library->prototype.functions];
     pthread_mutex_unlock(&loading);
     return function;
 }

@@ -9,7 +9,9 @@
  *   STANDIN_FAIL_CALL=N      the Nth call to CUPTI fails, and is named on standard error
  *   STANDIN_DROP=N           the trace drops every Nth record
  *   STANDIN_BAD_TIME=N       every Nth record has a zero or reversed time
- *   STANDIN_LARGE=1          eager patching fails, as it does in a large program
+ *   STANDIN_DELAY=NAME:MS    that CUPTI function takes so long
+ *   STANDIN_LARGE=1          eager patching fails halfway, as in a large program or beside cuBLAS
+ *   STANDIN_STAY_SLOW=1      a kernel that has been patched stays as slow
  *   STANDIN_DAMAGE=1         CUPTI shows each cubin with its second half overwritten
  *   STANDIN_ZERO=1           every SASS count is 0, as under another tool's trace
  *   STANDIN_LOG=1            standard error shows when a collector starts or stops */
@@ -34,13 +36,28 @@ struct behaviour {
     int64_t ns_per_access; /* For each local access in its code. */
     int64_t generic_loads; /* For each warp. They reach local memory. */
     char waits_for[256];   /* It ends only once a later launch of this kernel has started. */
-    bool faults;
+    int64_t patience_ns;   /* Or after so long, which is then no hang; 0 for never. */
+    int64_t patching_ns;   /* What a patched launch adds to its call. */
+    uint32_t required_threads, cluster_blocks; /* As its code demands; 0 if it does not. */
+    bool faults, is_left_slow;
 };
 
 struct behaviour *standin_behaviour(const char *name);
 
 /* Whether a kernel has given up waiting for another. */
 bool standin_has_hung(void);
+
+/* Ends the wait of the kernels that have been launched and wait for "host". */
+void standin_release(void);
+
+/* What the collectors have left in the current context that slows it, or "nothing". */
+const char *standin_leftovers(void);
+
+/* A further context of the device. A green one shares the primary context's modules and work. */
+CUcontext standin_create_context(int device, bool is_green);
+
+/* Makes each node of the graph depend on no other. */
+void standin_remove_edges(CUgraph graph);
 
 /* How often kernels of this name have run. */
 int64_t standin_executions(const char *name);
@@ -56,7 +73,7 @@ __typeof__(cuLaunchKernelEx) cuLaunchKernelEx_ptsz;
 __typeof__(cuLaunchCooperativeKernel) cuLaunchCooperativeKernel_ptsz;
 #pragma GCC visibility pop
 
-enum { DEVICES = 2, STREAMS = 8 };
+enum { DEVICES = 2, CONTEXTS = DEVICES + 2, STREAMS = 8 };
 
 struct code {
     char *name;
@@ -91,6 +108,8 @@ struct CUstream_st {
 
 struct shape {
     uint32_t grid[3], block[3], shared_bytes;
+    int priority;
+    bool is_dependent; /* It starts beside the kernel ahead of it, and waits for that. */
 };
 
 struct work {
@@ -99,6 +118,7 @@ struct work {
     struct CUctx_st *context;
     const void *stream;
     uint32_t correlation, graph_id;
+    uint32_t context_id, stream_id; /* As the trace gives them. */
     uint64_t number;
     int64_t ns, started_ns; /* started_ns is 0 while it is queued. */
     bool is_traced, is_signalled, holds_others;
@@ -113,6 +133,8 @@ struct CUctx_st {
     int device;
     uint32_t id;
     size_t stack_limit;
+    int index;
+    struct CUctx_st *primary; /* Itself, unless it is green. */
     struct CUstream_st streams[STREAMS];
     struct CUpti_RangeProfiler_Object *profiler;
     struct {
@@ -152,6 +174,7 @@ CUresult launches_run(CUfunction handle, struct shape shape, CUstream stream, bo
 
 /* False if `stream` is not capturing. */
 bool graphs_capture(CUstream stream, CUfunction function, struct shape shape);
+void graphs_end_captures(struct CUctx_st *context);
 void graphs_forbid_in_capture(const struct CUctx_st *context);
 
 struct api_call {
@@ -197,6 +220,7 @@ void trace_add(const struct work *work, bool has_ended);
 void trace_deliver_if_full(void);
 
 bool counters_are_initialized(void);
+bool counters_are_started(const struct CUctx_st *context);
 void counters_add(const struct work *work);
 void counters_end_context(struct CUctx_st *context);
 

@@ -38,6 +38,7 @@ TEST(follows_the_schedule) {
     assert_string_equal(schedule(usual, 1000, 0), "C.S......");
     assert_string_equal(schedule(WITH(has_sites, false), 1000, 0), "C........");
     assert_string_equal(schedule(WITH(communicates, true), 1000, 0), "C........");
+    assert_string_equal(schedule(WITH(waits, WAITS_MAYBE), 1000, 0), "C........");
     assert_string_equal(schedule(WITH(sass_mode, SASS_NEVER), 1000, 0), "C........");
     assert_string_equal(schedule(WITH(counters_usable, false), 1000, 0), "A.S......");
     assert_string_equal(schedule(WITH(counters_usable, false), 26 * MILLISECOND, 0), "A........");
@@ -66,8 +67,15 @@ TEST(never_patches_what_could_hang) {
     int patched = 0;
     for (int i = 0; i < 100000; i++) {
         uint32_t bits = unit_random(&seed);
-        struct conditions conditions = {bits & 1,  bits & 2,  SASS_AUTO, bits & 4,         bits & 8,
-                                        bits & 16, bits & 32, bits & 64, usual.deadline_ns};
+        struct conditions conditions = {.counters_usable = bits & 1,
+                                        .sass_usable = bits & 2,
+                                        .has_sites = bits & 4,
+                                        .communicates = bits & 8,
+                                        .waits = (bits >> 20) % 3,
+                                        .can_patch_eagerly = bits & 16,
+                                        .uses_one_stream = bits & 32,
+                                        .is_rerun = bits & 64,
+                                        .deadline_ns = usual.deadline_ns};
         struct progress progress = {.attempts = (int)(bits >> 8 & 3),
                                     .plain_launches = bits >> 10 & 3,
                                     .alone_ns =
@@ -77,6 +85,7 @@ TEST(never_patches_what_could_hang) {
         if (policy_next(&progress, &conditions) != ACTION_SASS)
             continue;
         patched++;
+        assert_int_equal(conditions.waits, WAITS_NEVER);
         assert_true(progress.alone_ns >= 0 && progress.alone_ns < conditions.deadline_ns);
         assert_true(conditions.can_patch_eagerly || conditions.uses_one_stream);
         assert_false(conditions.communicates || progress.outlived ||

@@ -1,0 +1,77 @@
+"""A kernel's time is its own, and the first launches of a shape or a range have one."""
+
+import pytest
+
+from harness import by_kernel, tool, warnings
+from on_standin import record
+
+TIGHT = ["--overhead", "0.05"]
+PRODUCER = "kernel k_clean ns=90000"
+PAIR = "launch k_clean stream=1; launch k_empty stream=1 ex dependent"
+
+
+@pytest.mark.parametrize("flags, pairs", [([], 20), (TIGHT, 3000)])
+def test_a_dependent_launch_is_timed_from_the_end_of_the_kernel_ahead_of_it(flags, pairs):
+    done = record(PRODUCER, f"repeat {pairs} {PAIR}", flags=flags)
+    kernels = by_kernel("run.db")
+    assert (kernels["k_clean"]["mean_ns"], kernels["k_empty"]["mean_ns"]) == (90000, 2000)
+    assert kernels["k_empty"]["timed_launches"] > 10 and warnings(done) == []
+    assert "dependent launch is timed from" in tool("report", "run.db").stdout
+
+
+def test_a_dependent_launch_behind_an_untraced_kernel_is_not_timed():
+    lead = "launch k_clean stream=1 times=3000"
+    record(PRODUCER, lead, f"repeat 400 {PAIR}", flags=TIGHT)
+    kernel = by_kernel("run.db")["k_empty"]
+    assert kernel["marked_launches"] > 1
+    assert kernel["timed_launches"] == 0 or kernel["mean_ns"] == 2000
+
+
+def test_a_dependent_node_of_a_graph():
+    record(
+        PRODUCER,
+        f"graph begin stream=1; {PAIR}; graph end stream=1; graph instantiate",
+        "graph launch stream=1 times=5",
+    )
+    kernel = by_kernel("run.db")["k_empty"]
+    assert (kernel["timed_launches"], kernel["mean_ns"]) == (5, 2000)
+
+
+@pytest.mark.parametrize(
+    "flags, start, stop",
+    [
+        (["--nvtx-range", "step"], "push step", "pop"),
+        (["--start", "api"], "profile start", "profile stop"),
+    ],
+)
+def test_the_launches_of_a_reopened_range_are_timed(flags, start, stop):
+    record(
+        f"kernel k_clean ns=30000; {start}; launch k_clean times=8; {stop}",
+        "launch k_clean",
+        f"kernel k_clean ns=900000; {start}; launch k_clean times=4; {stop}",
+        flags=[*flags, "--counters", "never"],
+    )
+    kernel = by_kernel("run.db")["k_clean"]
+    assert (kernel["launches"], kernel["timed_launches"]) == (12, 12)
+    assert kernel["est_total_ns"] == 8 * 30000 + 4 * 900000
+
+
+def test_a_range_that_opens_for_each_launch_keeps_to_the_budget():
+    work = "repeat 5000 profile start; launch k_clean; profile stop; launch k_empty"
+    record(work, flags=[*TIGHT, "--start", "api"])
+    kernel = by_kernel("run.db")["k_clean"]
+    assert kernel["launches"] == 5000 and 3 <= kernel["timed_launches"] < 2500
+
+
+@pytest.mark.parametrize("launch", ["launch k_array stream=2", "graph launch stream=2"])
+def test_launches_while_a_capture_keeps_the_trace_off_use_up_no_first_launches(launch):
+    """The launch outside the range turns the trace off, with a gap of the budget still to come."""
+    record(
+        "graph begin stream=1; launch k_array stream=1; graph end stream=1; graph instantiate",
+        "profile start; launch k_clean times=600; profile stop; launch k_clean; profile start",
+        f"graph begin stream=1; {launch} times=5; graph end stream=1 slot=1",
+        f"{launch} times=3",
+        flags=[*TIGHT, "--start", "api", "--counters", "never", "--sass", "never"],
+    )
+    kernel = by_kernel("run.db")["k_array"]
+    assert (kernel["launches"], kernel["timed_launches"]) == (8, 3)
