@@ -254,6 +254,7 @@ static int sign_of(const struct search *search, uint32_t offset, struct span val
     case OP_HFMA2:
         return form == FORM_THIRD_IMMEDIATE && !a.count ? immediate : 0;
     case OP_IMAD:
+    case OP_IMAD_WIDE:
         if (form == FORM_IMMEDIATE && !operands.reads[READ_C].count)
             return immediate * sign_of(search, at, a, depth + 1);
         return form == FORM_THIRD_IMMEDIATE && !a.count ? immediate : 0;
@@ -282,5 +283,7 @@ int atomics_step(struct reader *reader, const struct function *function, const s
         instruction_bits(instruction, 73, 3) > LAST_INTEGER_TYPE)
         return 0;
     struct operands operands = operands_of(instruction, reader->cubin->architecture);
-    return sign_of(&(struct search){reader, function, flow}, offset, operands.reads[READ_B], 0);
+    return sign_of(&(struct search){reader, function, flow}, offset, operands.reads[READ_B], 0) > 0
+               ? 1
+               : -1;
 }

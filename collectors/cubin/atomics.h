@@ -9,7 +9,7 @@
 bool atomics_is_update(struct reader *reader, const struct function *function,
                        const struct body *loop);
 
-/* 1 or -1 if the instruction at `offset` is an atomic that adds a constant of that sign to an
- * integer, or else 0. */
+/* Of an atomic addition to an integer at `offset`: 1 if it adds a positive constant, and -1 if it
+ * may subtract. 0 for any other instruction. */
 int atomics_step(struct reader *reader, const struct function *function, const struct flow *flow,
                  uint32_t offset);

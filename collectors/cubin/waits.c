@@ -81,7 +81,7 @@ static bool loop_can_wait(const struct program *program, int position, const str
         polls & POLL_ATOMIC ? atomics_in(program, position, loop) : (struct atomics){0};
     if (atomics.swap && atomics_is_update(program->reader, function_at(program, position), loop))
         return false;
-    /* A loop that gives its ticket back is a semaphore. */
+    /* A loop that may give its ticket back may be a semaphore. */
     bool is_queue = atomics.count_up && !atomics.count_down;
     unsigned followed = polls & (POLL_FLAG | POLL_ATOMIC | (polls & POLL_FENCE ? POLL_PLAIN : 0));
     if ((followed && influence_reaches_exit(program, position, loop, followed, is_queue) != 0) ||
