@@ -148,5 +148,6 @@ def program(name, *flags):
         "rdc_lto": ("rdc_main.cu rdc_helper.cu", ["-dlto"]),
         "cures_rdc": ("cures_rdc.cu cures_rdc_callees.cu", ["-rdc=true"]),
         "cures_lto": ("cures_rdc.cu cures_rdc_callees.cu", ["-dlto"]),
+        "beside_cublas": ("beside_cublas.cu", ["-lcublas"]),
     }.get(name, (f"{name}.cu", []))
     return compiled(sources, "-lineinfo", *own_flags, *flags)

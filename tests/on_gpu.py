@@ -43,9 +43,9 @@ def python(script, *arguments, needs):
     return [sys.executable, WORKLOADS / script, *arguments]
 
 
-def event_times(program):
-    """Nanoseconds a launch, from CUDA events in a bare run."""
-    printed = run(program, env={"EVENTS": 1}).stdout
+def event_times(program, runner=run):
+    """Nanoseconds a launch, from the program's own CUDA events."""
+    printed = runner(program, env={"EVENTS": 1}).stdout
     return {name: int(ns) for name, ns in re.findall(r"events (\w+) (\d+)", printed)}
 
 

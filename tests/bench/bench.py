@@ -1,6 +1,6 @@
 """Overhead beside Nsight's, and the tool's own speed.
 
-    bench.py [--rounds N] [--without WAY] [--timeout SECONDS] [PART...]
+    bench.py [--rounds N] [--without WAY] [--build NAME=FOLDER] [--timeout SECONDS] [PART...]
 
 Each round runs every way once, in turn, and says so on standard error.
 A figure of spillscope's counts only if that recording has
@@ -27,8 +27,8 @@ from harness import (
     value,
     whole_environment,
 )
+from in_turns import graph_steady, launches_steady, train, train_long, train_steady
 from synthetic import as_rank, with_kernels
-from training import train, train_long, train_steady
 from ways import (
     METRICS,
     OPTIONS,
@@ -155,12 +155,29 @@ def tool(rounds):
 def main():
     parts = {
         part.__name__: part
-        for part in (tool, zoo, launches, graph, memory, train, train_long, train_steady)
+        for part in (
+            tool,
+            zoo,
+            launches,
+            graph,
+            memory,
+            train,
+            train_long,
+            train_steady,
+            launches_steady,
+            graph_steady,
+        )
     }
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--rounds", type=int, default=5)
     parser.add_argument("parts", nargs="*", metavar="PART", help=", ".join(parts))
     parser.add_argument("--without", action="append", default=[], help="such as 'Nsight Compute'")
+    parser.add_argument(
+        "--build",
+        action="append",
+        default=[],
+        help="another build, for the steady parts to compare",
+    )
     parser.add_argument("--timeout", type=float, default=600, help="seconds for each run")
     arguments = parser.parse_args(namespace=OPTIONS)
     if unknown := set(arguments.parts) - parts.keys():

@@ -1,10 +1,8 @@
 """Runs train.py for as many steps as each line of standard input says.
 
-The slow imports come first, so that many of these can get ready at once. Once it has trained, the
-word "pin" moves all its threads to one core.
+The slow imports come first, so that many of these can get ready at once.
 """
 
-import os
 import sys
 from pathlib import Path
 
@@ -14,11 +12,7 @@ script = Path(__file__).resolve().parent.parent / "workloads/train.py"
 train = {}
 print("paced: ready", flush=True)
 for line in sys.stdin:
-    if line.strip() == "pin":
-        core = max(os.sched_getaffinity(0))
-        for thread in os.listdir("/proc/self/task"):
-            os.sched_setaffinity(int(thread), {core})
-    elif train:
+    if train:
         train["run"](1)  # Other processes have had the caches.
         print(f"{train['run'](int(line))[0] / int(line) * 1e3:.3f} ms/step", flush=True)
     else:

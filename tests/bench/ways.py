@@ -48,6 +48,11 @@ def find_nsys():
     return shutil.which("nsys") or next(iter(beside_ncu), None)
 
 
+def other_builds():
+    """The name and the folder of each --build."""
+    return dict(build.split("=", 1) for build in OPTIONS.build)
+
+
 def prefixes(metrics=METRICS, output="bench.db", flags=()):
     nsys = find_nsys()
     ncu = [
@@ -67,6 +72,10 @@ def prefixes(metrics=METRICS, output="bench.db", flags=()):
         "CUPTI alone": alone,
         "unpatched": [*record, "--sass", "never", "--"],
         "spillscope": [*record, "--"],
+        **{
+            name: [f"{folder}/bin/spillscope", *record[1:], "--"]
+            for name, folder in other_builds().items()
+        },
         "Nsight Systems": nsys
         and [
             nsys,

@@ -190,3 +190,11 @@ def test_ranges(flags, expected):
         == expected
     )
     assert by_kernel("run.db")["k_spill"]["counts_source"] == "sass"
+
+
+@pytest.mark.parametrize("flags", [["--start", "api"], ["--nvtx-range", "step"]])
+def test_a_range_that_is_reopened(flags):
+    hazard("reopened_range", flags=[*flags, "--counters", "never"])
+    kernel = by_kernel("run.db")["k_spin"]
+    assert (kernel["launches"], kernel["timed_launches"]) == (9, 9)
+    assert kernel["est_total_ns"] == pytest.approx(11_300_000, rel=0.01)

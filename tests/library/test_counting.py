@@ -192,7 +192,7 @@ def test_a_block_of_one_thread_stands_for_the_required_size(kernel, code, grid):
         f"{launch} block=1 times=3; {launch} block=128",
         f"graph begin stream=1; {launch} block=1 stream=1; graph end stream=1",
         "graph instantiate; graph launch times=2",
-        code="twin.cu",
+        code="launch_kinds.cu",
     )
     columns = "grid_x, block_x, launches, launches_exact, timed_launches, counts_source"
     sql = f"SELECT {columns}, theoretical_occupancy FROM launch_shapes"

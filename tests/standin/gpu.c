@@ -18,6 +18,7 @@ struct stream {
     const void *identity;
     uint32_t id;
     int64_t started_ns, ended_ns; /* Of its last kernel. */
+    bool has_dependents;
     UT_hash_handle hh;
 };
 
@@ -95,12 +96,16 @@ static struct stream *stream_of(const struct work *work) {
     return stream;
 }
 
-/* The trace shows a dependent launch from just after the start of the kernel ahead of it. */
+/* The trace shows a dependent launch from just after the start of the kernel ahead of it. Short
+ * kernels end at once here, so others would overlap too; in such a stream they are made not to. */
 static void end(struct work *work) {
     struct stream *stream = stream_of(work);
     if (work->shape.is_dependent && stream->ended_ns) {
         work->started_ns = stream->started_ns + 1;
         work->ns += stream->ended_ns - work->started_ns;
+        stream->has_dependents = true;
+    } else if (stream->has_dependents && work->started_ns < stream->ended_ns) {
+        work->started_ns = stream->ended_ns;
     }
     work->stream_id = stream->id;
     stream->started_ns = work->started_ns;

@@ -1,15 +1,14 @@
 // Situations in which a profiler could harm a program or mix up its kernels.
 //     hazards NAME [ARGUMENT]    runs the function of that name
-#include <chrono>
-#include <cuda.h>
 #include <cuda_profiler_api.h>
 #include <nvtx3/nvToolsExt.h>
+#include <nvtx3/nvToolsExtPayload.h>
 #include <sys/wait.h>
 #include <thread>
 #include <unistd.h>
 #include <vector>
 
-#include "common.cuh"
+#include "cases.cuh"
 
 KERNEL k_clean(const float *in, float *out, int n) {
     THREAD;
@@ -23,12 +22,6 @@ KERNEL __launch_bounds__(256, 8) k_spill(const float *in, float *out, int n) {
 
 KERNEL k_add(float *out, float amount) {
     out[threadIdx.x] += amount;
-}
-
-__device__ __noinline__ unsigned long long now_ns() {
-    unsigned long long time;
-    asm volatile("mov.u64 %0, %%globaltimer;" : "=l"(time));
-    return time;
 }
 
 KERNEL k_dense(const float *in, float *out, int n) {
@@ -60,11 +53,6 @@ static void print_result() {
     printf("result %g\n", value);
 }
 
-static double seconds() {
-    return std::chrono::duration<double>(std::chrono::steady_clock::now().time_since_epoch())
-        .count();
-}
-
 static void threads() {
     std::vector<std::thread> all;
     for (int t = 0; t < atoi(argument); t++)
@@ -76,13 +64,6 @@ static void threads() {
     for (auto &thread : all)
         thread.join();
 }
-
-template <class Function> static Function *driver(const char *name) {
-    void *function = nullptr;
-    CHECK(cudaGetDriverEntryPointByVersion(name, &function, 12060, cudaEnableDefault));
-    return (Function *)function;
-}
-#define DRIVER(name) driver<decltype(name)>(#name)
 
 // Eight launches, each in another way, the last in a second context.
 static void forms() {
@@ -426,40 +407,59 @@ static void ranges() {
     launch_small(true);
 }
 
-// clang-format off
-#define CASE(name) {#name, name}
-// clang-format on
+static void push_range(nvtxDomainHandle_t domain, const char *name) {
+    nvtxEventAttributes_t event = {NVTX_VERSION, NVTX_EVENT_ATTRIB_STRUCT_SIZE};
+    event.messageType = NVTX_MESSAGE_TYPE_ASCII;
+    event.message.ascii = name;
+    nvtxDomainRangePushEx(domain, &event);
+}
+
+// The range opens three times, for 6 launches of 50 us, 2 of 5 ms and 1 of 1 ms. It closes in
+// another way each time.
+static void reopened_range() {
+    nvtxDomainHandle_t own = nvtxDomainCreateA("own"), other = nvtxDomainCreateA("other");
+    const int launches[] = {6, 2, 1}, ns[] = {50000, 5000000, 1000000};
+    for (int round = 0; round < 3; round++) {
+        CHECK(cudaProfilerStart());
+        push_range(own, "step");
+        for (int i = 0; i < launches[round]; i++)
+            k_spin<<<1, 1>>>(ns[round], nullptr);
+        if (round == 1)
+            push_range(other, "left open");
+        nvtxPayloadData_t payload = {NVTX_TYPE_PAYLOAD_SCHEMA_RAW, sizeof round, &round};
+        if (round == 2)
+            nvtxRangePopPayload(own, &payload, 1);
+        else
+            nvtxDomainRangePop(own);
+        CHECK(cudaProfilerStop());
+        k_spin<<<1, 1>>>(50000, nullptr);
+        CHECK(cudaDeviceSynchronize());
+    }
+}
 
 int main(int count, char **words) {
-    const struct {
-        const char *name;
-        void (*run)();
-    } cases[] = {CASE(threads),
-                 CASE(forms),
-                 CASE(reset),
-                 CASE(ends),
-                 CASE(reload),
-                 CASE(persistent),
-                 CASE(capture_beside_launches),
-                 CASE(graph_changes),
-                 CASE(graph_with_copies),
-                 CASE(graph_conditional),
-                 CASE(graph_replay),
-                 CASE(graphs_beside_launches),
-                 CASE(children),
-                 CASE(fault),
-                 CASE(sudden_end),
-                 CASE(steady),
-                 CASE(uneven),
-                 CASE(late_kernels),
-                 CASE(crawl),
-                 CASE(ranges)};
+    const Case cases[] = {CASE(threads),
+                          CASE(forms),
+                          CASE(reset),
+                          CASE(ends),
+                          CASE(reload),
+                          CASE(persistent),
+                          CASE(capture_beside_launches),
+                          CASE(graph_changes),
+                          CASE(graph_with_copies),
+                          CASE(graph_conditional),
+                          CASE(graph_replay),
+                          CASE(graphs_beside_launches),
+                          CASE(children),
+                          CASE(fault),
+                          CASE(sudden_end),
+                          CASE(steady),
+                          CASE(uneven),
+                          CASE(late_kernels),
+                          CASE(crawl),
+                          CASE(ranges),
+                          CASE(reopened_range)};
     argument = count > 2 ? words[2] : "";
     in = zeros(4 << 20), out = zeros(4 << 20);
-    for (auto &each : cases)
-        if (count > 1 && !strcmp(words[1], each.name)) {
-            each.run();
-            return finish(each.name);
-        }
-    return 2;
+    return run_case(cases, count, words);
 }

@@ -32,16 +32,3 @@ template <class Shape, class Layout> __global__ void gemm(float *out) {
 template __global__ void gemm<Tile<Tile<float, 128>, 64>, Tile<int, 1>>(float *);
 template __global__ void gemm<Tile<Tile<float, 128>, 32>, Tile<int, 1>>(float *);
 } // namespace deep
-
-// Launched with a block of one thread, these have 128. The grid of the second counts clusters.
-#if __CUDACC_VER_MAJOR__ >= 13 && __CUDA_ARCH__ >= 900
-extern "C" __global__ void __block_size__((128, 1, 1)) k_required(float *out, int n) {
-    volatile float a[4] = {};
-    out[0] = a[n & 3];
-}
-
-extern "C" __global__ void __block_size__((128, 1, 1), (2, 1, 1)) k_clustered(float *out, int n) {
-    volatile float a[4] = {};
-    out[0] = a[n & 3];
-}
-#endif
