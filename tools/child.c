@@ -18,6 +18,7 @@
 
 static const int stopping[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 static volatile sig_atomic_t interruption;
+static sigset_t held; /* Those that only child_hold_signals has blocked. */
 
 static void note_signal(int number) {
     if (number != SIGUSR1 && number != SIGUSR2 && number != SIGCHLD)
@@ -28,6 +29,21 @@ void child_defer_signals(void) {
     for (size_t i = 0; i < COUNT_OF(stopping); i++)
         if (signal(stopping[i], note_signal) == SIG_IGN)
             signal(stopping[i], SIG_IGN);
+}
+
+void child_hold_signals(void) {
+    sigset_t blocked;
+    sigprocmask(SIG_BLOCK, NULL, &blocked);
+    sigemptyset(&held);
+    for (size_t i = 0; i < COUNT_OF(stopping); i++)
+        if (!sigismember(&blocked, stopping[i]))
+            sigaddset(&held, stopping[i]);
+    sigprocmask(SIG_BLOCK, &held, NULL);
+}
+
+void child_release_signals(void) {
+    sigprocmask(SIG_UNBLOCK, &held, NULL);
+    sigemptyset(&held);
 }
 
 int child_interruption(void) {
@@ -85,8 +101,10 @@ static void wait_for(pid_t child, const sigset_t *signals, int64_t limit_ns,
     result->elapsed_ns = clock_now_ns() - started_ns;
 }
 
-static int spawn(char *const *command, struct child_options options, const sigset_t *mask,
-                 pid_t *child) {
+static int spawn(char *const *command, struct child_options options, sigset_t mask, pid_t *child) {
+    for (size_t i = 0; i < COUNT_OF(stopping); i++)
+        if (sigismember(&held, stopping[i]))
+            sigdelset(&mask, stopping[i]);
     ARRAY(char *) variables = {0};
     for (char **variable = environ; *variable; variable++)
         if (!options.without_library || !strstr(*variable, "_INJECTION64_PATH="))
@@ -95,7 +113,7 @@ static int spawn(char *const *command, struct child_options options, const sigse
     posix_spawnattr_t attributes;
     posix_spawn_file_actions_t actions;
     posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, mask);
+    posix_spawnattr_setsigmask(&attributes, &mask);
     posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
     posix_spawn_file_actions_init(&actions);
     if (options.log) {
@@ -127,7 +145,7 @@ bool child_run(char *const *command, struct child_options options, struct child_
         prctl(PR_SET_CHILD_SUBREAPER, 1);
 
     pid_t child = 0;
-    int error = spawn(command, options, &before, &child);
+    int error = spawn(command, options, before, &child);
     *result = (struct child_result){0};
     if (!error)
         wait_for(child, &signals, options.limit_ns, result);

@@ -26,6 +26,11 @@ bool child_run(char *const *command, struct child_options options, struct child_
 /* From now on a signal that asks the tool to stop is only noted, also between programs. */
 void child_defer_signals(void);
 
+/* Between these two, such a signal reaches a program that is running, and otherwise waits for the
+ * release. So it neither ends the tool nor changes child_interruption while results are saved. */
+void child_hold_signals(void);
+void child_release_signals(void);
+
 /* The last such signal, or 0. */
 int child_interruption(void);
 

@@ -82,6 +82,7 @@ bool pass_run(struct pass *pass, char *const *command, struct child_options opti
     if (!pass->folder)
         return false;
     direct_parts_to(pass->folder);
+    child_hold_signals();
     if (child_run(command, options, &pass->child, why))
         return true;
     pass_end(pass, true);
@@ -112,6 +113,7 @@ void pass_end(struct pass *pass, bool saved) {
         log_line("each process's recording is kept in %s; 'spillscope merge' joins them",
                  pass->folder);
     free(pass->folder);
+    child_release_signals();
 }
 
 void pass_set(enum setting_id id, const char *text) {

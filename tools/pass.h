@@ -22,7 +22,8 @@ struct pass {
     int parts;
 };
 
-/* False, with nothing left behind, if the program cannot be started. */
+/* False, with nothing left behind, if the program cannot be started. Once the program has ended,
+ * Ctrl-C waits for pass_end, so save the recording before that. */
 bool pass_run(struct pass *pass, char *const *command, struct child_options options,
               const char *beside, struct reason *why);
 
