@@ -70,6 +70,31 @@ bool ptx_edit_may_set_registers(const char *text, const char *symbol) {
     return false;
 }
 
+/* The product of the list of sizes at `at`, or 0 if no block has that many threads. */
+static int read_block(const char *at) {
+    enum { MOST_THREADS = 1024 };
+    for (long threads = 1;; at++) {
+        char *end = NULL;
+        long size = strtol(skip_blank(at), &end, 0);
+        if (size < 1 || size > MOST_THREADS / threads)
+            return 0;
+        threads *= size;
+        at = skip_blank(end + (*end == 'U'));
+        if (*at != ',')
+            return (int)threads;
+    }
+}
+
+int ptx_edit_required_threads(const char *text, const char *symbol) {
+    struct header header = find_header(text, symbol);
+    if (!header.body)
+        return 0;
+    for (const char *at = skip_blank(header.directives); at < header.body; at = skip_directive(at))
+        if (text_starts_with(at, ".reqntid"))
+            return read_block(at + strlen(".reqntid"));
+    return 0;
+}
+
 static bool is_limit(const char *directive) {
     return text_starts_with(directive, ".maxntid") ||
            text_starts_with(directive, ".minnctapersm") ||

@@ -14,6 +14,9 @@ bool ptx_edit_defines(const char *text, const char *symbol);
 /* Whether the kernel's body, or any function that is not a kernel, has setmaxnreg. */
 bool ptx_edit_may_set_registers(const char *text, const char *symbol);
 
+/* The threads of the block that the kernel's .reqntid requires, or 0 if it has none. */
+int ptx_edit_required_threads(const char *text, const char *symbol);
+
 /* Replaces `*text`, which must come from malloc. Does nothing if the kernel is not there. */
 void ptx_edit(char **text, const char *symbol, enum ptx_change change, int number);
 

@@ -12,7 +12,7 @@
 #include "tools/sweep_report.h"
 #include "tools/sweep_variant.h"
 
-extern const char sweep_store_sql[];
+extern const char sweep_mark_sql[], sweep_store_sql[];
 
 /* Without --timeout. A limit that makes a kernel spill can slow it thirtyfold. */
 enum { FIRST_RUN_SECONDS = 3600, SPARE_SECONDS = 60, SLOWEST_RATIO = 30 };
@@ -38,27 +38,26 @@ static int64_t first_limit_ns(const struct sweep *sweep) {
     return (sweep->timeout_seconds ? sweep->timeout_seconds : FIRST_RUN_SECONDS) * SECOND;
 }
 
-/* Runs the program, and adds its runs unless the user has interrupted it. */
-static bool run_program(struct sweep *sweep, int64_t limit_ns, struct child_result *result,
-                        struct reason *why) {
-    struct pass pass;
-    if (!pass_run(&pass, sweep->command, (struct child_options){.limit_ns = limit_ns},
-                  sweep->output.path, why))
-        return false;
-    *result = pass.child;
-    bool merged = child_interruption() || pass_merge(&pass, sweep->database, MERGE_RUNS, why);
-    pass_end(&pass, merged);
-    return merged;
+static bool save(struct sweep *sweep, struct reason *why) {
+    return database_run(sweep->database, sweep_mark_sql, why) &&
+           output_save(&sweep->output, sweep->database, why);
 }
 
 static bool run_as_shipped(struct sweep *sweep, struct reason *why) {
     log_line("run 1: the program as shipped");
     pass_set(SETTING_PTX_TO, sweep->build ? NULL : sweep->folder);
-    if (!run_program(sweep, first_limit_ns(sweep), &sweep->shipped, why))
+    struct pass pass;
+    if (!pass_run(&pass, sweep->command, (struct child_options){.limit_ns = first_limit_ns(sweep)},
+                  sweep->output.path, why))
         return false;
-    if (child_interruption())
+    sweep->shipped = pass.child;
+    if (child_interruption()) {
+        pass_end(&pass, true);
         return fail(why, "interrupted before any run had finished");
-    if (!output_save(&sweep->output, sweep->database, why))
+    }
+    bool saved = pass_merge(&pass, sweep->database, MERGE_RUNS, why) && save(sweep, why);
+    pass_end(&pass, saved);
+    if (!saved)
         return false;
     if (sweep->shipped.timed_out || WIFSIGNALED(sweep->shipped.status))
         return fail(why, "the program as shipped %s, so nothing is swept",
@@ -83,8 +82,11 @@ static struct reason flag_of(const struct sweep *sweep, struct child_result resu
     return flag;
 }
 
-static bool store_variant(struct sweep *sweep, struct variant variant, int64_t earlier_runs,
-                          const char *flag, struct reason *why) {
+/* Saves the variant with the runs of `pass`, which is NULL if there was nothing to run. */
+static bool store_variant(struct sweep *sweep, struct variant variant, struct pass *pass,
+                          struct reason *why) {
+    struct reason flag = flag_of(sweep, pass ? pass->child : sweep->shipped);
+    struct table earlier = {0};
     struct table tried = table_with_columns("shipped_key key variant register_limit reason flag");
     FOR_EACH (kernel, sweep->plan.kernels)
         if (sweep_plan_limit(kernel, variant))
@@ -94,10 +96,15 @@ static bool store_variant(struct sweep *sweep, struct variant variant, int64_t e
                                 cell_text(variant_names[variant.kind]),
                                 cell_integer(sweep_plan_limit(kernel, variant)),
                                 cell_text(*kernel->reason.text ? kernel->reason.text : NULL),
-                                cell_text(*flag ? flag : NULL)});
-    bool stored = table_store(&tried, sweep->database, "tried", why) &&
-                  table_query(&tried, sweep->database, sweep_store_sql, earlier_runs, why) &&
-                  output_save(&sweep->output, sweep->database, why);
+                                cell_text(*flag.text ? flag.text : NULL)});
+    bool stored =
+        table_query(&earlier, sweep->database, "SELECT max(run_id) AS runs FROM runs", 0, why) &&
+        (!pass || pass_merge(pass, sweep->database, MERGE_RUNS, why)) &&
+        table_store(&tried, sweep->database, "tried", why) &&
+        table_query(&tried, sweep->database, sweep_store_sql,
+                    row_integer((struct row){&earlier, 0}, "runs"), why) &&
+        save(sweep, why);
+    table_clear(&earlier);
     table_clear(&tried);
     return stored;
 }
@@ -125,19 +132,20 @@ static bool run_variant(struct sweep *sweep, struct variant variant, int number,
         sweep->build
             ? sweep_variant_build(&sweep->plan, variant, sweep->build, first_limit_ns(sweep))
             : sweep_variant_compile(&sweep->plan, variant, sweep->folder);
+    if (child_interruption())
+        return true;
+    if (!is_worth_running)
+        return store_variant(sweep, variant, NULL, why);
     int64_t limit_ns = sweep->timeout_seconds
                            ? first_limit_ns(sweep)
                            : SPARE_SECONDS * SECOND + SLOWEST_RATIO * sweep->shipped.elapsed_ns;
-    struct child_result result = sweep->shipped;
-    struct table earlier = {0};
-    bool done =
-        table_query(&earlier, sweep->database, "SELECT max(run_id) AS runs FROM runs", 0, why) &&
-        (!is_worth_running || child_interruption() || run_program(sweep, limit_ns, &result, why));
-    struct reason flag = flag_of(sweep, result);
-    done = done && (child_interruption() ||
-                    store_variant(sweep, variant, row_integer((struct row){&earlier, 0}, "runs"),
-                                  flag.text, why));
-    table_clear(&earlier);
+    struct pass pass;
+    if (!pass_run(&pass, sweep->command, (struct child_options){.limit_ns = limit_ns},
+                  sweep->output.path, why))
+        return false;
+    /* A run that the user has cut short is dropped. */
+    bool done = child_interruption() || store_variant(sweep, variant, &pass, why);
+    pass_end(&pass, done);
     return done;
 }
 

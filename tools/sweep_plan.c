@@ -15,6 +15,15 @@ extern const char sweep_facts_sql[];
 
 enum { USUAL_LIMITS = 8 };
 
+/* From sm_75 on, a multiprocessor has four partitions of 16,384 registers. A warp takes all of its
+ * registers from one partition, so the partition with the most warps of the block decides. */
+int sweep_plan_most_registers(int block_threads) {
+    enum { PARTITIONS = 4, PARTITION_REGISTERS = 16384, WARP_THREADS = 32, GRANULE = 8 };
+    int warps_in_partition = 1 + (block_threads - 1) / (WARP_THREADS * PARTITIONS);
+    int registers = PARTITION_REGISTERS / WARP_THREADS / warps_in_partition / GRANULE * GRANULE;
+    return registers < MOST_REGISTERS ? registers : MOST_REGISTERS;
+}
+
 bool sweep_plan_parse_limits(const char *text, struct limits *limits, struct reason *why) {
     *limits = (struct limits){0};
     for (const char *at = text;; at++) {
@@ -37,11 +46,11 @@ bool sweep_plan_parse_limits(const char *text, struct limits *limits, struct rea
 }
 
 /* Of many steps, those nearest to the kernel's count. */
-static struct limits steps_of(struct row facts) {
+static struct limits steps_of(struct row facts, int block_threads) {
     struct limits all;
     if (!sweep_plan_parse_limits(row_text(facts, "register_steps"), &all, &(struct reason){""}))
         return (struct limits){0};
-    while (all.count && all.at[all.count - 1] > row_integer(facts, "most_registers"))
+    while (all.count && all.at[all.count - 1] > sweep_plan_most_registers(block_threads))
         all.count--;
     int first = 0;
     for (int64_t own = row_integer(facts, "registers"); all.count - first > USUAL_LIMITS;) {
@@ -110,19 +119,26 @@ static bool is_selected(struct row facts) {
 
 static void add_kernel(struct plan *plan, struct row facts, bool has_ptx,
                        const struct limits *given) {
-    struct swept_kernel kernel = {
-        .facts = facts, .is_selected = is_selected(facts), .module = UNKNOWN};
+    struct swept_kernel kernel = {.facts = facts,
+                                  .is_selected = is_selected(facts),
+                                  .module = UNKNOWN,
+                                  .block_threads = (int)row_integer(facts, "block")};
     if (has_ptx)
         find_module(plan, &kernel);
     else if (row_integer(facts, "namesakes") > 1)
         kernel.refusal = "other kernels have its name, so it cannot be found again in a rebuild";
-    if (row_is(facts, "registers_set_by", "setmaxnreg") ||
-        (kernel.module != UNKNOWN &&
-         ptx_edit_may_set_registers(plan->modules.items[kernel.module].ptx,
-                                    row_text(facts, "mangled_name"))))
+    const char *ptx = kernel.module == UNKNOWN ? "" : plan->modules.items[kernel.module].ptx;
+    const char *symbol = row_text(facts, "mangled_name");
+    /* ptxas takes a limit that is too high for the required block, and the launch then fails. */
+    int required_threads = ptx_edit_required_threads(ptx, symbol);
+    if (required_threads)
+        kernel.block_threads = required_threads;
+    if (row_is(facts, "registers_set_by", "setmaxnreg") || ptx_edit_may_set_registers(ptx, symbol))
         kernel.refusal = "it uses setmaxnreg, and another limit could hang it";
     if (kernel.is_selected)
-        kernel.limits = given ? *given : kernel.refusal ? kernel.limits : steps_of(facts);
+        kernel.limits = given            ? *given
+                        : kernel.refusal ? kernel.limits
+                                         : steps_of(facts, kernel.block_threads);
     plan->steps = kernel.limits.count > plan->steps ? kernel.limits.count : plan->steps;
     memory_check(ARRAY_PUSH(plan->kernels, kernel));
 }
@@ -137,7 +153,7 @@ bool sweep_plan_make(struct plan *plan, sqlite3 *database, const char *folder,
     struct limits shared = {0};
     FOR_ROWS (facts, &plan->facts)
         if (!folder && !given && !shared.count && is_selected(facts))
-            shared = steps_of(facts);
+            shared = steps_of(facts, (int)row_integer(facts, "block"));
     bool has_any = false;
     FOR_ROWS (facts, &plan->facts) {
         add_kernel(plan, facts, folder, shared.count ? &shared : given);

@@ -28,6 +28,7 @@ struct swept_kernel {
     struct row facts; /* In plan.facts. */
     bool is_selected;
     int module;          /* Its position, or UNKNOWN. */
+    int block_threads;   /* Of its largest block. */
     const char *refusal; /* Why no variant is made of it, or NULL. */
     struct limits limits;
     uint64_t control_code;
@@ -43,6 +44,9 @@ struct plan {
     ARRAY(struct swept_module) modules;
     int steps;
 };
+
+/* The most registers for each thread with which a block of this size can launch. */
+int sweep_plan_most_registers(int block_threads);
 
 /* Reads "32,48,64". */
 bool sweep_plan_parse_limits(const char *text, struct limits *limits, struct reason *why);

@@ -1,10 +1,12 @@
 #include "tools/sweep_report.h"
 
+#include <math.h>
+
 #include "tools/quantity.h"
 
 extern const char sweep_rows_sql[];
 
-enum { LABEL_WIDTH = 60, USUAL_KERNELS = 12 };
+enum { LABEL_WIDTH = 60, USUAL_KERNELS = 12, STANDARD_ERRORS = 3 };
 
 static const struct column columns[] = {
     {"_limit", "limit", STYLE_FIGURE, false},
@@ -20,19 +22,45 @@ static const struct column columns[] = {
     {0},
 };
 
-/* The rows of one kernel, as a table that borrows them. */
+/* The rows of one kernel in one sweep, as a table that borrows them. */
 static struct table rows_of_kernel(const struct table *all, size_t first) {
     struct table part = *all;
     part.cells.items += first * all->names.count;
-    part.rows = 1;
-    while (first + part.rows < all->rows && row_is((struct row){&part, part.rows}, "kernel_id",
-                                                   row_text((struct row){&part, 0}, "kernel_id")))
-        part.rows++;
+    part.rows = (size_t)row_integer((struct row){all, first}, "_variants");
     return part;
 }
 
-static void print_outcome(enum format format, const struct table *variants) {
+/* Only a variant with a sound run can be said to be within the noise. */
+static void print_no_winner(enum format format, const struct table *variants) {
     struct row control = {variants, 0};
+    double noise_ns = row_number(control, "noise_ns");
+    bool has_sound = false;
+    bool has_unsound = false;
+    FOR_ROWS (row, variants) {
+        if (row_is(row, "variant", "control"))
+            continue;
+        bool is_sound = row_integer(row, "_is_sound");
+        has_sound |= is_sound;
+        has_unsound |= !is_sound;
+        if (is_sound && row_number(row, "mean_ns") < row_number(control, "mean_ns"))
+            noise_ns = fmax(noise_ns, STANDARD_ERRORS * sqrt(row_number(row, "_variance")));
+    }
+    if (!row_number(control, "_has_control"))
+        print_item(format, "No winner: there is no sound control run to compare with.");
+    else if (!has_sound)
+        print_item(format, "No winner: no variant has a sound run to compare%s.",
+                   has_unsound ? "; the remarks say why" : "");
+    else if (has_unsound)
+        print_item(format,
+                   "No winner among the sound runs: none is faster by more than the noise of %s. "
+                   "The remarks say why the others do not count.",
+                   quantity_time(noise_ns).text);
+    else
+        print_item(format, "No winner: nothing is faster by more than the noise of %s.",
+                   quantity_time(noise_ns).text);
+}
+
+static void print_outcome(enum format format, const struct table *variants) {
     FOR_ROWS (row, variants) {
         if (!row_number(row, "is_winner"))
             continue;
@@ -48,11 +76,7 @@ static void print_outcome(enum format format, const struct table *variants) {
                        row_number(row, "speedup"), row_text(row, "line_to_write"));
         return;
     }
-    if (row_number(control, "_has_control"))
-        print_item(format, "No winner: nothing is faster by more than the noise of %s.",
-                   quantity_time(row_number(control, "noise_ns")).text);
-    else
-        print_item(format, "No winner: there is no sound control run to compare with.");
+    print_no_winner(format, variants);
 }
 
 static void print_kernel(enum format format, const struct table *variants) {

@@ -17,14 +17,13 @@ static bool enlist(struct plan *plan, struct variant variant) {
     bool has_any = false;
     FOR_EACH (kernel, plan->kernels) {
         int limit = sweep_plan_limit(kernel, variant);
+        int most_registers = sweep_plan_most_registers(kernel->block_threads);
         kernel->reason = (struct reason){""};
         if (kernel->refusal)
             reason_format(&kernel->reason, "%s", kernel->refusal);
-        else if (limit > row_integer(kernel->facts, "most_registers"))
-            reason_format(&kernel->reason,
-                          "its block of %" PRId64 " threads allows %" PRId64 " registers at most",
-                          row_integer(kernel->facts, "block"),
-                          row_integer(kernel->facts, "most_registers"));
+        else if (limit > most_registers)
+            reason_format(&kernel->reason, "its block of %d threads allows %d registers at most",
+                          kernel->block_threads, most_registers);
         kernel->key = limit && !*kernel->reason.text ? 0 : UNKNOWN;
         has_any |= kernel->key == 0;
     }
@@ -65,7 +64,7 @@ static struct cubin *compile(const struct job *job, const struct swept_kernel *o
         if (changes && job->variant.kind == VARIANT_LIMIT)
             ptx_edit(&text, symbol, PTX_SET_LIMIT, sweep_plan_limit(kernel, job->variant));
         if (changes && job->variant.kind == VARIANT_SMEM_SPILL)
-            ptx_edit(&text, symbol, PTX_SPILL_TO_SHARED, (int)row_integer(kernel->facts, "block"));
+            ptx_edit(&text, symbol, PTX_SPILL_TO_SHARED, kernel->block_threads);
     }
     struct cubin *cubin = compile_ptx(text, architecture, job->path, why);
     free(text);

@@ -1,9 +1,14 @@
 """`sweep` against the stand-in, with real PTX and a real compiler."""
 
+import fcntl
+import json
 import os
+import re
+import shlex
 import shutil
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -21,7 +26,7 @@ from harness import (
     values,
     whole_environment,
 )
-from on_standin import APP, environment
+from on_standin import APP, app, environment, record
 
 SLOW_SPILLS = "kernel k_spill ns=100000 per_access=10000"
 WORK = [SLOW_SPILLS, "launch k_spill block=256 times=5"]
@@ -104,6 +109,37 @@ def test_limits_are_each_kernels_steps_and_fit_its_largest_block():
     )
 
 
+def ptx_with(directive):
+    """The zoo, with this in place of the launch bounds of k_spill."""
+    text, count = re.subn(
+        r"(\.entry k_spill\([^)]*\))[^{]*",
+        rf"\1 {directive} ",
+        compiled("zoo.cu", "-ptx").read_text(),
+    )
+    assert count == 1
+    Path("zoo.ptx").write_text(text)
+    return "zoo.ptx"
+
+
+@pytest.mark.parametrize(
+    "directive, launches",
+    [
+        # The second shape is past the cap, so its block is not recorded.
+        (".maxntid 288", "launch k_spill block=32 times=5; launch k_spill block=288"),
+        (".reqntid 32, 9", "launch k_spill block=288 times=5; launch k_spill block=288 grid=9"),
+        (".reqntid 32, 3, 3", "launch k_spill block=1 times=5"),
+    ],
+)
+def test_no_limit_is_above_what_the_kernels_own_block_allows(directive, launches):
+    how = {"work": [SLOW_SPILLS, launches], "code": ptx_with(directive), "loader": "module"}
+    table = sweep("--max-shapes", "1", "--regs", "168,169,224", **how)
+    assert table["k_spill", 168]["mean_ns"]
+    for limit in (169, 224):
+        assert table["k_spill", limit]["mean_ns"] is None
+        assert "288 threads allows 168 registers" in table["k_spill", limit]["reason"]
+    assert list(sweep("--max-shapes", "1", **how))[-1] == ("k_spill", 168)
+
+
 def test_what_cannot_be_swept_costs_the_others_nothing():
     work = [
         "launch k_budget block=384 times=3; launch k_shared_frame times=3",
@@ -139,9 +175,28 @@ def test_a_run_that_behaves_otherwise_is_flagged_and_cannot_win(change, flag):
     assert [key for key, row in table.items() if row["is_winner"]] == [("k_spill", 40)]
 
 
+def verdicts(path):
+    text = " ".join(tool("report", path, "k_spill").stdout.split())
+    return re.findall(r"k_spill: as shipped, .*? - (?:No winner|[\d.]+ times).*?\.(?= |$)", text)
+
+
+@pytest.mark.parametrize(
+    "limits, verdict",
+    [
+        ("64", "No winner: no variant has a sound run to compare; the remarks say why."),
+        ("24,64", "No winner among the sound runs: none is faster by more than the noise of"),
+    ],
+)
+def test_a_flagged_run_is_not_called_noise(limits, verdict):
+    sweep("--regs", limits, work=[*WORK, "if k_spill registers=62 exit 3"])
+    (printed,) = verdicts("sweep.db")
+    assert verdict in printed and "nothing is faster" not in printed
+
+
 def test_a_difference_within_the_noise_has_no_winner():
     table = sweep("--regs", "64", work=["kernel k_spill ns=100000 per_access=10", WORK[1]])
     assert table["k_spill", 64]["speedup"] > 1.02 and not table["k_spill", 64]["is_winner"]
+    assert "nothing is faster by more than the noise" in verdicts("sweep.db")[0]
 
 
 def test_a_lucky_control_widens_the_noise():
@@ -151,6 +206,67 @@ def test_a_lucky_control_widens_the_noise():
     )
     assert "times as fast" in tool("report", DATA / "sweep.db").stdout
     assert "times as fast" not in tool("report", "noisy.db").stdout
+
+
+def sweep_on_page(path):
+    tool("html", "-f", "-o", "page.html", path)
+    text = Path("page.html").read_text()
+    return json.JSONDecoder().raw_decode(text, text.index("[", text.index('"sweep":')))[0]
+
+
+def assert_merging_keeps_the_verdict(swept, plain):
+    assert "times as fast" in verdicts(swept)[0] and sweep_on_page(swept)
+    for order in ([swept, plain], [plain, swept]):
+        tool("merge", "-f", "-o", "merged.db", *order)
+        assert verdicts("merged.db") == verdicts(swept)
+        assert sweep_on_page("merged.db") == sweep_on_page(swept)
+
+
+def test_a_plain_run_has_no_part_in_the_verdict():
+    sweep("--regs", "64", code=cubin("zoo.cu"))
+    record("kernel k_spill ns=1000", "launch k_spill block=256 times=50")
+    assert_merging_keeps_the_verdict("sweep.db", "run.db")
+
+
+def test_nor_in_that_of_a_sweep_by_the_first_release():
+    script = """DELETE FROM sweep_variants; DELETE FROM runs WHERE variant IS NOT NULL;
+        UPDATE runs SET uid = 'plain'; UPDATE shapes SET timed_ns = timed_ns / 100"""
+    assert_merging_keeps_the_verdict(
+        DATA / "sweep.db", edited_copy(DATA / "sweep.db", "plain.db", script)
+    )
+
+
+def test_each_process_as_shipped_counts_also_after_a_merge():
+    def process(ns):
+        work = [f"kernel k_spill ns={ns} per_access=10000", WORK[1]]
+        return shlex.join(map(str, app(*work)))
+
+    script = f"{process(100000)}; {process(900000)}"
+    table = tool_json(
+        "sweep", "-o", "sweep.db", "--regs", "64", "sh", "-c", script, env=environment()
+    )
+    assert [row["speedup"] for row in table if row["variant"] == "control"] == [1]
+    record("kernel k_spill ns=1000", "launch k_spill block=256 times=50")
+    assert_merging_keeps_the_verdict("sweep.db", "run.db")
+    # The first release did not name a run's sweep.
+    edited_copy("sweep.db", "old.db", "DELETE FROM run_settings WHERE name = 'sweep'")
+    assert verdicts("old.db") == verdicts("sweep.db")
+    assert_merging_keeps_the_verdict("old.db", "run.db")
+
+
+def test_merged_sweeps_keep_their_own_verdicts():
+    sweep("--regs", "40", work=["kernel k_spill ns=1000", WORK[1]])
+    os.rename("sweep.db", "quick.db")
+    sweep("--regs", "64")
+    tool("merge", "-o", "merged.db", "quick.db", "sweep.db")
+    assert "No winner" in verdicts("quick.db")[0] and "at 64" in verdicts("sweep.db")[0]
+    assert verdicts("merged.db") == verdicts("sweep.db") + verdicts("quick.db")
+
+
+def test_the_noise_that_is_printed_includes_the_spread_of_launches():
+    edited_copy(DATA / "sweep.db", "spread.db", "UPDATE shapes SET timed_ns_squared = 1e17")
+    (verdict,) = verdicts("spread.db")
+    assert float(re.search(r"noise of ([\d.]+) ms", verdict)[1]) > 8.68
 
 
 def test_through_the_users_build():
@@ -178,6 +294,40 @@ def test_ctrl_c_keeps_the_finished_runs():
     assert (sweeper.returncode, os.listdir()) == (-signal.SIGINT, ["sweep.db"])
     assert "winner" in printed and "run 4 of 5: at most 64 registers" in progress
     assert values("sweep.db", "SELECT register_limit FROM register_sweep") == [(None,), (40,)]
+
+
+def interrupt_merge(verb, *flags, of_run):
+    """The kernel sends SIGINT as the tool first reads what run number `of_run` has written."""
+    work = [*WORK, "system echo $SPILLSCOPE_OUTPUT && read answer"]
+    with subprocess.Popen(
+        [TOOL, verb, *call(fatbin(), work, flags)],
+        env=whole_environment(environment()),
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        text=True,
+    ) as process:
+        for run in range(1, of_run + 1):
+            parts = Path(process.stdout.readline()).parent
+            if run == of_run:
+                folder = os.open(parts, os.O_RDONLY)
+                fcntl.fcntl(folder, fcntl.F_SETSIG, signal.SIGINT)
+                fcntl.fcntl(folder, fcntl.F_NOTIFY, fcntl.DN_ACCESS)
+                fcntl.fcntl(folder, fcntl.F_SETOWN, process.pid)
+            print(file=process.stdin, flush=True)
+        process.communicate(timeout=60)
+    os.close(folder)
+    assert (process.returncode, os.listdir()) == (-signal.SIGINT, ["sweep.db"])
+    return values("sweep.db", "SELECT variant FROM run_info")
+
+
+@pytest.mark.parametrize("run", [1, 3])
+def test_ctrl_c_during_a_merge_keeps_that_run(run):
+    kept = interrupt_merge("sweep", "--regs", "40,64", of_run=run)
+    assert kept == [(None,), ("control",), ("limit",)][:run]
+
+
+def test_ctrl_c_during_the_merge_of_record_keeps_the_recording():
+    assert interrupt_merge("record", of_run=1) == [(None,)]
 
 
 def test_nothing_to_sweep():

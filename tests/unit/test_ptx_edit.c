@@ -39,6 +39,23 @@ TEST(reads_the_module) {
     assert_int_equal(ptx_edit_variant(module), 'a');
 }
 
+TEST(reads_the_required_block) {
+    static const struct {
+        const char *text;
+        int threads;
+    } cases[] = {
+        {".entry k() .reqntid 288 { }", 288},
+        {".entry k() .maxnreg 40 .reqntid 0x20 /* x */ , 3U,\n3 .reqnctapercluster 2, 1 { }", 288},
+        {".entry k() // .reqntid 64\n{ } .entry k2() .reqntid 64 { }", 0},
+        {".entry k() .maxntid 64 { }", 0},
+        {".entry k() .reqntid 1024, 99999999999999999999 { }", 0},
+        {".entry k() .reqntid 32, { }", 0},
+        {"", 0},
+    };
+    for (size_t i = 0; i < sizeof cases / sizeof *cases; i++)
+        assert_int_equal(ptx_edit_required_threads(cases[i].text, "k"), cases[i].threads);
+}
+
 TEST(survives_any_cut) {
     for (size_t length = 0; length < sizeof module; length++) {
         char *text = strndup(module, length);
@@ -50,8 +67,8 @@ TEST(survives_any_cut) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(changes_one_kernel),
-                                       cmocka_unit_test(reads_the_module),
-                                       cmocka_unit_test(survives_any_cut)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(changes_one_kernel), cmocka_unit_test(reads_the_module),
+        cmocka_unit_test(reads_the_required_block), cmocka_unit_test(survives_any_cut)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
