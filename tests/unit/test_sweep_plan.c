@@ -16,7 +16,7 @@ static bool can_launch(int compute_major, int block_threads, int registers) {
                                 .numSms = 1};
     cudaOccFuncAttributes kernel = {.maxThreadsPerBlock = 1024, .numRegs = registers};
     cudaOccDeviceState state = {.carveoutConfig = SHAREDMEM_CARVEOUT_DEFAULT};
-    cudaOccResult result;
+    cudaOccResult result = {0};
     assert_int_equal(cudaOccMaxActiveBlocksPerMultiprocessor(&result, &device, &kernel, &state,
                                                              block_threads, 0),
                      CUDA_OCC_SUCCESS);
