@@ -1,17 +1,27 @@
 /* The program's NVTX ranges. This works before CUDA is used, and in a process that never uses it.
- */
+ * nvtx_core.c and nvtx_payload.c take NVTX's calls, and open and close the ranges here. */
 #pragma once
 
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Each copy of NVTX calls this, in the library that NVTX_INJECTION64_PATH names. */
-__attribute__((visibility("default"))) int
-InitializeInjectionNvtx2(const void *(*get_export_table)(uint32_t id));
+#include "inject/nvtx_name.h"
 
-/* The innermost range that this thread has pushed, or "". It lasts until the thread's next range.
- */
+/* The innermost range with a name that this thread has pushed, in any domain, or "". It lasts until
+ * the thread's next range. */
 const char *nvtx_current_range(void);
 
 /* Whether a range with the name of --nvtx-range is open. */
 bool nvtx_bound_is_open(void);
+
+/* Call it before any of those below, as often as you like. */
+void nvtx_prepare(void);
+
+/* Each thread has a stack for each domain; NULL is the default domain. Both return what NVTX does
+ * without a tool. */
+int nvtx_push(const void *domain, struct nvtx_name name);
+int nvtx_pop(const void *domain);
+
+/* A range that any thread may end, with the id that its start returned. */
+uint64_t nvtx_start(struct nvtx_name name);
+void nvtx_end(uint64_t id);

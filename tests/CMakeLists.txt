@@ -28,6 +28,10 @@ add_executable(app app/app.c)
 target_compile_definitions(app PRIVATE CUDA_ENABLE_DEPRECATED)
 target_link_libraries(app PRIVATE standin_driver cuda_headers Threads::Threads ${CMAKE_DL_LIBS})
 
+add_executable(ranges ranges/ranges.c)
+target_compile_definitions(ranges PRIVATE CUDA_ENABLE_DEPRECATED)
+target_link_libraries(ranges PRIVATE standin_driver base cuda_headers ${CMAKE_DL_LIBS})
+
 if(NOT SPILLSCOPE_SANITIZE)
     add_library(scarce SHARED scarce/scarce.c)
     add_library(cupti_alone SHARED bench/cupti_alone.c)

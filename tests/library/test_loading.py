@@ -31,6 +31,7 @@ def test_exports_only_its_entry_points_and_needs_only_libc():
     assert [line.split()[-1] for line in exports] == [
         "InitializeInjection",
         "InitializeInjectionNvtx2",
+        "InitializeInjectionNvtxExtension",
     ]
     needed = set(re.findall(r"NEEDED.*\[(\w+)", run("readelf", "-d", library).stdout))
     assert "libc" in needed and needed <= {"libc", "libm", "libdl", "libpthread", "ld"}
