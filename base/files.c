@@ -102,6 +102,13 @@ char *files_read(const char *path, size_t *size, struct reason *why) {
     return bytes;
 }
 
+bool files_are_same(const char *path, const char *other_path) {
+    struct stat one;
+    struct stat other;
+    return stat(path, &one) == 0 && stat(other_path, &other) == 0 && one.st_dev == other.st_dev &&
+           one.st_ino == other.st_ino;
+}
+
 static bool fail_write(const char *path, struct reason *why) {
     return fail(why, "cannot write %s: %s", path, strerror(errno));
 }
@@ -127,6 +134,12 @@ static bool fits_limit(size_t size) {
     return fits;
 }
 
+/* Otherwise a crash of the machine can leave the new name on a file without its bytes. EINVAL is
+ * the answer of a file system that has nothing to flush to. */
+static bool flush_to_disk(int file) {
+    return fsync(file) == 0 || errno == EINVAL;
+}
+
 static const char *base_name(const char *path) {
     const char *slash = strrchr(path, '/');
     return slash ? slash + 1 : path;
@@ -137,7 +150,8 @@ static char *write_draft(const char *path, const void *bytes, size_t size, struc
     char *draft = text_format("%.*s.spillscope-%d-%llx.tmp", (int)(base_name(path) - path), path,
                               (int)getpid(), (unsigned long long)clock_now_ns());
     int file = draft ? open(draft, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666) : -1;
-    bool written = file >= 0 && fits_limit(size) && write_all(file, bytes, size);
+    bool written =
+        file >= 0 && fits_limit(size) && write_all(file, bytes, size) && flush_to_disk(file);
     if (file >= 0 && close(file) != 0)
         written = false;
     if (written)

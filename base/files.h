@@ -17,7 +17,11 @@ char *files_absolute(const char *path, struct reason *why);
 /* A whole regular file of up to 1 GiB, with a NUL after it. The caller frees it. */
 char *files_read(const char *path, size_t *size, struct reason *why);
 
-/* Puts `bytes` at `path` in one step: a reader sees the old file or the new, never a part. */
+/* Whether both paths lead to one file that exists, through links of either kind. */
+bool files_are_same(const char *path, const char *other_path);
+
+/* Puts `bytes` at `path` in one step: a reader sees the old file or the new, never a part, also
+ * after a crash of the machine. */
 bool files_replace(const char *path, const void *bytes, size_t size, struct reason *why);
 
 /* The same, but if `path` is taken it uses NAME-1.db, NAME-2.db and so on.

@@ -140,6 +140,10 @@ void store_free(struct store *store) {
     free(store);
 }
 
+bool store_has_failed(const struct store *store) {
+    return store->failed;
+}
+
 void store_put_run(struct store *store, const struct run_record *run) {
     PUT(store, PUT_RUN, text(run->uid), text(run->source), text(run->started_at),
         integer(run->elapsed_ns), text(run->command), text(run->directory), text(run->host),

@@ -10,6 +10,10 @@ struct store;
 struct store *store_create(struct reason *why);
 void store_free(struct store *store);
 
+/* Whether a record was lost, as when memory ran out. Such a store takes no more and is never saved:
+ * free it, and put everything into a new one. A file that could not be written does not count. */
+bool store_has_failed(const struct store *store);
+
 void store_put_run(struct store *store, const struct run_record *run);
 void store_put_setting(struct store *store, const char *name, const char *value);
 void store_put_note(struct store *store, const char *note);
@@ -24,7 +28,7 @@ void store_put_sass(struct store *store, int shape_no, const struct kernel_recor
 /* Adds the kept summary to a large recording. Call it again if more is put afterwards. */
 void store_put_summary(struct store *store);
 
-/* As database_save. A store that has lost a record is never saved. */
+/* As database_save. After a failure it can be called again, unless store_has_failed. */
 char *store_save(struct store *store, const char *path, bool replace, struct reason *why);
 
 /* Ends the store and hands over its database, for sqlite3_close. NULL if it lost a record. */
