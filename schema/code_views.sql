@@ -140,3 +140,17 @@ FROM (
 )
 JOIN kernels k USING (kernel_key) LEFT JOIN functions f USING (kernel_key, function_no)
 GROUP BY run_id, device, kernel_key, 5, cause, across_call;
+
+-- What inspect did not read. Another inspection of the same file, merged in, makes up for it.
+CREATE VIEW skipped_kernels AS
+SELECT s.run_id, s.name AS kernel, s.mangled_name, form, s.architecture, fatbin_no
+FROM skipped_code s
+WHERE s.mangled_name IS NULL OR s.run_id || ' ' || s.mangled_name NOT IN (
+    SELECT own.run_id || ' ' || k.mangled_name
+    FROM runs own
+    CROSS JOIN runs other ON other.run_id <> own.run_id AND other.source = own.source
+         AND other.command = own.command AND other.directory IS own.directory
+    CROSS JOIN shapes h ON h.run_id = other.run_id
+    CROSS JOIN kernels k ON k.kernel_key = h.kernel_key
+    WHERE own.source = 'inspect' AND other.run_id || ' ' || k.mangled_name NOT IN (
+        SELECT run_id || ' ' || mangled_name FROM skipped_code WHERE mangled_name IS NOT NULL));

@@ -13,9 +13,15 @@
 
 extern const char tables_sql[], views_sql[], code_views_sql[];
 
+_Static_assert(SQLITE_VERSION_NUMBER >= 3035000,
+               "before 3.35, SQLite cannot turn a file's views off and keep temporary ones");
+
+static const char magic[] = "SQLite format 3";
+
 /* Offsets in the header of an SQLite file. */
 enum {
     HEADER_PAGE_SIZE = 16,
+    HEADER_CHANGE_COUNTER = 24,
     HEADER_PAGE_COUNT = 28,
     HEADER_USER_VERSION = 60,
     HEADER_APPLICATION_ID = 68,
@@ -46,7 +52,7 @@ sqlite3 *database_create(struct reason *why) {
     char identity[96];
     sqlite3_snprintf(sizeof identity, identity,
                      "PRAGMA application_id = %d; PRAGMA user_version = %d",
-                     DATABASE_APPLICATION_ID, DATABASE_VERSION);
+                     DATABASE_APPLICATION_ID, FORMAT_VERSION);
     sqlite3 *database = connect_to(":memory:", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, why);
     if (database && database_run(database, identity, why) &&
         database_run(database, tables_sql, why) && database_run(database, views_sql, why) &&
@@ -60,9 +66,13 @@ static uint32_t big_endian(const unsigned char *bytes) {
     return (uint32_t)bytes[0] << 24 | (uint32_t)bytes[1] << 16 | (uint32_t)bytes[2] << 8 | bytes[3];
 }
 
+bool database_is_recording(const unsigned char *start, size_t size) {
+    return size >= HEADER_BYTES && memcmp(start, magic, sizeof magic) == 0 &&
+           big_endian(start + HEADER_APPLICATION_ID) == DATABASE_APPLICATION_ID;
+}
+
 static bool check_header(const char *path, const unsigned char *header, int64_t size,
                          struct reason *why) {
-    static const char magic[] = "SQLite format 3";
     if (size == 0)
         return fail(why, "%s is empty", path);
     if (memcmp(header, ELFMAG, SELFMAG) == 0)
@@ -75,9 +85,9 @@ static bool check_header(const char *path, const unsigned char *header, int64_t 
     if (big_endian(header + HEADER_APPLICATION_ID) != DATABASE_APPLICATION_ID)
         return fail(why, "%s is not a spillscope recording: it is another SQLite database", path);
     uint32_t version = big_endian(header + HEADER_USER_VERSION);
-    if (version > DATABASE_VERSION)
+    if (version > FORMAT_VERSION)
         return fail(why, "%s has format %u, newer than the %d that this spillscope reads; upgrade",
-                    path, version, DATABASE_VERSION);
+                    path, version, FORMAT_VERSION);
     if (version == 0)
         return fail(why, "%s is damaged: it has no format version", path);
     int64_t page_bytes = header[HEADER_PAGE_SIZE] << 8 | header[HEADER_PAGE_SIZE + 1] << 16;
@@ -87,7 +97,7 @@ static bool check_header(const char *path, const unsigned char *header, int64_t 
 }
 
 /* SQLite takes an empty file for an empty database, and notices a cut only when it reads there. */
-static bool check_file(const char *path, struct reason *why) {
+static bool check_file(const char *path, int *version, struct reason *why) {
     unsigned char header[HEADER_BYTES] = {0};
     struct stat status;
     bool sound = false;
@@ -102,13 +112,14 @@ static bool check_file(const char *path, struct reason *why) {
         sound = check_header(path, header, status.st_size, why);
     if (file >= 0)
         close(file);
+    *version = (int)big_endian(header + HEADER_USER_VERSION);
     return sound;
 }
 
 /* A recording is replaced, never changed in place, so it is immutable: that spares the locks and
  * side files that a read-only folder would refuse. Free the result with sqlite3_free. */
-static char *checked_uri(const char *path, struct reason *why) {
-    if (!check_file(path, why))
+static char *checked_uri(const char *path, int *version, struct reason *why) {
+    if (!check_file(path, version, why))
         return NULL;
     sqlite3_str *uri = sqlite3_str_new(NULL);
     sqlite3_str_appendall(uri, path[0] == '/' ? "file:" : "file:./");
@@ -121,23 +132,79 @@ static char *checked_uri(const char *path, struct reason *why) {
     return text;
 }
 
+/* `object` is a row of the model's sqlite_master: its name, and for a view its definition. */
+static bool present_object(sqlite3_stmt *object, const struct format_source *source,
+                           struct reason *why) {
+    const char *name = (const char *)sqlite3_column_text(object, 0);
+    const char *view = (const char *)sqlite3_column_text(object, 1);
+    char *sql = NULL;
+    if (view) {
+        sql = sqlite3_mprintf("CREATE TEMP %s", view + strlen("CREATE "));
+    } else if (name) {
+        char *select =
+            format_select(sqlite3_db_handle(object), source, name, (const char *[]){NULL}, why);
+        if (!select)
+            return false;
+        sql = sqlite3_mprintf("CREATE TEMP VIEW %s AS %z", name, select);
+    }
+    bool made = sql ? database_run(source->database, sql, why) : fail_memory(why);
+    sqlite3_free(sql);
+    return made;
+}
+
+/* Gives each table and view of an empty recording a temporary view of the same name in `source`.
+ * SQLite looks for a name among the temporary ones first. */
+static bool present_current_format(const struct format_source *source, struct reason *why) {
+    static const char objects_sql[] = "SELECT name, CASE type WHEN 'view' THEN sql END "
+                                      "FROM sqlite_master WHERE type IN ('table', 'view')";
+    sqlite3 *model = database_create(why);
+    sqlite3_stmt *objects = NULL;
+    bool made = model && (sqlite3_prepare_v2(model, objects_sql, -1, &objects, NULL) == SQLITE_OK ||
+                          database_fail(model, why));
+    int status = SQLITE_OK;
+    while (made && (status = sqlite3_step(objects)) == SQLITE_ROW)
+        made = present_object(objects, source, why);
+    made = made && (status == SQLITE_DONE || database_fail(model, why));
+    sqlite3_finalize(objects);
+    sqlite3_close(model);
+    return made;
+}
+
 sqlite3 *database_open(const char *path, struct reason *why) {
-    char *uri = checked_uri(path, why);
+    struct format_source source = {.schema = "main"};
+    char *uri = checked_uri(path, &source.version, why);
     if (!uri)
         return NULL;
-    sqlite3 *database = connect_to(uri, SQLITE_OPEN_READONLY, why);
+    sqlite3 *database = source.database = connect_to(uri, SQLITE_OPEN_READONLY, why);
     sqlite3_free(uri);
-    if (database && database_run(database, "SELECT count(*) FROM runs", why)) {
+    if (database) {
+        sqlite3_db_config(database, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
         sqlite3_limit(database, SQLITE_LIMIT_ATTACHED, 0); /* Stops VACUUM INTO as well. */
-        return database;
     }
+    if (database && database_run(database, "SELECT count(*) FROM sqlite_master", why) &&
+        present_current_format(&source, why) &&
+        database_run(database, "SELECT count(*) FROM runs", why))
+        return database;
     reason_format(why, "%s is damaged: %s", path, why->text);
     sqlite3_close(database);
     return NULL;
 }
 
-bool database_attach(sqlite3 *database, const char *path, struct reason *why) {
-    char *uri = checked_uri(path, why);
+/* SQLite counts each change to a file in its header, and none to a database in memory. */
+bool database_is_as_saved(sqlite3 *database) {
+    sqlite3_file *file = NULL;
+    unsigned char header[HEADER_BYTES];
+    if (sqlite3_file_control(database, "main", SQLITE_FCNTL_FILE_POINTER, (void *)&file) != 0)
+        return false;
+    return !file->pMethods || (file->pMethods->xRead(file, header, sizeof header, 0) == SQLITE_OK &&
+                               big_endian(header + HEADER_USER_VERSION) == FORMAT_VERSION &&
+                               big_endian(header + HEADER_CHANGE_COUNTER) == 0);
+}
+
+bool database_attach(sqlite3 *database, const char *path, struct format_source *source,
+                     struct reason *why) {
+    *source = (struct format_source){.database = database, .schema = "input"};
+    char *uri = checked_uri(path, &source->version, why);
     if (!uri)
         return false;
     sqlite3_stmt *attach = NULL;

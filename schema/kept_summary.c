@@ -1,12 +1,10 @@
 #include "schema/kept_summary.h"
 
-#include <stddef.h>
-
 extern const char prelude_sql[], summary_sql[];
 
-bool kept_summary_exists(sqlite3 *database) {
-    return sqlite3_table_column_metadata(database, "main", KEPT_SUMMARY, NULL, NULL, NULL, NULL,
-                                         NULL, NULL) == SQLITE_OK;
+bool kept_summary_is_current(sqlite3 *database) {
+    return database_is_as_saved(database) &&
+           format_is_stored(database, "main", KEPT_SUMMARY, "kernel_id");
 }
 
 bool kept_summary_drop(sqlite3 *database, struct reason *why) {

@@ -4,10 +4,14 @@
 
 #include "schema/database.h"
 
-/* Its number must change with summary.sql, so that another release's copy is not used. */
+/* Within one format, its number must change with summary.sql and with the views that it reads, so
+ * that another release's copy is not used. */
 #define KEPT_SUMMARY "kept_summary_1"
 
-bool kept_summary_exists(sqlite3 *database);
+/* Whether the database has a copy that can stand for summary.sql. That of an older format came from
+ * older views, and that of a file which has been edited may not agree with its tables. */
+bool kept_summary_is_current(sqlite3 *database);
+
 bool kept_summary_drop(sqlite3 *database, struct reason *why);
 
 /* For a database that has none. After a failure it still has none, or a whole one. */

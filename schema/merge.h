@@ -8,5 +8,6 @@ enum merge_mode {
     MERGE_RERUN, /* Add its measurements to the run that it repeats. */
 };
 
-/* Adds the recording at `path` to `database`, which is unchanged on failure. */
+/* Adds the recording at `path`, of this or an older format, to `database`, which comes from
+ * database_create and is unchanged on failure. */
 bool merge_file(sqlite3 *database, const char *path, enum merge_mode mode, struct reason *why);

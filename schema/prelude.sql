@@ -9,3 +9,16 @@ CREATE TEMP VIEW IF NOT EXISTS named AS
 SELECT (SELECT name FROM kernels WHERE kernel_key = _kernel_key) AS kernel,
        (SELECT mangled_name FROM kernels WHERE kernel_key = _kernel_key) AS mangled_name, *
 FROM summary;
+
+-- What inspect skipped, in words.
+CREATE TEMP VIEW IF NOT EXISTS skipped AS
+SELECT *, CASE form WHEN 'cubin' THEN 'code for sm_' WHEN 'ptx' THEN 'PTX for sm_'
+                    WHEN 'lto_ir' THEN 'LTO IR for sm_' ELSE 'unreadable code for sm_' END
+          || architecture AS held_as
+FROM skipped_kernels;
+
+CREATE TEMP VIEW IF NOT EXISTS skipped_sentences AS
+SELECT 'skipped ' || count(*) || CASE WHEN kernel IS NULL THEN ' fatbin' ELSE ' kernel' END
+       || CASE count(*) WHEN 1 THEN ' that exists' ELSE 's that exist' END || ' only as ' || held_as
+       || CASE WHEN count(*) = 1 AND length(kernel) <= 60 THEN ': ' || kernel ELSE '' END AS sentence
+FROM skipped GROUP BY form, architecture, kernel IS NULL;

@@ -101,6 +101,17 @@ struct line_table_record {
     size_t debug_line_bytes, debug_str_bytes;
 };
 
+/* The forms that a kernel can have in a file, from the least to the most that can be read of it. */
+enum code_form { FORM_UNREADABLE, FORM_LTO_IR, FORM_PTX, FORM_CUBIN };
+
+/* A kernel that `inspect` found and did not read. */
+struct skipped_record {
+    const char *symbol; /* NULL stands for all of a fatbin whose kernels cannot be listed. */
+    int fatbin_no;
+    enum code_form form;
+    int architecture;
+};
+
 /* All zero stands for any shape that is not told apart. */
 struct dimensions {
     uint32_t grid[3], block[3], dynamic_shared_bytes;

@@ -26,6 +26,8 @@ enum statement {
     PUT_SASS,
     PUT_FUNCTION_COUNT,
     PUT_SITE_COUNT,
+    PUT_UNLINKED,
+    PUT_SKIPPED,
     STATEMENT_COUNT
 };
 
@@ -45,6 +47,10 @@ static const char *const call_kind_names[] = {[CALL_DIRECT] = "direct",
                                               [CALL_INDIRECT] = "indirect",
                                               [CALL_SYSTEM] = "system",
                                               [CALL_HELPER] = "helper"};
+static const char *const form_names[] = {[FORM_UNREADABLE] = "unreadable",
+                                         [FORM_LTO_IR] = "lto_ir",
+                                         [FORM_PTX] = "ptx",
+                                         [FORM_CUBIN] = "cubin"};
 
 struct store {
     sqlite3 *database;
@@ -229,6 +235,17 @@ void store_put_kernel(struct store *store, const struct kernel_record *kernel) {
         integer(kernel->may_use_local), integer(kernel->may_call), text(kernel->unread_reason));
     for (size_t i = 0; i < kernel->functions.count; i++)
         put_function(store, kernel, (int)i);
+}
+
+void store_put_unlinked(struct store *store, int64_t kernel_key) {
+    PUT(store, PUT_UNLINKED, integer(kernel_key));
+}
+
+void store_put_skipped(struct store *store, const struct skipped_record *skipped) {
+    char *name = readable(store, skipped->symbol);
+    PUT(store, PUT_SKIPPED, integer(skipped->fatbin_no), text(skipped->symbol), text(name),
+        text(form_names[skipped->form]), integer(skipped->architecture));
+    free(name);
 }
 
 void store_put_line_table(struct store *store, const struct line_table_record *lines) {

@@ -25,6 +25,12 @@ void store_put_counters(struct store *store, int shape_no, const struct counters
 void store_put_sass(struct store *store, int shape_no, const struct kernel_record *kernel,
                     const struct sass_record *sass);
 
+/* Marks a kernel that has been put as -rdc code before its device link. */
+void store_put_unlinked(struct store *store, int64_t kernel_key);
+
+/* Unlike the others, it adds a row each time. */
+void store_put_skipped(struct store *store, const struct skipped_record *skipped);
+
 /* Adds the kept summary to a large recording. Call it again if more is put afterwards. */
 void store_put_summary(struct store *store);
 

@@ -1,5 +1,6 @@
--- Format 1. These tables are private: the views in views.sql and code_views.sql are the
+-- Format 2. These tables are private: the views in views.sql and code_views.sql are the
 -- interface. All three files keep to SQLite 3.25, so that an old cluster's sqlite3 reads them.
+-- A new table or column needs a row in `additions` in format.c, and a table one in merge.c too.
 
 -- One process, or one inspected file.
 CREATE TABLE runs (
@@ -77,7 +78,8 @@ CREATE TABLE kernels (
     launch_bound_threads INTEGER,
     may_use_local INTEGER,            -- NULL, like may_call, if the code was not read
     may_call INTEGER,                 -- helpers aside
-    unread_reason TEXT
+    unread_reason TEXT,
+    is_linked INTEGER                 -- 0 for -rdc code before its device link; NULL from format 1
 );
 
 -- The kernel itself is function 0; the others are all that it can reach.
@@ -128,6 +130,16 @@ CREATE TABLE line_tables (
     cubin_key INTEGER PRIMARY KEY,
     debug_line BLOB NOT NULL,
     debug_str BLOB
+);
+
+-- The kernels of an inspected file that have no cubin for the architecture that was read.
+CREATE TABLE skipped_code (
+    run_id INTEGER NOT NULL REFERENCES runs,
+    fatbin_no INTEGER NOT NULL,       -- the first that holds it, counted from 1 in the file
+    mangled_name TEXT,                -- NULL, like name, for a fatbin whose kernels cannot be listed
+    name TEXT,
+    form TEXT NOT NULL,               -- 'cubin', 'ptx', 'lto_ir' or 'unreadable'
+    architecture INTEGER NOT NULL     -- the newest in that form
 );
 
 -- Measurements. Counts are per launch: the mean over `samples` launches of one shape.

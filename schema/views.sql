@@ -15,6 +15,10 @@ FROM runs r;
 -- reach local memory, so SASS counts win, and a counter's 0 beside sectors is no count.
 CREATE VIEW _shape_counts AS
 SELECT s.*, coalesce(s.launches, 1) AS weight, k.may_use_local, k.may_call,
+       -- A rerun can have launched more than the pass that is counted, and format 1 added both up.
+       CASE WHEN timed_launches > launches
+             AND (SELECT passes FROM runs r WHERE r.run_id = s.run_id) > 1
+            THEN launches ELSE timed_launches END AS timed_of_launches,
        CASE WHEN timed_launches THEN (timed_ns + est_gap_ns) / (timed_launches + gap_launches)
             WHEN marked_launches THEN 1.0 * marked_ns / marked_launches END AS mean_ns,
        c.achieved_occupancy,
@@ -82,7 +86,8 @@ FROM _shape_cycles;
 CREATE VIEW launch_shapes AS
 SELECT run_id, device, kernel_id, name AS kernel, grid_x, grid_y, grid_z, block_x, block_y, block_z,
        static_shared_bytes + dynamic_shared_bytes AS shared_bytes, dynamic_shared_bytes,
-       mangled_name, launches, graph_launches, launches_exact, timed_launches, marked_launches,
+       mangled_name, launches, graph_launches, launches_exact,
+       timed_of_launches AS timed_launches, marked_launches,
        mean_ns, mean_ns * launches AS est_total_ns, registers, stack_bytes, stack_bounded,
        blocks_per_multiprocessor, theoretical_occupancy, achieved_occupancy, occupancy_limiter,
        next_occupancy, next_registers, next_shared_bytes, register_steps, nvtx_range,
@@ -108,7 +113,7 @@ WHERE launches IS NOT NULL;
 CREATE VIEW _kernel_figures AS
 SELECT run_id, device, kernel_key, count(*) AS shapes, sum(launches) AS launches,
        sum(graph_launches) AS graph_launches, min(launches_exact) AS launches_exact,
-       CASE WHEN count(launches) THEN sum(timed_launches) END AS timed_launches,
+       CASE WHEN count(launches) THEN sum(timed_of_launches) END AS timed_launches,
        CASE WHEN count(launches) THEN sum(marked_launches) END AS marked_launches,
        total(weight * mean_ns) / sum(weight * (mean_ns IS NOT NULL)) AS mean_ns,
        CASE WHEN min(theoretical_occupancy) = max(theoretical_occupancy)
@@ -150,6 +155,18 @@ SELECT run_id, device, kernel_key, count(*) AS shapes, sum(launches) AS launches
 FROM (SELECT *, weight * max(coalesce(mean_ns, 1.0), 1.0) AS span FROM _shape_figures)
 GROUP BY kernel_key, run_id, device;
 
+-- Kernels that were inspected before their device link. Format 1 did not say, but there a callee
+-- shows it: one that is still outside the cubin, or that has more registers than its kernel.
+CREATE VIEW _unlinked_kernels AS
+SELECT k.kernel_key
+FROM runs r CROSS JOIN shapes s ON s.run_id = r.run_id
+CROSS JOIN kernels k ON k.kernel_key = s.kernel_key
+WHERE r.source = 'inspect' AND CASE WHEN is_linked IS NOT NULL THEN NOT is_linked ELSE
+      EXISTS (SELECT 1 FROM call_sites c WHERE c.kernel_key = k.kernel_key AND kind = 'direct'
+                                           AND external_name IS NOT NULL)
+      OR EXISTS (SELECT 1 FROM functions f WHERE f.kernel_key = k.kernel_key AND NOT address_taken
+                                             AND f.registers > k.registers) END;
+
 CREATE VIEW kernel_summary AS
 SELECT run_id, device, kernel_id, name AS kernel, mangled_name, launches, launches_exact,
        timed_launches, mean_ns, mean_ns * launches AS est_total_ns, registers, stack_bytes,
@@ -167,7 +184,8 @@ SELECT run_id, device, kernel_id, name AS kernel, mangled_name, launches, launch
        shapes, graph_launches, marked_launches, counted_pct, instructions, l1_hit_pct,
        architecture, compiler_version, register_limit, registers_set_by, launch_bound_threads,
        static_shared_bytes, time_reason, counters_reason, sass_reason, unread_reason,
-       system_accesses, rerun_would_help, nvtx_range, kernel_key
+       system_accesses, rerun_would_help, nvtx_range, kernel_key,
+       kernel_key NOT IN _unlinked_kernels AS is_linked
 FROM _kernel_figures JOIN kernels USING (kernel_key);
 
 CREATE VIEW register_sweep AS

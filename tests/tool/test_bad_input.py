@@ -46,7 +46,7 @@ DAMAGE = {
     "another SQLite database": lambda path: sqlite3.connect(path).executescript(
         "CREATE TABLE t(x)"
     ),
-    "newer than": lambda path: edited_copy(ZOO, path, "PRAGMA user_version = 2"),
+    "format 3, newer": lambda path: edited_copy(ZOO, path, "PRAGMA user_version = 3"),
     "is damaged": scramble,
 }
 

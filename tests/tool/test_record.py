@@ -1,6 +1,7 @@
 """`record` runs the program as if it were not there."""
 
 import os
+import shlex
 import shutil
 import signal
 import subprocess
@@ -157,3 +158,19 @@ def test_doctor():
         ]
         assert [row["item"] for row in found] == failed and cure in found[0]["detail"]
     assert os.listdir() == []
+
+
+@pytest.mark.parametrize("first, second", [(10, 10), (1, 10), (10, 1), (2, 2)])
+def test_a_rerun_times_no_more_launches_than_there_were(first, second):
+    def once(times):
+        words = app("kernel k_spill ns=7000", f"launch k_spill times={times}")
+        return shlex.join(map(str, words))
+
+    script = f"if [ -e ran ]; then {once(second)}; else touch ran; {once(first)}; fi"
+    tool("record", "-q", "--rerun", "-o", "run.db", "sh", "-c", script, env=environment())
+    assert value("run.db", "SELECT passes FROM run_info") == 2
+    for view in ("kernel_summary", "launch_shapes"):
+        kernel = by_kernel("run.db", view)["k_spill"]
+        assert (kernel["launches"], kernel["mean_ns"]) == (first, 7000)
+        assert 1 <= kernel["timed_launches"] <= first
+        assert kernel["timed_launches"] < 10  # One of ten was measured, so it was not undisturbed.
