@@ -64,13 +64,13 @@ static void print_regression(enum format format, struct row row) {
                row_text(row, "cause"), row_has(row, "line") ? " at " : "", row_text(row, "line"));
 }
 
-/* A kernel's findings of one status are next to each other. */
+/* A kernel's findings of one status are next to each other. A skipped kernel has one, and no id. */
 static size_t count_kernels(const struct table *findings, const char *status) {
     size_t count = 0;
     const char *last = "";
     FOR_ROWS (row, findings)
-        if (row_is(row, "status", status) && row_has(row, "kernel_id")) {
-            count += !row_is(row, "kernel_id", last);
+        if (row_is(row, "status", status) && row_has(row, "kernel")) {
+            count += !row_has(row, "kernel_id") || !row_is(row, "kernel_id", last);
             last = row_text(row, "kernel_id");
         }
     return count;
@@ -86,6 +86,9 @@ static int print_findings(const struct recording *recording, const struct table 
     FOR_ROWS (row, findings) {
         if (row_is(row, "status", "regression"))
             print_regression(format, row);
+        else if (row_is(row, "rule", "skipped"))
+            print_item(format, "%s cannot be checked: %s.", row_text(row, "_label"),
+                       row_text(row, "reason"));
         else if (row_has(row, "kernel"))
             print_item(format, "%s (%s) cannot be checked for %s: %s.", row_text(row, "_label"),
                        row_text(row, "kernel_id"), row_text(row, "rule"), row_text(row, "reason"));
@@ -125,7 +128,8 @@ const struct verb check_verb = {
     .details =
         "Against a baseline, a kernel regresses if its spill sites or its stack grow, if it is new\n"
         "and spills, or if its recorded local traffic grows by over 5%. The status is 1 for a\n"
-        "regression, and otherwise 3 if a rule lacks a figure.",
+        "regression, and otherwise 3 if a rule lacks a figure, if inspect skipped a kernel,\n"
+        "or if no kernel was paired with the baseline.",
     .flags =
         (const struct flag[]){
             {"baseline", 'b', "RECORDING", "what to compare with"},

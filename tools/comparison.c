@@ -11,11 +11,12 @@
 #include "tools/summary.h"
 
 extern const char compared_sql[], compared_causes_sql[], compared_line_sql[],
-    compared_indexes_sql[], compared_architectures_sql[];
+    compared_indexes_sql[], compared_architectures_sql[], compared_skipped_sql[],
+    compared_traffic_sql[];
 
 struct side_of {
     struct recording recording;
-    struct table kernels, causes;
+    struct table kernels, causes, skipped;
 };
 
 struct compared {
@@ -37,7 +38,8 @@ static bool read_side(struct side_of *side, const char *path, struct reason *why
                            NULL, why) &&
            summary_make(recording, false, why) &&
            recording_query(recording, &side->kernels, compared_sql, 0, why) &&
-           recording_query(recording, &side->causes, compared_causes_sql, 0, why);
+           recording_query(recording, &side->causes, compared_causes_sql, 0, why) &&
+           recording_query(recording, &side->skipped, compared_skipped_sql, 0, why);
 }
 
 static const char *find_line(struct matched *kernel) {
@@ -138,12 +140,15 @@ static bool store(const struct comparison *comparison, struct reason *why) {
                   table_store(&sides[AFTER].kernels, database, "after", why) &&
                   table_store(&sides[BEFORE].causes, database, "before_causes", why) &&
                   table_store(&sides[AFTER].causes, database, "after_causes", why) &&
-                  database_run(database, compared_indexes_sql, why);
+                  table_store(&sides[BEFORE].skipped, database, "before_skipped", why) &&
+                  table_store(&sides[AFTER].skipped, database, "after_skipped", why) &&
+                  database_run(database, compared_indexes_sql, why) &&
+                  database_run(database, compared_traffic_sql, why);
     table_clear(&pairs);
     return stored;
 }
 
-/* inspect takes the newest architecture, so adding one to a build changes what is compared. */
+/* inspect picks an architecture itself, so adding one to a build changes what is compared. */
 static bool warn_of_architectures(const struct comparison *comparison, struct reason *why) {
     const struct side_of *sides = comparison->sides;
     struct table found = {0};
@@ -180,6 +185,7 @@ bool comparison_open(struct recording *recording, const char *before, const char
     for (enum side side = BEFORE; side <= AFTER; side++) {
         table_clear(&comparison.sides[side].kernels);
         table_clear(&comparison.sides[side].causes);
+        table_clear(&comparison.sides[side].skipped);
         if (side == BEFORE || !ready)
             recording_close(&comparison.sides[side].recording);
     }

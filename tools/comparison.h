@@ -9,9 +9,11 @@
 
 /* Opens `after`, and gives it these temporary tables:
  *
- *   before, after                 compared.sql
- *   before_causes, after_causes   compared_causes.sql
- *   pairs                         before_key, after_key, is_ambiguous
+ *   before, after                   compared.sql
+ *   before_causes, after_causes     compared_causes.sql
+ *   before_skipped, after_skipped   compared_skipped.sql
+ *   pairs                           before_key, after_key, is_ambiguous
+ *   traffic                         compared_traffic.sql
  *
  * A kernel without a partner has NULL for the other key. With no `before`, its tables are empty. */
 bool comparison_open(struct recording *recording, const char *before, const char *after,

@@ -1,11 +1,12 @@
 #include <stdlib.h>
 
+#include "base/log.h"
 #include "base/text.h"
 #include "tools/comparison.h"
 #include "tools/memory.h"
 #include "tools/quantity.h"
 
-extern const char diff_sql[];
+extern const char diff_sql[], diff_caveats_sql[];
 
 enum { LABEL_WIDTH = 56, USUAL_CHANGES = 60 };
 
@@ -97,7 +98,10 @@ static int run(const struct invocation *invocation) {
     if (!comparison_open(&recording, invocation->operands[0], invocation->operands[1], invocation,
                          &why))
         return verb_refuse(&why);
-    bool read = recording_query(&recording, &rows, diff_sql, 0, &why);
+    bool read = recording_query(&recording, &rows, diff_caveats_sql, 0, &why);
+    FOR_ROWS (caveat, &rows)
+        log_line("%s", row_text(caveat, "sentence"));
+    read = read && recording_query(&recording, &rows, diff_sql, 0, &why);
     if (read && print_is_data(recording.format))
         print_table(recording.format, &rows, NULL, 0);
     else if (read)

@@ -5,14 +5,16 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/files.h"
 #include "collectors/cubin/cubin.h"
+#include "collectors/cubin/elf_file.h"
 #include "schema/store.h"
 #include "tools/holdings.h"
 #include "tools/memory.h"
 #include "tools/output.h"
 #include "tools/report.h"
 
-/* In all, a file unpacks to at most this many times its size, or to the floor. */
+/* In each walk, a file unpacks to at most this many times its size, or to the floor. */
 enum { MAX_TOTAL_RATIO = 200, TOTAL_FLOOR_BYTES = 1 << 30, RELEASE_EVERY_BYTES = 8 << 20 };
 
 struct seen {
@@ -56,10 +58,32 @@ static void release_pages(struct inspection *inspection, const struct code_entry
     inspection->released_at = at;
 }
 
+static bool check_unpacked_total(const struct inspection *inspection, struct reason *why) {
+    return inspection->unpacked_bytes <= TOTAL_FLOOR_BYTES ||
+           inspection->unpacked_bytes / MAX_TOTAL_RATIO <= inspection->file.size ||
+           fail(why, "it unpacks to more than the limit of %d times its size", MAX_TOTAL_RATIO);
+}
+
+/* An entry that does not unpack is no error yet: it may be for another architecture. */
 static bool note_entry(const struct code_entry *entry, void *state, struct reason *why) {
     struct inspection *inspection = state;
     release_pages(inspection, entry);
-    return holdings_add(&inspection->holdings, entry, why);
+    if (!check_unpacked_total(inspection, why))
+        return false;
+    struct bytes image = {0};
+    void *buffer = NULL;
+    bool is_unpacked = (entry->kind == CODE_CUBIN || entry->kind == CODE_PTX) &&
+                       fatbin_unpack(entry, &image, &buffer, why);
+    inspection->unpacked_bytes += image.size;
+    bool noted =
+        holdings_add(&inspection->holdings, entry, is_unpacked ? image : (struct bytes){0}, why);
+    free(buffer);
+    return noted;
+}
+
+/* -rdc code stays relocatable until its device link. */
+static bool is_relocatable(struct bytes cubin) {
+    return bytes_number(cubin, offsetof(Elf64_Ehdr, e_type), sizeof(Elf64_Half)) == ET_REL;
 }
 
 static bool is_new(struct inspection *inspection, uint64_t checksum) {
@@ -74,7 +98,7 @@ static bool is_new(struct inspection *inspection, uint64_t checksum) {
     return true;
 }
 
-static void store_cubin(struct inspection *inspection, const struct cubin *cubin) {
+static void store_cubin(struct inspection *inspection, const struct cubin *cubin, bool is_linked) {
     static const char not_run[] = "the code was inspected, not run";
     if (cubin_kernel_count(cubin) && cubin_line_table(cubin))
         store_put_line_table(inspection->store, cubin_line_table(cubin));
@@ -83,6 +107,8 @@ static void store_cubin(struct inspection *inspection, const struct cubin *cubin
         struct shape_record shape = shape_record_empty(inspection->kernels++, kernel->key);
         shape.time_reason = shape.counters_reason = shape.sass_reason = not_run;
         store_put_kernel(inspection->store, kernel);
+        if (!is_linked)
+            store_put_unlinked(inspection->store, kernel->key);
         store_put_shape(inspection->store, &shape);
         kernel_record_free(kernel);
     }
@@ -93,13 +119,13 @@ static bool read_entry(const struct code_entry *entry, void *state, struct reaso
     release_pages(inspection, entry);
     if (!holdings_match(inspection->target, entry))
         return true;
-    if (inspection->unpacked_bytes > TOTAL_FLOOR_BYTES &&
-        inspection->unpacked_bytes / MAX_TOTAL_RATIO > inspection->file.size)
-        return fail(why, "it unpacks to more than the limit of %d times its size", MAX_TOTAL_RATIO);
+    if (!check_unpacked_total(inspection, why))
+        return false;
     struct bytes image;
     void *buffer = NULL;
     struct cubin *cubin =
         fatbin_unpack(entry, &image, &buffer, why) ? cubin_read(image, why) : NULL;
+    bool is_linked = cubin && !is_relocatable(image);
     free(buffer);
     inspection->cubins++;
     inspection->unpacked_bytes += image.size;
@@ -108,7 +134,7 @@ static bool read_entry(const struct code_entry *entry, void *state, struct reaso
                fail(why, "cubin %d for sm_%d: %s", inspection->cubins, entry->architecture,
                     why->text);
     if (is_new(inspection, cubin_checksum(cubin)))
-        store_cubin(inspection, cubin);
+        store_cubin(inspection, cubin, is_linked);
     cubin_free(cubin);
     return true;
 }
@@ -122,10 +148,12 @@ static sqlite3 *inspect(char *const *operands, struct target target, struct reas
     bool read = map_file(operands[0], &inspection.file, why) &&
                 fatbin_walk(inspection.file, note_entry, &inspection, why) &&
                 holdings_choose(&inspection.holdings, &inspection.target, why) &&
-                (inspection.store = store_create(why)) &&
-                fatbin_walk(inspection.file, read_entry, &inspection, why);
+                (inspection.store = store_create(why));
+    inspection.unpacked_bytes = 0;
+    read = read && fatbin_walk(inspection.file, read_entry, &inspection, why);
     sqlite3 *database = NULL;
     if (read) {
+        holdings_put_skipped(&inspection.holdings, inspection.target, inspection.store);
         store_put_run(inspection.store, &run);
         database = store_finish(inspection.store, why);
     } else {
@@ -136,7 +164,7 @@ static sqlite3 *inspect(char *const *operands, struct target target, struct reas
     if (inspection.file.data)
         munmap((void *)inspection.file.data, inspection.file.size);
     HASH_RELEASE(inspection.seen, free);
-    free(inspection.holdings.all.items);
+    holdings_clear(&inspection.holdings);
     run_record_clear(&run);
     return database;
 }
@@ -149,9 +177,9 @@ static int run(const struct invocation *invocation) {
     struct reason why;
     sqlite3 *database = NULL;
     bool done = (!architecture || holdings_parse_target(architecture, &target, &why)) &&
-                (!path || output_claim(&output, invocation, path, &why)) &&
-                (!path || !output_is(&output, invocation->operands[0]) ||
+                (!path || !files_are_same(path, invocation->operands[0]) ||
                  fail(&why, "%s is the file to inspect", path)) &&
+                (!path || output_claim(&output, invocation, path, &why)) &&
                 (database = inspect(invocation->operands, target, &why)) &&
                 (!path || output_save(&output, database, &why));
     if (done)
@@ -167,13 +195,17 @@ const struct verb inspect_verb = {
     .operands = "FILE",
     .summary = "read registers, stacks, causes and calls from a file; needs no GPU",
     .details = "Reads an executable, a shared or static library, an object, a fatbin or a cubin.\n"
+               "It says which kernels it skipped, having no cubin for the architecture.\n"
                "With -o it writes a recording, in which all that needs a run is NULL.",
-    .flags = (const struct flag[]){{"arch", 0, "sm_NN", "the architecture; by default the newest"},
-                                   FLAG_OUTPUT("keep the result, for show, calls and query"),
-                                   FLAG_FORCE,
-                                   FLAG_QUIET,
-                                   FLAG_ALL,
-                                   {0}},
+    .flags =
+        (const struct flag[]){
+            {"arch", 0, "sm_NN",
+             "the architecture; by default the newest, unless it has few of the kernels"},
+            FLAG_OUTPUT("keep the result, for show, calls and query"),
+            FLAG_FORCE,
+            FLAG_QUIET,
+            FLAG_ALL,
+            {0}},
     .least_operands = 1,
     .most_operands = 1,
     .prints_tables = true,

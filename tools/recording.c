@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/log.h"
 #include "schema/database.h"
 #include "tools/labels.h"
 #include "tools/memory.h"
@@ -63,6 +64,15 @@ bool recording_query(const struct recording *recording, struct table *table, con
                      int64_t parameter, struct reason *why) {
     return table_query(table, recording->database, sql, parameter, why) ||
            fail(why, "cannot read %s: %s", recording->path, why->text);
+}
+
+bool recording_warn_of_skipped(const struct recording *recording, struct reason *why) {
+    struct table skipped = {0};
+    bool read = recording_query(recording, &skipped, "SELECT * FROM skipped_sentences", 0, why);
+    FOR_ROWS (row, &skipped)
+        log_line("%s: inspect %s", recording->path, row_text(row, "sentence"));
+    table_clear(&skipped);
+    return read;
 }
 
 void recording_label(const struct table *table, size_t rows, const char *from, const char *hints,

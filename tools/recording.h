@@ -31,6 +31,9 @@ void recording_close(struct recording *recording);
 bool recording_query(const struct recording *recording, struct table *table, const char *sql,
                      int64_t parameter, struct reason *why);
 
+/* Says on standard error what `inspect` skipped when it made the recording. */
+bool recording_warn_of_skipped(const struct recording *recording, struct reason *why);
+
 /* Fills the column `into` with short names for the column `from`, in the first `rows`.
  * `hints` is a column's name, or NULL. */
 void recording_label(const struct table *table, size_t rows, const char *from, const char *hints,

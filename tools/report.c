@@ -189,7 +189,10 @@ bool report_print_new(const struct invocation *invocation, sqlite3 *database, co
         return false;
     recording.is_unsaved = !path;
     recording_follow(&recording, invocation);
-    bool printed = verb_flag(invocation, "quiet") || report_print(&recording, false, why);
+    bool is_quiet = verb_flag(invocation, "quiet");
+    bool has_remarks = !is_quiet && !print_is_data(recording.format);
+    bool printed = (has_remarks || recording_warn_of_skipped(&recording, why)) &&
+                   (is_quiet || report_print(&recording, false, why));
     recording_close(&recording);
     return printed;
 }

@@ -35,6 +35,13 @@ static void print_registers(enum format format, struct row kernel) {
         {"hardware_limit", ", the most that a thread can have"},
         {"compiler", ", the compiler's choice"},
     };
+    if (!row_number(kernel, "is_linked")) {
+        print_line(
+            format,
+            "registers  %s before the device link, which raises them to the most of any callee",
+            figure(kernel, "registers", quantity_count).text);
+        return;
+    }
     const char *phrase = "";
     for (size_t i = 0; i < COUNT_OF(phrases); i++)
         phrase = row_is(kernel, "registers_set_by", phrases[i][0]) ? phrases[i][1] : phrase;
@@ -62,17 +69,21 @@ static void print_measurements(enum format format, struct row kernel) {
 static void print_stack(enum format format, struct row kernel, const struct table *edges) {
     bool is_known = row_has(kernel, "stack_bytes");
     bool can_grow = row_has(kernel, "stack_bounded") && !row_number(kernel, "stack_bounded");
-    print_line(format, "stack      %s%s the compiler%s%s%s%s",
-               is_known ? figure(kernel, "stack_bytes", quantity_bytes).text : "unknown",
-               is_known ? " by" : " to",
-               !can_grow  ? ""
-               : is_known ? ", but "
-                          : ": ",
-               can_grow ? "unbounded (recursion or alloca)" : "",
-               row_has(kernel, "stack_limit_bytes") ? "; the limit is " : "",
-               row_has(kernel, "stack_limit_bytes")
-                   ? figure(kernel, "stack_limit_bytes", quantity_bytes).text
-                   : "");
+    if (!is_known && !row_number(kernel, "is_linked"))
+        print_line(format, "stack      unknown before the device link%s",
+                   can_grow ? "; unbounded (recursion or alloca)" : "");
+    else
+        print_line(format, "stack      %s%s the compiler%s%s%s%s",
+                   is_known ? figure(kernel, "stack_bytes", quantity_bytes).text : "unknown",
+                   is_known ? " by" : " to",
+                   !can_grow  ? ""
+                   : is_known ? ", but "
+                              : ": ",
+                   can_grow ? "unbounded (recursion or alloca)" : "",
+                   row_has(kernel, "stack_limit_bytes") ? "; the limit is " : "",
+                   row_has(kernel, "stack_limit_bytes")
+                       ? figure(kernel, "stack_limit_bytes", quantity_bytes).text
+                       : "");
     if (!edges->rows)
         return;
     recording_label(edges, edges->rows, "function", NULL, "_label", CHAIN_LABEL_WIDTH);

@@ -25,9 +25,11 @@ struct walk {
     fatbin_visitor *visit;
     void *state;
     struct reason *why;
+    int fatbins; /* Seen so far. */
 };
 
-static bool walk_entries(const struct walk *walk, struct bytes rest) {
+static bool walk_entries(struct walk *walk, struct bytes rest) {
+    walk->fatbins++;
     while (rest.size) {
         uint64_t header_bytes = bytes_word(rest, 4);
         uint64_t padded_bytes = bytes_number(rest, 8, 8);
@@ -36,6 +38,7 @@ static bool walk_entries(const struct walk *walk, struct bytes rest) {
         struct bytes header = bytes_slice(rest, 0, header_bytes);
         struct code_entry entry = {.kind = (unsigned)bytes_number(header, 0, 2),
                                    .architecture = (int)bytes_number(header, 28, 2),
+                                   .fatbin_no = walk->fatbins,
                                    .stored = bytes_slice(rest, header_bytes, padded_bytes),
                                    .flags = bytes_number(header, 40, 8),
                                    .unpacked_bytes = bytes_number(header, 56, 8)};
@@ -51,7 +54,7 @@ static bool walk_entries(const struct walk *walk, struct bytes rest) {
 }
 
 /* The linker joins containers, with zeros between them where it aligns them. */
-static bool walk_containers(const struct walk *walk, struct bytes rest) {
+static bool walk_containers(struct walk *walk, struct bytes rest) {
     while (rest.size) {
         if (!rest.data[0]) {
             rest = bytes_from(rest, 1);
@@ -70,11 +73,13 @@ static bool walk_containers(const struct walk *walk, struct bytes rest) {
     return true;
 }
 
-static bool walk_elf(const struct walk *walk, struct bytes file) {
+static bool walk_elf(struct walk *walk, struct bytes file) {
     struct code_entry cubin = {
         .kind = CODE_CUBIN, .architecture = cubin_architecture(file), .stored = file};
-    if (cubin.architecture != UNKNOWN)
+    if (cubin.architecture != UNKNOWN) {
+        cubin.fatbin_no = ++walk->fatbins;
         return walk->visit(&cubin, walk->state, walk->why);
+    }
     struct elf_file elf;
     if (!elf_file_open(&elf, file, walk->why))
         return false;
@@ -95,7 +100,7 @@ static bool walk_elf(const struct walk *walk, struct bytes file) {
     return true;
 }
 
-static bool walk_archive(const struct walk *walk, struct bytes file) {
+static bool walk_archive(struct walk *walk, struct bytes file) {
     struct ar_hdr header;
     for (uint64_t at = SARMAG; at < file.size;) {
         char digits[sizeof header.ar_size + 1] = "";
@@ -116,8 +121,19 @@ static bool walk_archive(const struct walk *walk, struct bytes file) {
     return true;
 }
 
+static bool is_ptx(struct bytes file) {
+    size_t start_bytes = file.size < CODE_START_BYTES ? file.size : CODE_START_BYTES;
+    return file.data && memmem(file.data, start_bytes, ".target sm_", strlen(".target sm_"));
+}
+
+bool fatbin_is_code(struct bytes start) {
+    return bytes_start_with(start, ELFMAG) || bytes_start_with(start, ARMAG) ||
+           bytes_start_with(start, "!<thin>") || bytes_word(start, 0) == FATBIN_MAGIC ||
+           is_ptx(start);
+}
+
 bool fatbin_walk(struct bytes file, fatbin_visitor *visit, void *state, struct reason *why) {
-    struct walk walk = {visit, state, why};
+    struct walk walk = {visit, state, why, 0};
     if (bytes_start_with(file, ELFMAG))
         return walk_elf(&walk, file);
     if (bytes_start_with(file, ARMAG))
@@ -126,8 +142,7 @@ bool fatbin_walk(struct bytes file, fatbin_visitor *visit, void *state, struct r
         return walk_containers(&walk, file);
     if (bytes_start_with(file, "!<thin>"))
         return fail(why, "it is a thin archive, which holds no code; inspect its objects");
-    size_t start_bytes = file.size < 4096 ? file.size : 4096;
-    if (file.data && memmem(file.data, start_bytes, ".target sm_", strlen(".target sm_")))
+    if (is_ptx(file))
         return fail(why, "it is PTX, which has no registers or spills yet; compile it with ptxas");
     return fail(why, file.size ? "it is no executable, library, object, fatbin or cubin"
                                : "it is empty");

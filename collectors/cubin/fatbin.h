@@ -13,9 +13,16 @@ struct code_entry {
     unsigned kind;    /* enum code_kind, or one that is not known. */
     int architecture; /* 90 for sm_90. */
     char variant;     /* 'a' for sm_90a, 'f' for sm_100f, or '\0'. */
+    int fatbin_no;    /* From 1 in the file. A cubin outside any fatbin counts as one. */
     struct bytes stored;
     uint64_t flags, unpacked_bytes;
 };
+
+enum { CODE_START_BYTES = 4096 };
+
+/* Whether a file that starts so is an executable, a library, an object, a fatbin, a cubin or PTX.
+ * It looks at no more than CODE_START_BYTES. */
+bool fatbin_is_code(struct bytes start);
 
 /* Returning false, with a reason, ends the walk. */
 typedef bool fatbin_visitor(const struct code_entry *entry, void *state, struct reason *why);

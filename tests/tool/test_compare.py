@@ -1,5 +1,6 @@
 """`diff` and `check`."""
 
+import itertools
 from pathlib import Path
 
 import pytest
@@ -213,3 +214,66 @@ def test_other_architectures_get_a_warning():
     assert warning in tool("diff", older, newer).stderr
     assert warning in tool("check", newer, "--baseline", older).stderr
     assert tool("check", newer, "--max-registers", "255").stderr == ""
+
+
+def test_no_pair_with_the_baseline_is_no_pass():
+    (row,) = tool_json("check", DATA / "rdc.db", "--baseline", ZOO, status=3)
+    assert row["reason"] == "no kernel was paired with the baseline"
+    empty = edited_copy(ZOO, "empty.db", "DELETE FROM shapes")
+    assert "no kernel was paired" in tool("check", DATA / "rdc.db", "-b", empty, status=3).stdout
+    assert (
+        findings(DATA / "rdc.db", "--baseline", DATA / "rdc_lto.db", "--allow", "*", status=0) == {}
+    )
+
+
+# Each turns a recording into what another choice of collectors would have made of the same run.
+WITHOUT = {
+    "nothing": "",
+    "sass": """DELETE FROM sass_totals; DELETE FROM site_counts; DELETE FROM function_counts;
+               DELETE FROM access_sites WHERE space = 'generic';""",
+    "counters": "DELETE FROM counter_totals;",
+}
+WITHOUT["both"] = WITHOUT["sass"] + WITHOUT["counters"]
+PAIRS = DATA / "pairs.db"  # It has generic accesses and printf, on which the collectors disagree.
+
+
+@pytest.mark.parametrize("earlier, later", list(itertools.permutations(WITHOUT, 2)))
+def test_a_change_of_collector_is_no_change_of_code(earlier, later):
+    before = edited_copy(PAIRS, "before.db", WITHOUT[earlier])
+    after = edited_copy(PAIRS, "after.db", WITHOUT[later])
+    assert {row["status"] for row in tool_json("diff", before, after)} == {"unchanged"}
+    is_apart = {earlier, later} == {"sass", "counters"}
+    found = findings(after, "-b", before, status=3 if is_apart or "both" in (earlier, later) else 0)
+    if is_apart:
+        assert {"printf_often_fault", "printf_once_fault"} <= {kernel for kernel, _ in found}
+        assert all("printf and malloc" in row["reason"] for row in found.values())
+        assert "counted by different collectors" in tool("diff", before, after).stderr
+
+
+@pytest.mark.parametrize(
+    "earlier, figure", [("nothing", "local_accesses"), ("counters", "local_sectors")]
+)
+def test_growth_shows_through_a_change_of_collector(earlier, figure):
+    before = edited_copy(ZOO, "before.db", WITHOUT[earlier])
+    growth = f"""UPDATE counter_totals SET local_loads = 2 * local_loads,
+                                           local_load_sectors = 2 * local_load_sectors {OF_ARRAY}"""
+    after = edited_copy(ZOO, "after.db", WITHOUT["sass"] + growth)
+    changes = [row for row in tool_json("diff", before, after) if row["figure"]]
+    assert [(row["kernel"], row["figure"]) for row in changes] == [("k_array", figure)]
+    assert findings(after, "-b", before, status=1)["k_array", "local_traffic"]["cause"] == "array"
+
+
+def test_a_time_under_a_collector_is_not_set_against_an_undisturbed_one():
+    measured = edited_copy(
+        ZOO,
+        "measured.db",
+        f"""UPDATE shapes SET marked_ns = 2 * timed_ns, marked_launches = timed_launches,
+                              timed_launches = 0, timed_ns = 0 {OF_ARRAY}""",
+    )
+    assert {row["status"] for row in tool_json("diff", ZOO, measured)} == {"unchanged"}
+    assert "undisturbed in only one" in tool("diff", ZOO, measured).stderr
+    for pair in [(measured, "-b", ZOO), (ZOO, "-b", measured)]:
+        assert list(findings(*pair, "--max-slowdown", "10", status=3)) == [
+            ("k_array", "max_slowdown")
+        ]
+    assert findings(measured, "-b", ZOO, "--max-slowdown", "150", status=0) == {}

@@ -254,3 +254,10 @@ def test_the_manuals_output_is_real():
     for call, shown in blocks:
         printed = tool(*call.split(), cwd=DATA, status=None).stdout.splitlines()
         assert [line for line in shown.splitlines() if line not in [*printed, "..."]] == [], call
+
+
+def test_an_inexact_count_is_given_no_cause_that_is_not_known():
+    script = "UPDATE shapes SET launches_exact = 0; UPDATE runs SET uncounted_launches = 2"
+    text = " ".join(tool("report", edited_copy(ZOO, "run.db", script)).stdout.split())
+    assert "For 9 kernels, the launch count may be off" in text and "conditional" not in text
+    assert "2 launches could not be tied to a kernel" in text

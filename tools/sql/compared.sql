@@ -1,21 +1,38 @@
 -- What diff and check compare, for each kernel over all its runs and devices.
+WITH collectors AS (
+    SELECT kernel_key, total(weight * (counts_source = 'sass')) / total(weight) AS sass_share,
+           CASE WHEN count(counter_loads) = count(*)
+                 AND min((counter_loads OR NOT counter_load_sectors) AND (counter_stores OR NOT counter_store_sectors))
+                THEN total(1.0 * weight * (counter_loads + counter_stores)) / total(weight) END AS counter_accesses,
+           CASE WHEN count(counter_loads) = count(*)
+                THEN total(1.0 * weight * (counter_load_sectors + counter_store_sectors)) / total(weight)
+           END AS counter_sectors
+    FROM _shape_counts WHERE counts_source IN ('sass', 'counters') AND run_id IN shipped_runs
+    GROUP BY kernel_key)
 SELECT _kernel_key AS kernel_key, kernel_id, kernel, mangled_name, _hint AS shape,
        sum(r.launches) AS launches, total(est_total_ns) / sum(r.launches * (mean_ns IS NOT NULL)) AS mean_ns,
-       sum(est_total_ns) AS est_total_ns, r.registers, r.stack_bytes, r.stack_bounded,
+       sum(timed_launches) = 0 AS is_time_marked, sum(est_total_ns) AS est_total_ns, r.registers, r.stack_bytes, r.stack_bounded,
        avg(theoretical_occupancy) AS theoretical_occupancy, avg(achieved_occupancy) AS achieved_occupancy,
        avg(local_loads + local_stores) AS local_accesses,
        avg(local_load_sectors + local_store_sectors) AS local_sectors, avg(calls) AS calls,
        max(missing_reason) AS missing_reason, max(_sass_reason) AS sass_reason, compiler_version,
-       architecture,
+       architecture, may_use_local, sass_share, counter_accesses, counter_sectors,
+       _kernel_key NOT IN _unlinked_kernels AS is_linked,
+       EXISTS (SELECT 1 FROM call_sites WHERE kernel_key = _kernel_key AND kind = 'direct'
+                                          AND external_name IS NOT NULL) AS calls_other_object,
+       may_call IS NULL OR EXISTS (SELECT 1 FROM call_sites WHERE kernel_key = _kernel_key AND kind = 'system')
+           AS calls_system,
        CASE WHEN may_call IS NOT NULL AND (compiler_version >= 126 OR NOT r.sites)
             THEN (SELECT count(*) FROM access_sites
-                  WHERE kernel_key = _kernel_key AND cause IN ('spill', 'spill_shared')) END AS spill_sites,
+                  WHERE kernel_key = _kernel_key AND space <> 'generic'
+                    AND cause IN ('spill', 'spill_shared')) END AS spill_sites,
        CASE WHEN may_call IS NOT NULL
             THEN (SELECT count(*) FROM call_sites WHERE kernel_key = _kernel_key AND kind <> 'helper')
        END AS call_sites,
        coalesce(unread_reason, 'its compiler leaves no marks on spills') AS unmarked_reason,
        (SELECT min(complete) FROM runs WHERE variant IS NULL) AS is_complete,
        (SELECT max(source = 'record') FROM runs) AS is_recorded
-FROM named r JOIN (SELECT kernel_key, may_call, compiler_version, architecture, unread_reason FROM kernels) k
-     ON k.kernel_key = _kernel_key
+FROM named r JOIN (SELECT kernel_key, may_use_local, may_call, compiler_version, architecture, unread_reason
+                   FROM kernels) k ON k.kernel_key = _kernel_key
+LEFT JOIN collectors c ON c.kernel_key = _kernel_key
 GROUP BY _kernel_key ORDER BY kernel, kernel_id;

@@ -3,8 +3,11 @@
 CREATE TEMP TABLE both AS
 SELECT p.*, a.kernel_id, a.kernel, a.shape, b.kernel_id AS before_id,
        abs(coalesce(a.est_total_ns - b.est_total_ns, 0)) AS weight,
-       a.call_sites + b.call_sites IS NOT NULL AS are_read
-FROM pairs p JOIN before b ON b.kernel_key = before_key JOIN after a ON a.kernel_key = after_key;
+       a.call_sites + b.call_sites IS NOT NULL AS are_read,
+       -- Only SASS metrics count calls, and code without any has a true 0.
+       a.sass_share IS NULL OR b.sass_share IS NULL OR abs(a.sass_share - b.sass_share) < 1e-9
+           OR NOT a.call_sites OR NOT b.call_sites AS are_calls_alike
+FROM traffic p JOIN before b ON b.kernel_key = before_key JOIN after a ON a.kernel_key = after_key;
 CREATE INDEX temp.both_by_key ON both (after_key);
 
 CREATE TEMP VIEW sides AS SELECT 0 AS is_after, * FROM before UNION ALL SELECT 1, * FROM after;
@@ -14,22 +17,23 @@ CREATE TEMP TABLE cells (is_after, kernel_key, place, figure, value,
 WITH figures (place, figure) AS (
     VALUES (1, 'mean_ns'), (2, 'launches'), (3, 'registers'), (4, 'stack_bytes'),
            (5, 'theoretical_occupancy'), (6, 'achieved_occupancy'), (7, 'calls'), (8, 'call_sites'),
-           (9, 'local_accesses'), (12, 'compiler_version'))
+           (12, 'compiler_version'))
 INSERT INTO cells
 SELECT is_after, kernel_key, place, figure,
        CASE place WHEN 1 THEN mean_ns WHEN 2 THEN launches WHEN 3 THEN registers
             WHEN 4 THEN stack_bytes WHEN 5 THEN theoretical_occupancy WHEN 6 THEN achieved_occupancy
-            WHEN 7 THEN calls WHEN 8 THEN call_sites WHEN 9 THEN local_accesses
-            ELSE compiler_version END
+            WHEN 7 THEN calls WHEN 8 THEN call_sites ELSE compiler_version END
 FROM sides, figures;
 
 WITH causes AS (
-    SELECT before_key, after_key, cause FROM both CROSS JOIN before_causes
+    SELECT before_key, after_key, are_alike, are_counted, cause FROM both CROSS JOIN before_causes
     ON kernel_key = before_key WHERE are_read
-    UNION SELECT before_key, after_key, cause FROM both CROSS JOIN after_causes
+    UNION SELECT before_key, after_key, are_alike, are_counted, cause FROM both CROSS JOIN after_causes
     ON kernel_key = after_key WHERE are_read),
 by_cause AS ( -- A cause that the code does not have is a true 0.
-    SELECT after_key, c.cause, coalesce(b.sites, 0) AS sites_before, coalesce(a.sites, 0) AS sites_after,
+    SELECT after_key, c.cause, are_alike,
+           coalesce(CASE WHEN are_alike AND are_counted THEN b.sites ELSE b.code_sites END, 0) AS sites_before,
+           coalesce(CASE WHEN are_alike AND are_counted THEN a.sites ELSE a.code_sites END, 0) AS sites_after,
            CASE WHEN b.cause IS NULL THEN 0 ELSE b.accesses END AS before,
            CASE WHEN a.cause IS NULL THEN 0 ELSE a.accesses END AS after
     FROM causes c
@@ -39,13 +43,21 @@ changes AS (
     SELECT after_key, a.place, a.figure, b.value AS before, a.value AS after
     FROM both CROSS JOIN cells b ON b.is_after = 0 AND b.kernel_key = before_key
     CROSS JOIN cells a ON a.is_after = 1 AND a.kernel_key = after_key AND a.place = b.place
-    WHERE CASE a.place WHEN 1 THEN abs(a.value - b.value) > max(300, 0.03 * b.value)
+    WHERE CASE a.place WHEN 1 THEN abs(a.value - b.value) > max(300, 0.03 * b.value) AND NOT are_timed_unlike
                        WHEN 6 THEN abs(a.value - b.value) > 2
-                       WHEN 4 THEN a.value IS NOT b.value
+                       WHEN 4 THEN a.value <> b.value OR are_read AND a.value IS NOT b.value
+                       WHEN 7 THEN are_calls_alike AND abs(a.value - b.value) > 1e-6 * b.value
                        ELSE abs(a.value - b.value) > 1e-6 * b.value END
     UNION ALL
+    SELECT after_key, 9, 'local_accesses', accesses_before, accesses_after FROM both
+    WHERE abs(accesses_after - accesses_before) > 1e-6 * accesses_before
+    UNION ALL
+    SELECT after_key, 9, 'local_sectors', sectors_before, sectors_after FROM both
+    WHERE NOT are_alike AND accesses_before + accesses_after IS NULL
+      AND abs(sectors_after - sectors_before) > 1e-6 * sectors_before
+    UNION ALL
     SELECT after_key, 10, cause || '_accesses', before, after FROM by_cause
-    WHERE abs(after - before) > 1e-6 * before
+    WHERE are_alike AND abs(after - before) > 1e-6 * before
     UNION ALL
     SELECT after_key, 11, cause || '_sites', sites_before, sites_after FROM by_cause
     WHERE sites_before <> sites_after)

@@ -16,8 +16,12 @@ WITH counted (kernels, sentence, place) AS (
     SELECT count(*), 'counts come from shapes that make up under 90% of the launches', 4
     FROM summary WHERE _counted_pct > 0 AND _counted_pct < 90 AND _kernel_key IN chosen
     UNION ALL
-    SELECT count(*), 'the launch count may be off, as a graph has conditional nodes', 5
+    SELECT count(*), 'the launch count may be off, as not every launch could be followed', 5
     FROM summary WHERE NOT launches_exact AND _kernel_key IN chosen
+    UNION ALL
+    SELECT count(DISTINCT kernel_key),
+           'the code is from before its device link, which can add registers, stack and callees', 1
+    FROM _unlinked_kernels WHERE +kernel_key IN chosen
     UNION ALL
     -- Shapes that matter, were mostly not traced, and whose deviation is over half of their mean.
     SELECT count(DISTINCT kernel_key),
@@ -34,6 +38,8 @@ SELECT sentence FROM (
                 ELSE count(*) || ' of the runs are incomplete: a process' END
            || ' was killed, or is still running.' AS sentence
     FROM runs WHERE NOT complete GROUP BY complete
+    UNION ALL
+    SELECT 0, 0, 'inspect ' || sentence || '.' FROM skipped_sentences
     UNION ALL
     SELECT place, kernels, 'For ' || kernels || CASE kernels WHEN 1 THEN ' kernel, ' ELSE ' kernels, ' END
            || sentence || '.'

@@ -102,7 +102,11 @@ SELECT cause, line, advice FROM (
     UNION ALL
     SELECT 'calls', NULL, -1, 'A callee sets the kernel''s ' || registers || ' registers, run or not. '
            || 'Inline it (-dlto), or make it smaller; "calls" lists the next largest.'
-    FROM subject WHERE registers_set_by = 'callee' AND occupancy_limiter IS NOT 'warps'
+    FROM subject WHERE registers_set_by = 'callee' AND occupancy_limiter IS NOT 'warps' AND is_linked
+    UNION ALL
+    SELECT NULL, NULL, -1, 'This code is from before its device link. For its final registers and stack, '
+           || 'and its callees in other objects, inspect the linked program or library.'
+    FROM subject WHERE NOT is_linked
     UNION ALL
     SELECT NULL, NULL, -2, 'For source lines, build with -lineinfo; it does not change the code.'
     FROM subject WHERE verdict NOT IN ('none', 'never_executed') AND EXISTS (SELECT 1 FROM accesses)
