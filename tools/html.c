@@ -100,7 +100,7 @@ static int run(const struct invocation *invocation) {
     FILE *out = memory_need(open_memstream(&page, &size));
     bool done = recording_open(&recording, invocation, &why) &&
                 output_claim(&output, invocation, path ? path : "report.html", &why) &&
-                (!output_is(&output, recording.path) ||
+                (!files_are_same(output.path, recording.path) ||
                  fail(&why, "%s is the recording itself", output.path)) &&
                 put_page(out, &recording, &why);
     memory_check(fclose(out) == 0);

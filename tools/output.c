@@ -9,6 +9,7 @@
 #include "base/log.h"
 #include "schema/kept_summary.h"
 #include "tools/memory.h"
+#include "tools/overwrite.h"
 
 static bool check_folder(const char *path, struct reason *why) {
     char *copy = memory_need(strdup(path));
@@ -30,22 +31,19 @@ bool output_claim(struct output *output, const struct invocation *invocation, co
     if (path[strlen(path) - 1] == '/' ||
         (exists && stat(path, &status) == 0 && !S_ISREG(status.st_mode)))
         return fail(why, "cannot write %s: it is not a regular file", path);
+    if (exists && !overwrite_check(path, invocation, why))
+        return false;
     if (exists && !output->may_replace)
         return fail(why, "%s exists; --force replaces it", path);
     output->path = memory_need(strdup(path));
     return check_folder(path, why);
 }
 
-bool output_is(const struct output *output, const char *path) {
-    struct stat one;
-    struct stat other;
-    return stat(output->path, &one) == 0 && stat(path, &other) == 0 && one.st_dev == other.st_dev &&
-           one.st_ino == other.st_ino;
-}
-
 bool output_save(struct output *output, sqlite3 *database, struct reason *why) {
+    /* The program, or a sweep's build, may have made an executable of that name since the claim. */
+    bool may_replace = output->may_replace && overwrite_check(output->path, NULL, why);
     char *path = kept_summary_drop(database, why) && kept_summary_add(database, why)
-                     ? database_save(database, output->path, output->may_replace, why)
+                     ? database_save(database, output->path, may_replace, why)
                      : NULL;
     if (!path)
         return false;

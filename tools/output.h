@@ -1,4 +1,4 @@
-/* The file that a verb writes. An existing one is replaced only with --force. */
+/* The file that a verb writes. An existing one is replaced only with --force, and code never. */
 #pragma once
 
 #include <sqlite3.h>
@@ -14,8 +14,6 @@ struct output {
 bool output_claim(struct output *output, const struct invocation *invocation, const char *path,
                   struct reason *why);
 
-/* Whether it is the file at `path`, which not even --force may turn into something else. */
-bool output_is(const struct output *output, const char *path);
-
-/* If the name has been taken since the claim, the file gets a number, and `path` changes. */
+/* If the name has been taken since the claim by a file that may not be replaced, the output gets a
+ * number, and `path` changes. */
 bool output_save(struct output *output, sqlite3 *database, struct reason *why);

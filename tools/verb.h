@@ -55,7 +55,7 @@ int verb_refuse(const struct reason *why);
 
 // clang-format off
 #define FLAG_OUTPUT(help) {"output", 'o', "FILE", help}
-#define FLAG_FORCE {"force", 'f', NULL, "replace the output if it exists"}
+#define FLAG_FORCE {"force", 'f', NULL, "replace the output if it exists, unless it is code"}
 #define FLAG_ALL {"all", 'a', NULL, "show every row, not only the first"}
 #define FLAG_QUIET {"quiet", 'q', NULL, "print no report"}
 // clang-format on
