@@ -147,3 +147,5 @@ def test_objects_before_their_device_link(sources):
     ]
     assert unchecked("linked.db", "--max-registers", "255", "-b", "linked.db", status=0) == []
     assert "device link" not in tool("show", "linked.db", "light").stdout
+    assert "1 kernel is device-linked in only one" in tool("diff", "static.db", "linked.db").stderr
+    assert tool("diff", "linked.db", "linked.db").stderr == ""
