@@ -10,8 +10,9 @@ struct store;
 struct store *store_create(struct reason *why);
 void store_free(struct store *store);
 
-/* Whether a record was lost, as when memory ran out. Such a store takes no more and is never saved:
- * free it, and put everything into a new one. A file that could not be written does not count. */
+/* Whether a record was lost, as when memory ran out. That is final: later puts are ignored, and
+ * every save fails without touching the file. To go on, free the store and put every record, old
+ * ones too, into a new one. A save that could not write its file does not make this true. */
 bool store_has_failed(const struct store *store);
 
 void store_put_run(struct store *store, const struct run_record *run);

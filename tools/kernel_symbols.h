@@ -3,8 +3,7 @@
 
 #include "collectors/cubin/bytes.h"
 
-/* `symbol` has no NUL after it. A local one, as of a static kernel, is unique only in its fatbin.
- */
+/* `symbol` has no NUL after it. A static kernel's is local: unique only in its fatbin. */
 typedef void kernel_symbol_visitor(struct bytes symbol, bool is_local, void *state);
 
 /* False if the cubin is damaged. Any architecture will do. */

@@ -71,6 +71,8 @@ TEST(a_lost_record_is_told) {
     assert_true(store_has_failed(store));
     assert_null(store_save(store, path, false, &why));
     assert_int_equal(size_of_file(), -1);
+    store_put_note(store, "short");
+    assert_true(store_has_failed(store));
     store_free(store);
 }
 
