@@ -18,7 +18,8 @@ SELECT *, CASE form WHEN 'cubin' THEN 'code for sm_' WHEN 'ptx' THEN 'PTX for sm
 FROM skipped_kernels;
 
 CREATE TEMP VIEW IF NOT EXISTS skipped_sentences AS
-SELECT 'skipped ' || count(*) || CASE WHEN kernel IS NULL THEN ' fatbin' ELSE ' kernel' END
-       || CASE count(*) WHEN 1 THEN ' that exists' ELSE 's that exist' END || ' only as ' || held_as
-       || CASE WHEN count(*) = 1 AND length(kernel) <= 60 THEN ': ' || kernel ELSE '' END AS sentence
-FROM skipped GROUP BY form, architecture, kernel IS NULL;
+SELECT 'skipped ' || how_many || CASE WHEN kernel IS NULL THEN ' fatbin' ELSE ' kernel' END
+       || CASE how_many WHEN 1 THEN ' that exists' ELSE 's that exist' END || ' only as ' || held_as
+       || CASE WHEN how_many = 1 AND length(kernel) <= 60 THEN ': ' || kernel ELSE '' END AS sentence
+FROM (SELECT kernel, held_as, count(DISTINCT coalesce(mangled_name, run_id || ' ' || fatbin_no)) AS how_many
+      FROM skipped GROUP BY form, architecture, kernel IS NULL);

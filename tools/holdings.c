@@ -12,7 +12,7 @@
 enum { MAX_HOLDINGS = 256 };
 
 struct held_kernel {
-    uint64_t key; /* A checksum of its symbol, and of its fatbin if the symbol is local. */
+    uint64_t key; /* A checksum of its symbol, and of its scope. */
     char *symbol;
     int fatbin_no;
     uint8_t holdings[MAX_HOLDINGS / 8]; /* A bit for each holding's number. */
@@ -58,21 +58,27 @@ struct listing {
     int fatbin_no;
 };
 
-static void add_kernel(struct bytes symbol, bool is_local, void *state) {
-    const struct listing *listing = state;
-    uint64_t key =
-        names_checksum(symbol.data, symbol.size, is_local ? (uint64_t)listing->fatbin_no : 0);
+/* Equal symbols are one kernel if `scope` is equal too. */
+static void mark_held(struct held_kernel **table, struct bytes symbol, int scope,
+                      const struct listing *listing) {
+    uint64_t key = names_checksum(symbol.data, symbol.size, (uint64_t)scope);
     struct held_kernel *kernel = NULL;
-    HASH_FIND(hh, listing->holdings->kernels, &key, sizeof key, kernel);
+    HASH_FIND(hh, *table, &key, sizeof key, kernel);
     if (!kernel) {
         kernel = memory_need(calloc(1, sizeof *kernel));
         kernel->key = key;
         kernel->symbol = memory_need(strndup((const char *)symbol.data, symbol.size));
         kernel->fatbin_no = listing->fatbin_no;
-        HASH_ADD(hh, listing->holdings->kernels, key, sizeof key, kernel);
+        HASH_ADD(hh, *table, key, sizeof key, kernel);
         memory_check(HASH_ADDED(kernel));
     }
     kernel->holdings[listing->holding_number / 8] |= 1U << listing->holding_number % 8;
+}
+
+static void add_kernel(struct bytes symbol, bool is_local, void *state) {
+    const struct listing *listing = state;
+    mark_held(&listing->holdings->kernels, symbol, is_local ? listing->fatbin_no : 0, listing);
+    mark_held(&listing->holdings->names, symbol, 0, listing);
 }
 
 static bool is_held_in(const struct held_kernel *kernel, const struct holding *holding) {
@@ -131,7 +137,8 @@ static bool has_cubin(const struct holdings *holdings, const struct held_kernel 
     return false;
 }
 
-/* An architecture, and how many kernels have a cubin for it. */
+/* An architecture, and how many kernels have a cubin for it. They are counted by name, since a
+ * static kernel in a header can be in a thousand fatbins. */
 struct candidate {
     int architecture;
     size_t kernels;
@@ -146,7 +153,7 @@ static void find_candidates(const struct holdings *holdings, struct candidate *n
         if (holding->kind != CODE_CUBIN ||
             (newest->architecture && next.architecture > CUBIN_NEWEST_ARCHITECTURE))
             continue;
-        for (const struct held_kernel *kernel = holdings->kernels; kernel; kernel = kernel->hh.next)
+        for (const struct held_kernel *kernel = holdings->names; kernel; kernel = kernel->hh.next)
             next.kernels += has_cubin(holdings, kernel, (struct target){next.architecture, '\0'});
         *newest = next;
         if (next.architecture >= CUBIN_OLDEST_ARCHITECTURE && next.kernels >= fullest->kernels)
@@ -204,9 +211,10 @@ bool holdings_choose(struct holdings *holdings, struct target *target, struct re
     else if (!found)
         reason_format(why, "it has no cubin, only %s; build it with -arch=sm_NN", held);
     else if (takes_fullest)
-        log_line("reading sm_%d, which has the most kernels, %zu; the newest, sm_%d, has only %zu; "
-                 "--arch picks another of: %s",
-                 fullest.architecture, fullest.kernels, newest.architecture, newest.kernels, held);
+        log_line(
+            "reading sm_%d, which has the most kernels, %zu by name; the newest, sm_%d, has only %zu; "
+            "--arch picks another of: %s",
+            fullest.architecture, fullest.kernels, newest.architecture, newest.kernels, held);
     else if (has_others && !is_given)
         log_line("reading sm_%d; --arch picks another of: %s", target->architecture, held);
     free(held);
@@ -236,6 +244,7 @@ static void free_kernel(struct held_kernel *kernel) {
 
 void holdings_clear(struct holdings *holdings) {
     HASH_RELEASE(holdings->kernels, free_kernel);
+    HASH_RELEASE(holdings->names, free_kernel);
     free(holdings->all.items);
     free(holdings->unlisted_fatbins.items);
 }

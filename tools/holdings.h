@@ -22,7 +22,8 @@ struct holding {
 struct holdings {
     ARRAY(struct holding) all;
     struct held_kernel *kernels;
-    int last_listed_fatbin; /* The last with an entry whose kernels could be listed. */
+    struct held_kernel *names; /* The same, with static kernels of one name taken as one. */
+    int last_listed_fatbin;    /* The last with an entry whose kernels could be listed. */
     ARRAY(struct skipped_record) unlisted_fatbins;
 };
 
@@ -37,7 +38,7 @@ bool holdings_add(struct holdings *holdings, const struct code_entry *entry, str
                   struct reason *why);
 
 /* Checks that there are cubins for `target`. If its architecture is 0 it picks the newest, or the
- * one with the most kernels if the newest has under half as many, and says so. */
+ * one with the most kernels, by name, if the newest has under half as many, and says so. */
 bool holdings_choose(struct holdings *holdings, struct target *target, struct reason *why);
 
 /* Stores each kernel that has no cubin for `target`, and each fatbin that may hide such kernels. */

@@ -102,15 +102,25 @@ def test_the_newest_architecture_unless_it_has_under_half_the_kernels(older, tak
     both = ["-gencode=arch=compute_80,code=sm_80", "-gencode=arch=compute_90,code=sm_90"]
     said = inspect(build("fat", source, "-fatbin", *both))
     assert values("static.db", "SELECT DISTINCT architecture FROM kernel_summary") == [(taken,)]
-    assert ("sm_80, which has the most kernels, 3; the newest, sm_90, has only 1" in said) == (
-        taken == 80
-    )
+    sentence = "sm_80, which has the most kernels, 3 by name; the newest, sm_90, has only 1"
+    assert (sentence in said) == (taken == 80)
     inspect("fat", "--arch", "90", output="90.db")
     assert values("90.db", SKIPPED) == [(name, "cubin", 80) for name in names]
 
     inspect("fat", "--arch", "80", output="80.db")
     tool("merge", "-o", "all.db", "80.db", "90.db")
     assert unchecked("all.db", "--max-stack", "0", status=0) == []
+
+
+def test_copies_of_a_static_kernel_count_once():
+    own = "static __global__ void own(int *out) { *out = 1; }\nvoid use() { own<<<1, 1>>>(0); }"
+    copy = build("copy.o", own, "-arch=sm_80", "-c")
+    run("ar", "qc", "all.a", copy, copy, copy, build("new.o", kernels("k"), "-arch=sm_90", "-c"))
+    said = inspect("all.a")
+    assert (
+        "reading sm_90;" in said and "skipped 1 kernel that exists only as code for sm_80" in said
+    )
+    assert values("static.db", SKIPPED) == [("own(int*)", "cubin", 80)] * 3
 
 
 def test_a_kernel_that_the_baseline_skipped_is_not_new():
