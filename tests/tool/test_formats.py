@@ -1,6 +1,7 @@
 """Older formats are read through this release's views, and nothing in a file is ever run."""
 
 import contextlib
+import hashlib
 import shutil
 import sqlite3
 from pathlib import Path
@@ -10,7 +11,15 @@ import pytest
 from harness import DATA, edited_copy, refusal, rows, run, tool, tool_json, value, values
 
 ZOO = DATA / "zoo.db"
-FIXTURES = ["pairs", "rdc", "rdc_lto", "sweep", "train", "zoo"]
+# What release 0.1.0 wrote, with the start of each file's SHA-256. They are never made again.
+FIXTURES = {
+    "pairs": "cf3c4fd835a70e84",
+    "rdc": "87e6f9faf4a53acc",
+    "rdc_lto": "94dd0cd83d7096cb",
+    "sweep": "4ba9c4a347f24f09",
+    "train": "c9fa91c62705d234",
+    "zoo": "07da862f7eab2d65",
+}
 ENDLESS = "(WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n)"
 UNCHECKED_VIEWS = "PRAGMA legacy_alter_table = ON;"  # Lets a renamed column break the file's views.
 CALLS = [
@@ -70,6 +79,7 @@ def test_every_figure_of_format_1_survives(fixture):
         assert_same(tool_json("query", old, sql), expected)
         assert_same(rows(new, sql), expected)
     assert_same(tool_json("report", new), tool_json("report", old))
+    assert hashlib.sha256(old.read_bytes()).hexdigest().startswith(FIXTURES[fixture])
 
 
 def test_an_older_file_has_this_releases_views_and_plain_sqlite3_reads_a_new_one():
