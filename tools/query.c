@@ -49,7 +49,8 @@ const struct verb query_verb = {
     .summary = "run one SQL query",
     .details =
         "Runs a query, read-only. The views are kernel_summary, launch_shapes, local_traffic,\n"
-        "call_costs, function_costs, register_sweep, access_costs, call_site_costs and run_info.\n"
+        "call_costs, function_costs, register_sweep, access_costs, call_site_costs,\n"
+        "skipped_kernels and run_info.\n"
         "source_line(cubin_key, line_address) gives a site's file and line.",
     .least_operands = 2,
     .most_operands = 2,
