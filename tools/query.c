@@ -3,20 +3,31 @@
 #include "tools/source_lines.h"
 #include "tools/verb.h"
 
+static bool fail_read_only(struct reason *why) {
+    return fail(why, "it is not a query, and recordings are read-only");
+}
+
+/* An open recording shows its tables as views, so SQLite would give that as its reason. */
+static bool fail_to_prepare(sqlite3 *database, struct reason *why) {
+    return text_starts_with(sqlite3_errmsg(database), "cannot modify ")
+               ? fail_read_only(why)
+               : database_fail(database, why);
+}
+
 static bool prepare(sqlite3 *database, const char *sql, sqlite3_stmt **statement,
                     struct reason *why) {
     sql = text_skip_byte_order_mark(sql);
     sqlite3_stmt *second = NULL;
     if (sqlite3_prepare_v2(database, sql, -1, statement, &sql) != SQLITE_OK ||
         sqlite3_prepare_v2(database, sql, -1, &second, NULL) != SQLITE_OK)
-        return database_fail(database, why);
+        return fail_to_prepare(database, why);
     sqlite3_finalize(second);
     if (second)
         return fail(why, "it has more than one statement");
     if (!*statement)
         return fail(why, "it has no statement");
     return (sqlite3_stmt_readonly(*statement) && sqlite3_column_count(*statement)) ||
-           fail(why, "it is not a query, and recordings are read-only");
+           fail_read_only(why);
 }
 
 static int run(const struct invocation *invocation) {
