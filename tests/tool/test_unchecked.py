@@ -159,3 +159,10 @@ def test_objects_before_their_device_link(sources):
     assert "device link" not in tool("show", "linked.db", "light").stdout
     assert "1 kernel is device-linked in only one" in tool("diff", "static.db", "linked.db").stderr
     assert tool("diff", "linked.db", "linked.db").stderr == ""
+
+
+def test_a_pointer_can_lead_to_spills_in_another_object():
+    source = 'extern "C" __global__ void pointed(void (*callee)()) { callee(); }\n'
+    inspect(build("a.o", source + kernels("plain"), "-arch=sm_90", "-dc"))
+    ((kernel, rule, reason),) = unchecked("static.db", "--max-spills", "0")
+    assert (kernel, rule) == ("pointed", "max_spills") and "before its device link" in reason

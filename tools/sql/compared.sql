@@ -18,8 +18,10 @@ SELECT _kernel_key AS kernel_key, kernel_id, kernel, mangled_name, _hint AS shap
        max(missing_reason) AS missing_reason, max(_sass_reason) AS sass_reason, compiler_version,
        architecture, may_use_local, sass_share, counter_accesses, counter_sectors,
        _kernel_key NOT IN _unlinked_kernels AS is_linked,
-       EXISTS (SELECT 1 FROM call_sites WHERE kernel_key = _kernel_key AND kind = 'direct'
-                                          AND external_name IS NOT NULL) AS calls_other_object,
+       _kernel_key IN _unlinked_kernels
+           AND EXISTS (SELECT 1 FROM call_sites WHERE kernel_key = _kernel_key
+                       AND (kind = 'indirect' OR kind = 'direct' AND external_name IS NOT NULL))
+           AS calls_other_object, -- or may, through a pointer
        may_call IS NULL OR EXISTS (SELECT 1 FROM call_sites WHERE kernel_key = _kernel_key AND kind = 'system')
            AS calls_system,
        CASE WHEN may_call IS NOT NULL AND (compiler_version >= 126 OR NOT r.sites)
