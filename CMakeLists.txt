@@ -57,29 +57,30 @@ if(SPILLSCOPE_LIBRARY)
     include(cmake/cuda.cmake)
     spillscope_part(collectors collectors cubin cuda_headers)
 
-    file(GLOB sources CONFIGURE_DEPENDS inject/*.c)
-    # What decides is apart from what acts, so that tests link it without CUDA.
-    set(pure budget.c slowdown.c policy.c estimate.c precision.c window.c)
-    list(TRANSFORM pure PREPEND ${PROJECT_SOURCE_DIR}/inject/)
-    add_library(schedule STATIC ${pure})
-    target_link_libraries(schedule PUBLIC base)
-    list(REMOVE_ITEM sources ${pure})
-    add_library(library SHARED ${sources})
+    # All but entry/, so that unit tests can link any part without starting the library.
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS inject/*.c)
+    list(FILTER sources EXCLUDE REGEX "/inject/entry/[^/]*$")
+    add_library(inject STATIC ${sources})
+    target_link_libraries(inject PUBLIC collectors)
+
+    file(GLOB entry CONFIGURE_DEPENDS inject/entry/*.c)
+    add_library(library SHARED ${entry})
     set_target_properties(library PROPERTIES
         OUTPUT_NAME spillscope
         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/lib
-        LINK_DEPENDS ${PROJECT_SOURCE_DIR}/inject/exports.map)
-    target_link_libraries(library PRIVATE schedule collectors)
+        LINK_DEPENDS ${PROJECT_SOURCE_DIR}/inject/entry/exports.map)
+    # Whole, since only NVTX calls the functions that it looks up.
+    target_link_libraries(library PRIVATE -Wl,--whole-archive inject -Wl,--no-whole-archive)
     # A launch passes through a dozen files, after the driver has had the instruction cache.
     include(CheckIPOSupported)
     check_ipo_supported(RESULT has_lto LANGUAGES C)
     if(has_lto)
-        target_compile_options(library PRIVATE -flto)
+        target_compile_options(inject PRIVATE -flto -ffat-lto-objects)
         target_link_options(library PRIVATE -flto)
     endif()
     # nodelete: its thread and callbacks must outlive a dlclose.
     target_link_options(library PRIVATE
-        LINKER:--version-script=${PROJECT_SOURCE_DIR}/inject/exports.map LINKER:-z,nodelete)
+        LINKER:--version-script=${PROJECT_SOURCE_DIR}/inject/entry/exports.map LINKER:-z,nodelete)
     install(TARGETS library LIBRARY DESTINATION lib)
 endif()
 

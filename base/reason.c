@@ -9,5 +9,11 @@ void reason_format(struct reason *why, const char *format, ...) {
     va_start(arguments, format);
     vsnprintf(next.text, sizeof next.text, format, arguments);
     va_end(arguments);
+    next.code = REASON_FAILED;
     *why = next;
+}
+
+void reason_set(struct reason *why, enum reason_code code) {
+    reason_format(why, "%s", explain(code)->sentence);
+    why->code = code;
 }

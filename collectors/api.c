@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/containers.h"
 #include "collectors/cupti_search.h"
 
 #define SYMBOL_OF(name) #name
@@ -69,29 +70,33 @@ bool api_load(struct api *api, const char *hint, struct reason *why) {
     return true;
 }
 
-static const char *cure_for(CUptiResult result) {
-    switch (result) {
-    case CUPTI_ERROR_INSUFFICIENT_PRIVILEGES:
-    case CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES:
-        return "; run as root, or load the driver with NVreg_RestrictProfilingToAdminUsers=0";
-    case CUPTI_ERROR_HARDWARE_BUSY:
-        return "; another process holds the counters, so stop it (DCGM: dcgmi profile --pause)";
-    case CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED:
-        return "; another profiler is attached to this process, so run without it";
-    default:
-        return "";
-    }
-}
+/* The errors that a user can do something about. */
+static const struct {
+    CUptiResult result;
+    enum reason_code code;
+    const char *cure;
+} known_errors[] = {
+#define PERMIT "run as root, or load the driver with NVreg_RestrictProfilingToAdminUsers=0"
+    {CUPTI_ERROR_INSUFFICIENT_PRIVILEGES, REASON_COUNTERS_DENIED, PERMIT},
+    {CUPTI_ERROR_VIRTUALIZED_DEVICE_INSUFFICIENT_PRIVILEGES, REASON_COUNTERS_DENIED, PERMIT},
+#undef PERMIT
+    {CUPTI_ERROR_HARDWARE_BUSY, REASON_COUNTERS_TAKEN,
+     "another process holds the counters, so stop it (DCGM: dcgmi profile --pause)"},
+    {CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED, REASON_FAILED,
+     "another profiler is attached to this process, so run without it"},
+};
 
 bool api_check(const struct api *api, const char *call, CUptiResult result, struct reason *why) {
     if (result == CUPTI_SUCCESS)
         return true;
     const char *name = NULL;
     api->cuptiGetResultString(result, &name);
-    return fail(why, "%s failed with %s (%d)%s", call, name ? name : "an error", (int)result,
-                cure_for(result));
-}
-
-bool api_is_busy(const char *reason) {
-    return strstr(reason, cure_for(CUPTI_ERROR_HARDWARE_BUSY)) != NULL;
+    reason_format(why, "%s failed with %s (%d)", call, name ? name : "an error", (int)result);
+    for (size_t i = 0; i < COUNT_OF(known_errors); i++) {
+        if (known_errors[i].result == result) {
+            reason_format(why, "%s; %s", why->text, known_errors[i].cure);
+            why->code = known_errors[i].code;
+        }
+    }
+    return false;
 }

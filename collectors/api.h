@@ -60,9 +60,6 @@ bool api_load(struct api *api, const char *hint, struct reason *why);
 /* True for success. Otherwise `why` names the call and the error, and the cure if one is known. */
 bool api_check(const struct api *api, const char *call, CUptiResult result, struct reason *why);
 
-/* Whether such a reason says that another process holds the counters. */
-bool api_is_busy(const char *reason);
-
 #define CUPTI_CALL(api, why, function, ...) \
     api_check(api, #function, (api)->function(__VA_ARGS__), why)
 

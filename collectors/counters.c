@@ -174,7 +174,7 @@ static bool evaluate(const struct counters *session, size_t range, struct counte
                     llround(values[LOAD_SECTORS]), llround(values[STORE_SECTORS])},
         .load_miss_sectors = llround(values[LOAD_MISSES]),
     };
-    return record->traffic.instructions > 0 || fail(why, "the counters saw no instruction");
+    return record->traffic.instructions > 0 || fail_as(why, REASON_COUNTERS_EMPTY);
 }
 
 static bool stop_and_decode(struct counters *session, struct reason *why) {
@@ -198,8 +198,7 @@ static void hand_over(struct counters *session, bool decoded, struct reason *why
         struct counters_record record;
         if (session->tags[i])
             session->receive(session->tags[i],
-                             decoded && evaluate(session, i, &record, why) ? &record : NULL,
-                             why->text);
+                             decoded && evaluate(session, i, &record, why) ? &record : NULL, why);
     }
     session->range_count = 0;
 }
@@ -213,7 +212,7 @@ static bool start_first_batch(struct counters *session, struct reason *why) {
     session->has_ever_started = true;
     if (!atomic_exchange(&any_has_started, true))
         return true;
-    stop_and_decode(session, &(struct reason){""});
+    stop_and_decode(session, &(struct reason){0});
     return start_batch(session, why);
 }
 
@@ -230,22 +229,22 @@ bool counters_start(struct counters *session, struct reason *why) {
 }
 
 void counters_decode(struct counters *session) {
-    struct reason why = {""};
+    struct reason why = {0};
     if (session->started)
         hand_over(session, stop_and_decode(session, &why), &why);
 }
 
 void counters_free(struct counters *session, bool idle) {
+    struct reason why;
     if (!idle) {
         /* CUPTI still refers to the images, so they stay. */
-        hand_over(session, false,
-                  &(struct reason){"the GPU was busy or had failed when the context ended"});
+        reason_set(&why, REASON_CONTEXT_ENDED_BUSY);
+        hand_over(session, false, &why);
         return;
     }
     counters_decode(session);
     CUPTI_PARAMS(CUpti_RangeProfiler_Disable_Params, disable,
                  .pRangeProfilerObject = session->profiler);
-    struct reason why;
     if (!CUPTI_INSIST(session->api, &why, cuptiRangeProfilerDisable, &disable))
         return;
     free_config(session);

@@ -9,7 +9,8 @@
 struct counters;
 
 /* Receives the result for the range opened with `tag`: a record, or NULL and the reason. */
-typedef void counters_receiver(void *tag, const struct counters_record *record, const char *reason);
+typedef void counters_receiver(void *tag, const struct counters_record *record,
+                               const struct reason *why);
 
 /* Loads the profiler, which takes a tenth of a second the first time. Needs no context. */
 bool counters_initialize(const struct api *api, struct reason *why);

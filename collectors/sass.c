@@ -15,7 +15,7 @@ static const char *const metric_names[SASS_METRIC_COUNT] = {
 bool sass_configure(const struct api *api, struct sass_config *config, CUcontext context,
                     int device, const char *chip, struct reason *why) {
     if (config->context && config->context != context)
-        return fail(why, "only one context of a GPU can be patched");
+        return fail_as(why, REASON_OTHER_CONTEXT_PATCHED);
     if (config->is_set)
         return true;
     CUpti_SassMetrics_Config metrics[SASS_METRIC_COUNT];
@@ -32,8 +32,7 @@ bool sass_configure(const struct api *api, struct sass_config *config, CUcontext
     CUPTI_PARAMS(CUpti_SassMetricsSetConfig_Params, set, .numOfMetricConfig = SASS_METRIC_COUNT,
                  .pConfigs = metrics, .deviceIndex = (uint32_t)device);
     if (!CUPTI_CALL(api, why, cuptiSassMetricsSetConfig, &set))
-        return config->is_spent &&
-               fail(why, "CUPTI patches nothing more once a patched context has ended");
+        return config->is_spent && fail_as(why, REASON_PATCHED_CONTEXT_ENDED);
     config->is_set = true;
     return true;
 }
@@ -59,7 +58,7 @@ bool sass_begin(const struct api *api, struct sass_config *config, CUcontext con
         return true;
     }
     /* Enabling can fail halfway, as beside a cuBLAS handle, and leaves what it has patched. */
-    *is_left_patched = !sass_end(api, context, &(struct reason){""});
+    *is_left_patched = !sass_end(api, context, &(struct reason){0});
     return false;
 }
 
@@ -110,6 +109,6 @@ bool sass_disable(const struct api *api, CUcontext context, struct reason *why) 
 bool sass_end(const struct api *api, CUcontext context, struct reason *why) {
     /* In this order: CUPTI refuses to trace while SASS metrics are on. */
     bool disabled = sass_disable(api, context, why);
-    trace_resume(&(struct reason){""});
+    trace_resume(&(struct reason){0});
     return disabled;
 }

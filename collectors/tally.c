@@ -131,14 +131,14 @@ struct sass_record *tally_result(const struct tally *tally, int64_t warps, struc
     for (int i = 0; sound && i < (int)kernel->functions.count; i++)
         sound = add_function(tally, i, result);
     if (!sound) {
-        reason_format(why, "out of memory");
+        reason_set(why, REASON_OUT_OF_MEMORY);
     } else {
         add_totals(tally, &result->traffic);
         int64_t started = executed_at(tally, key_of(kernel->symbol, 0));
         if (!started)
-            sound = fail(why, "CUPTI counted no instruction of the kernel");
+            sound = fail_as(why, REASON_SASS_EMPTY);
         else if (started > warps)
-            sound = fail(why, "the counts cover more than one launch");
+            sound = fail_as(why, REASON_SASS_MIXED);
     }
     if (sound)
         return result;

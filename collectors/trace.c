@@ -16,7 +16,7 @@ static struct {
     int pauses;
     atomic_bool wants_copies;
     bool has_copies;
-    _Atomic int64_t dropped, turns, slots;
+    _Atomic int64_t dropped, switches, slots;
 } trace = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static void CUPTIAPI lend_buffer(uint8_t **buffer, size_t *size, size_t *max_records) {
@@ -61,34 +61,34 @@ static void CUPTIAPI take_buffer(CUcontext context, uint32_t stream, uint8_t *bu
 }
 
 /* A failure costs device memory at worst. */
-static void turn_copies(bool on) {
+static void switch_copies(bool on) {
     if (on == trace.has_copies)
         return;
-    __typeof__(cuptiActivityEnable) *turn =
+    __typeof__(cuptiActivityEnable) *set =
         on ? trace.api->cuptiActivityEnable : trace.api->cuptiActivityDisable;
-    turn(CUPTI_ACTIVITY_KIND_MEMSET);
-    turn(CUPTI_ACTIVITY_KIND_MEMCPY);
+    set(CUPTI_ACTIVITY_KIND_MEMSET);
+    set(CUPTI_ACTIVITY_KIND_MEMCPY);
     trace.has_copies = on;
 }
 
 static bool enable(struct reason *why) {
-    trace.turns++;
-    turn_copies(trace.wants_copies);
+    trace.switches++;
+    switch_copies(trace.wants_copies);
     bool enabled =
         CUPTI_INSIST(trace.api, why, cuptiActivityEnable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-    turn_copies(enabled && trace.has_copies);
-    trace.turns += enabled ? 1 : 3;
+    switch_copies(enabled && trace.has_copies);
+    trace.switches += enabled ? 1 : 3;
     return enabled;
 }
 
 static bool disable(struct reason *why) {
-    if (trace_is_off_after(trace.turns))
+    if (trace_is_off_after(trace.switches))
         return true;
-    trace.turns++;
+    trace.switches++;
     bool disabled =
         CUPTI_CALL(trace.api, why, cuptiActivityDisable, CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL);
-    turn_copies(!disabled && trace.has_copies);
-    trace.turns += disabled ? 1 : 3;
+    switch_copies(!disabled && trace.has_copies);
+    trace.switches += disabled ? 1 : 3;
     return disabled;
 }
 
@@ -119,7 +119,8 @@ bool trace_resume(struct reason *why) {
 
 bool trace_restore(struct reason *why) {
     pthread_mutex_lock(&trace.lock);
-    bool is_sound = !trace.started || trace.pauses || trace_is_on_after(trace.turns) || enable(why);
+    bool is_sound =
+        !trace.started || trace.pauses || trace_is_on_after(trace.switches) || enable(why);
     pthread_mutex_unlock(&trace.lock);
     return is_sound;
 }
@@ -133,13 +134,13 @@ void trace_include_copies(void) {
     if (trace.wants_copies)
         return;
     pthread_mutex_lock(&trace.lock);
-    turn_copies(trace_is_on_after(trace.turns));
+    switch_copies(trace_is_on_after(trace.switches));
     trace.wants_copies = true;
     pthread_mutex_unlock(&trace.lock);
 }
 
-int64_t trace_turns(void) {
-    return trace.turns;
+int64_t trace_switches(void) {
+    return trace.switches;
 }
 
 int64_t trace_slots_used(void) {

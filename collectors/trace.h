@@ -33,14 +33,14 @@ uint64_t trace_now_ns(void);
 void trace_include_copies(void);
 
 /* Grows by one as the trace starts to turn on or off, and again once it has. */
-int64_t trace_turns(void);
+int64_t trace_switches(void);
 
-static inline bool trace_is_off_after(int64_t turns) {
-    return turns % 4 == 0;
+static inline bool trace_is_off_after(int64_t switches) {
+    return switches % 4 == 0;
 }
 
-static inline bool trace_is_on_after(int64_t turns) {
-    return turns % 4 == 2;
+static inline bool trace_is_on_after(int64_t switches) {
+    return switches % 4 == 2;
 }
 
 /* Each record has a slot in device memory for its times. Since records come late, this counts both

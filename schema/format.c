@@ -12,6 +12,9 @@ static const struct addition {
     const char *column; /* NULL for the whole table. */
 } additions[] = {
     {2, "kernels", "is_linked"},
+    {2, "shapes", "time_reason_code"},
+    {2, "shapes", "counters_reason_code"},
+    {2, "shapes", "sass_reason_code"},
     {2, "skipped_code", NULL},
 };
 

@@ -24,15 +24,16 @@ JOIN main.shapes m ON m.run_id = p.run_id AND m.device = i.device AND m.kernel_k
 -- kind: undisturbed for marked, or marked for none.
 UPDATE main.shapes AS m
 SET (timed_launches, timed_ns, timed_ns_squared, gap_launches, est_gap_ns,
-     marked_launches, marked_ns, time_reason)
+     marked_launches, marked_ns, time_reason, time_reason_code)
   = (i.timed_launches, i.timed_ns, i.timed_ns_squared, i.gap_launches, i.est_gap_ns,
-     i.marked_launches, i.marked_ns, i.time_reason)
+     i.marked_launches, i.marked_ns, i.time_reason, i.time_reason_code)
 FROM shape_map p JOIN input.shapes i ON i.run_id = p.old_run AND i.shape_no = p.old_shape
 WHERE m.run_id = p.run_id AND m.shape_no = p.shape_no
   AND m.timed_launches = 0 AND (i.timed_launches OR i.marked_launches AND m.marked_launches = 0);
 
 UPDATE main.shapes AS m
 SET sass_pending = m.sass_pending AND i.sass_pending,
-    sass_reason = CASE WHEN m.sass_pending THEN i.sass_reason ELSE m.sass_reason END
+    sass_reason = CASE WHEN m.sass_pending THEN i.sass_reason ELSE m.sass_reason END,
+    sass_reason_code = CASE WHEN m.sass_pending THEN i.sass_reason_code ELSE m.sass_reason_code END
 FROM shape_map p JOIN input.shapes i ON i.run_id = p.old_run AND i.shape_no = p.old_shape
 WHERE m.run_id = p.run_id AND m.shape_no = p.shape_no;

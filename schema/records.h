@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/containers.h"
+#include "base/reason_codes.h"
 
 enum { UNKNOWN = -1 };
 
@@ -138,7 +139,7 @@ struct shape_record {
     int64_t gap_launches;
     const char *nvtx_range;
     bool sass_pending;
-    const char *time_reason, *counters_reason, *sass_reason;
+    const struct explanation *time_reason, *counters_reason, *sass_reason;
 };
 
 /* Warp instructions and 32-byte sectors of one launch. */

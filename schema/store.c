@@ -258,6 +258,8 @@ void store_put_shape(struct store *store, const struct shape_record *shape) {
     const struct dimensions *size = &shape->dimensions;
     const struct occupancy_record *occupancy = &shape->occupancy;
 #define DIMENSION(field) integer(size->grid[0] ? (int64_t)size->field : UNKNOWN)
+#define SENTENCE(field) text(shape->field ? shape->field->sentence : NULL)
+#define CODE(field) text(shape->field ? reason_code_name(shape->field->code) : NULL)
     PUT(store, PUT_SHAPE, integer(shape->shape_no), integer(shape->device),
         integer(shape->kernel_key), DIMENSION(grid[0]), DIMENSION(grid[1]), DIMENSION(grid[2]),
         DIMENSION(block[0]), DIMENSION(block[1]), DIMENSION(block[2]),
@@ -269,8 +271,10 @@ void store_put_shape(struct store *store, const struct shape_record *shape) {
         text(shape->nvtx_range), integer(shape->timed_launches), integer(shape->timed_ns),
         real(shape->timed_ns_squared), integer(shape->gap_launches), real(shape->est_gap_ns),
         integer(shape->marked_launches), integer(shape->marked_ns), integer(shape->alone_ns),
-        integer(shape->sass_pending), text(shape->time_reason), text(shape->counters_reason),
-        text(shape->sass_reason));
+        integer(shape->sass_pending), SENTENCE(time_reason), SENTENCE(counters_reason),
+        SENTENCE(sass_reason), CODE(time_reason), CODE(counters_reason), CODE(sass_reason));
+#undef CODE
+#undef SENTENCE
 #undef DIMENSION
     if (shape->shape_no > store->most_shape_no)
         store->most_shape_no = shape->shape_no;

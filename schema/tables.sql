@@ -179,6 +179,9 @@ CREATE TABLE shapes (
     time_reason TEXT,
     counters_reason TEXT,
     sass_reason TEXT,
+    time_reason_code TEXT,            -- names from base/reason_codes.h; NULL from format 1
+    counters_reason_code TEXT,
+    sass_reason_code TEXT,
     PRIMARY KEY (run_id, shape_no)
 ) WITHOUT ROWID;
 CREATE INDEX shapes_by_kernel ON shapes (kernel_key, run_id, device);

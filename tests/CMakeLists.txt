@@ -45,7 +45,7 @@ file(GLOB sources CONFIGURE_DEPENDS unit/*.c)
 foreach(source ${sources})
     get_filename_component(name ${source} NAME_WE)
     add_executable(${name} ${source})
-    target_link_libraries(${name} PRIVATE tools collectors schedule ${CMOCKA_LIBRARY})
+    target_link_libraries(${name} PRIVATE tools inject ${CMOCKA_LIBRARY})
     add_test(NAME unit/${name} COMMAND ${name})
 endforeach()
 

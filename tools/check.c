@@ -51,7 +51,7 @@ static bool read_limits(const struct invocation *invocation, struct table *limit
 }
 
 static void print_regression(enum format format, struct row row) {
-    struct reason what = {"its stack has become unbounded"};
+    struct reason what = {.text = "its stack has become unbounded"};
     bool is_unbounded =
         row_is(row, "rule", "stack_bytes") && row_number(row, "value") <= row_number(row, "bound");
     for (size_t i = 0; !is_unbounded && i < COUNT_OF(wordings); i++)

@@ -47,7 +47,7 @@ static const char *find_line(struct matched *kernel) {
     if (!compared->line) {
         struct table found = {0};
         recording_query(&compared->side->recording, &found, compared_line_sql,
-                        row_integer(compared->row, "kernel_key"), &(struct reason){""});
+                        row_integer(compared->row, "kernel_key"), &(struct reason){0});
         compared->line =
             memory_need(strdup(found.rows ? row_text((struct row){&found, 0}, "line") : ""));
         table_clear(&found);

@@ -83,7 +83,7 @@ static bool with_driver(const char *text, const char *path, const char *log, str
         alarm(LIMIT_SECONDS);
         bool linked = link_here(text, path, why);
         if (!linked)
-            files_replace(log, why->text, strlen(why->text), &(struct reason){""});
+            files_replace(log, why->text, strlen(why->text), &(struct reason){0});
         _exit(!linked);
     }
     int status = -1;

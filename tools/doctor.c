@@ -48,7 +48,7 @@ static void add(struct table *findings, const char *item, bool is_fine, const ch
 
 static void add_last_line(struct table *findings, const char *item, const char *log) {
     size_t size = 0;
-    char *text = files_read(log, &size, &(struct reason){""});
+    char *text = files_read(log, &size, &(struct reason){0});
     while (text && size && text[size - 1] == '\n')
         text[--size] = '\0';
     const char *line = !text ? "" : strrchr(text, '\n') ? strrchr(text, '\n') + 1 : text;

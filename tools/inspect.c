@@ -99,13 +99,12 @@ static bool is_new(struct inspection *inspection, uint64_t checksum) {
 }
 
 static void store_cubin(struct inspection *inspection, const struct cubin *cubin, bool is_linked) {
-    static const char not_run[] = "the code was inspected, not run";
     if (cubin_kernel_count(cubin) && cubin_line_table(cubin))
         store_put_line_table(inspection->store, cubin_line_table(cubin));
     for (int i = 0; i < (int)cubin_kernel_count(cubin); i++) {
         struct kernel_record *kernel = memory_need(cubin_describe(cubin, i));
         struct shape_record shape = shape_record_empty(inspection->kernels++, kernel->key);
-        shape.time_reason = shape.counters_reason = shape.sass_reason = not_run;
+        shape.time_reason = shape.counters_reason = shape.sass_reason = explain(REASON_NOT_RUN);
         store_put_kernel(inspection->store, kernel);
         if (!is_linked)
             store_put_unlinked(inspection->store, kernel->key);

@@ -8,7 +8,7 @@ enum { SYMBOL_IS_KERNEL = 0x10 }; /* In st_other. */
 
 bool kernel_symbols_of_cubin(struct bytes cubin, kernel_symbol_visitor *visit, void *state) {
     struct elf_file elf;
-    if (!elf_file_open(&elf, cubin, &(struct reason){""}) || !elf.symbol_count)
+    if (!elf_file_open(&elf, cubin, &(struct reason){0}) || !elf.symbol_count)
         return false;
     size_t name_bytes = 0;
     for (uint32_t i = 0; i < elf.symbol_count; i++) {

@@ -72,7 +72,7 @@ static bool run_as_shipped(struct sweep *sweep, struct reason *why) {
 }
 
 static struct reason flag_of(const struct sweep *sweep, struct child_result result) {
-    struct reason flag = {""};
+    struct reason flag = {0};
     if (result.timed_out)
         reason_format(&flag, "the run passed its deadline");
     else if (WIFSIGNALED(result.status))

@@ -48,7 +48,7 @@ bool sweep_plan_parse_limits(const char *text, struct limits *limits, struct rea
 /* Of many steps, those nearest to the kernel's count. */
 static struct limits steps_of(struct row facts, int block_threads) {
     struct limits all;
-    if (!sweep_plan_parse_limits(row_text(facts, "register_steps"), &all, &(struct reason){""}))
+    if (!sweep_plan_parse_limits(row_text(facts, "register_steps"), &all, &(struct reason){0}))
         return (struct limits){0};
     while (all.count && all.at[all.count - 1] > sweep_plan_most_registers(block_threads))
         all.count--;
@@ -73,7 +73,7 @@ static bool add_module(const char *path, void *state) {
     FOR_EACH (known, plan->modules)
         module = known->checksum == fresh.checksum ? known : module;
     size_t size = 0;
-    if (!module && (fresh.ptx = files_read(path, &size, &(struct reason){""}))) {
+    if (!module && (fresh.ptx = files_read(path, &size, &(struct reason){0}))) {
         memory_check(ARRAY_PUSH(plan->modules, fresh));
         module = &plan->modules.items[plan->modules.count - 1];
     }

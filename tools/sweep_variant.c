@@ -18,7 +18,7 @@ static bool enlist(struct plan *plan, struct variant variant) {
     FOR_EACH (kernel, plan->kernels) {
         int limit = sweep_plan_limit(kernel, variant);
         int most_registers = sweep_plan_most_registers(kernel->block_threads);
-        kernel->reason = (struct reason){""};
+        kernel->reason = (struct reason){0};
         if (kernel->refusal)
             reason_format(&kernel->reason, "%s", kernel->refusal);
         else if (limit > most_registers)
@@ -171,7 +171,7 @@ bool sweep_variant_build(struct plan *plan, struct variant variant, const char *
         limit = kernel->key == 0 ? sweep_plan_limit(kernel, variant) : limit;
     char *line = with_limit(command, limit);
     struct child_result result;
-    struct reason why = {"the build failed"};
+    struct reason why = {.text = "the build failed"};
     bool built = child_run((char *[]){"sh", "-c", line, NULL},
                            (struct child_options){limit_ns, NULL, true}, &result, &why) &&
                  !result.status;

@@ -20,9 +20,9 @@ static void check(bool succeeded) {
     _Exit(1);
 }
 
-static void receive(void *tag, const struct counters_record *record, const char *reason) {
+static void receive(void *tag, const struct counters_record *record, const struct reason *reason) {
     (void)tag;
-    check(record || fail(&why, "%s", reason));
+    check(record || fail(&why, "%s", reason->text));
     fprintf(stderr, "CUPTI alone: counted %lld instructions\n",
             (long long)record->traffic.instructions);
 }

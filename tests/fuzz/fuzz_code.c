@@ -22,7 +22,7 @@ static bool read_entry(const struct code_entry *entry, void *unused, struct reas
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size) {
     struct ptx_source source;
-    fatbin_walk((struct bytes){data, size}, read_entry, NULL, &(struct reason){""});
+    fatbin_walk((struct bytes){data, size}, read_entry, NULL, &(struct reason){0});
     if (ptx_extract((struct bytes){data, size}, 90, &source))
         free(source.text);
     return 0;

@@ -253,7 +253,7 @@ int main(int count, char **words) {
     CUcontext context = NULL;
     size_t size = 0;
     require(count % 3 == 2 && setlocale(LC_CTYPE, "C.UTF-8"));
-    char *image = files_read(words[1], &size, &(struct reason){""});
+    char *image = files_read(words[1], &size, &(struct reason){0});
     require(image && !cuInit(0) && !cuDevicePrimaryCtxRetain(&context, 0) &&
             !cuCtxSetCurrent(context) && !cuModuleLoadData(&module, image));
     free(image);

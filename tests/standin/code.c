@@ -49,7 +49,7 @@ static bool take_cubin(const struct code_entry *entry, void *cubin, struct reaso
 struct bytes code_cubin_of(const void *start) {
     struct bytes image = ptx_image_at(start);
     struct bytes cubin = {0};
-    return fatbin_walk(image, take_cubin, &cubin, &(struct reason){""}) ? cubin : compile(start);
+    return fatbin_walk(image, take_cubin, &cubin, &(struct reason){0}) ? cubin : compile(start);
 }
 
 CUresult cuLinkCreate(unsigned count, CUjit_option *options, void **values, CUlinkState *link) {
@@ -102,7 +102,7 @@ static struct code *read_kernel(const struct elf_file *elf, uint32_t index) {
 void code_read(struct CUmod_st *module, struct bytes image) {
     enum { IS_KERNEL = 0x10 };
     struct elf_file elf;
-    if (!elf_file_open(&elf, image, &(struct reason){""}))
+    if (!elf_file_open(&elf, image, &(struct reason){0}))
         abort();
     module->image = memcpy(gpu_need(realloc(module->image, image.size)), image.data, image.size);
     module->image_bytes = image.size;

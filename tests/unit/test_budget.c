@@ -1,8 +1,8 @@
 #include "tests/unit/unit.h"
 
 #include "base/clock.h"
-#include "inject/budget.h"
-#include "inject/slowdown.h"
+#include "inject/policy/budget.h"
+#include "inject/policy/slowdown.h"
 
 #define COST_NS (12 * MILLISECOND)
 

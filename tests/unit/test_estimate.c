@@ -1,4 +1,4 @@
-#include "tests/unit/sampling_model.h"
+#include "tests/unit/simulated_run.h"
 
 #include <math.h>
 
@@ -137,7 +137,7 @@ TEST(keeps_every_launch_when_records_are_late) {
         estimate_note_gap(&estimate, (struct gap){100 * gap, 10});
     assert_true(estimate_gaps(&estimate, 5).launches == 0);
     int launches = 3 * ESTIMATE_WAITING_GAPS * 10 + 5;
-    estimate_note_time(&estimate, 150, 1, 700);
+    estimate_note_time(&estimate, NULL, 150, 1, 700);
     assert_true(estimate_gaps(&estimate, 5).launches == launches);
     assert_true(estimate_gaps(&estimate, 5).ns == launches * 700);
 }

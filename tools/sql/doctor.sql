@@ -1,5 +1,5 @@
 -- What the doctor's recording shows. The kernel makes ?1 local loads and as many stores.
-WITH run AS (SELECT *, coalesce(counters_reason, '') LIKE '%PRIVILEGES%' AS is_denied
+WITH run AS (SELECT *, EXISTS (SELECT 1 FROM shapes WHERE counters_reason_code = 'counters_denied') AS is_denied
              FROM run_info LEFT JOIN launch_shapes USING (run_id))
 SELECT 'driver' AS item, launches > 0 AS is_fine,
        printf('%sCUDA %d.%d, %s', driver_version || ', ', cuda_version / 1000, cuda_version % 1000 / 10,

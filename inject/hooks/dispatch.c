@@ -1,0 +1,95 @@
+#include "inject/hooks/dispatch.h"
+
+#include <errno.h>
+
+#include "base/text.h"
+#include "inject/hooks/hook.h"
+#include "inject/hooks/resources.h"
+#include "inject/state/root.h"
+
+static const struct hook *hooks[CUPTI_DRIVER_TRACE_CBID_SIZE];
+
+static void run_hook(struct thread_state *thread, CUpti_CallbackId id,
+                     const CUpti_CallbackData *data) {
+    const struct hook *hook = id < COUNT_OF(hooks) ? hooks[id] : NULL;
+    if (!hook)
+        return;
+    bool is_entry = data->callbackSite == CUPTI_API_ENTER;
+    int *depth = &thread->call.depth;
+    if (is_entry ? (*depth)++ > 0 : *depth == 0 || --*depth > 0)
+        return;
+    struct call call = {
+        .data = data,
+        .arguments = data->functionParams,
+        .thread = thread,
+        .per_thread = id == hook->per_thread_id,
+        .succeeded = !is_entry && *(const CUresult *)data->functionReturnValue == CUDA_SUCCESS,
+    };
+    void (*handle)(const struct call *) = is_entry ? hook->before : hook->after;
+    if (handle)
+        handle(&call);
+}
+
+/* Modules and contexts are followed whoever's call makes them; driver calls only if the program's.
+ */
+static void CUPTIAPI notify(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                            const void *data) {
+    (void)user;
+    if (!root.is_active)
+        return;
+    int saved_errno = errno;
+    struct thread_state *thread = threads_self();
+    bool was_in_library = thread->call.is_in_library;
+    thread->call.is_in_library = true;
+    if (domain == CUPTI_CB_DOMAIN_RESOURCE)
+        resources_notify(id, data);
+    else if (domain == CUPTI_CB_DOMAIN_DRIVER_API && !was_in_library)
+        run_hook(thread, id, data);
+    thread->call.is_in_library = was_in_library;
+    errno = saved_errno;
+}
+
+/* Fills, and copies within or between devices, can run as kernels of the driver's own. */
+static bool may_run_kernel(CUpti_CallbackId id) {
+    const char *name = NULL;
+    return root_api()->cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) ==
+               CUPTI_SUCCESS &&
+           name &&
+           (text_starts_with(name, "cuMemset") ||
+            (text_starts_with(name, "cuMemcpy") && !strstr(name, "HtoD") && !strstr(name, "DtoH")));
+}
+
+static void fill_hooks(void) {
+    static const struct hook *const tables[] = {launch_hooks,       graph_launch_hooks,
+                                                graph_change_hooks, capture_hooks,
+                                                resource_hooks,     region_hooks};
+    for (CUpti_CallbackId id = 1; id < COUNT_OF(hooks); id++)
+        if (may_run_kernel(id))
+            hooks[id] = &copy_hook;
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        for (const struct hook *hook = tables[i]; hook->id; hook++)
+            hooks[hook->id] = hooks[hook->per_thread_id] = hook;
+    hooks[0] = NULL;
+}
+
+bool dispatch_subscribe(struct reason *why) {
+    static const CUpti_CallbackId resources[] = {
+        CUPTI_CBID_RESOURCE_CU_INIT_FINISHED, CUPTI_CBID_RESOURCE_CONTEXT_CREATED,
+        CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, CUPTI_CBID_RESOURCE_MODULE_LOADED,
+        CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING};
+    const struct api *api = root_api();
+    CUpti_SubscriberHandle subscriber = NULL;
+    fill_hooks();
+    if (!CUPTI_CALL(api, why, cuptiSubscribe, &subscriber, notify, NULL))
+        return false;
+    bool enabled = true;
+    for (size_t i = 0; enabled && i < COUNT_OF(resources); i++)
+        enabled = CUPTI_CALL(api, why, cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
+                             resources[i]);
+    for (CUpti_CallbackId id = 1; enabled && id < COUNT_OF(hooks); id++)
+        enabled = !hooks[id] || CUPTI_CALL(api, why, cuptiEnableCallback, 1, subscriber,
+                                           CUPTI_CB_DOMAIN_DRIVER_API, id);
+    if (!enabled)
+        api->cuptiUnsubscribe(subscriber);
+    return enabled;
+}

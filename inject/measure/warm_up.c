@@ -1,0 +1,44 @@
+#include "inject/measure/warm_up.h"
+
+#include "base/thread.h"
+#include "collectors/counters.h"
+#include "inject/state/root.h"
+
+enum { STACK_BYTES = 8 << 20 };
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_t thread;
+static bool has_started, is_running;
+
+/* A failure shows again when the profiler is needed. */
+static void initialize(void) {
+    counters_initialize(root_api(), &(struct reason){0});
+    root_register_at_exit();
+}
+
+static void *run(void *unused) {
+    threads_self()->role = THREAD_WARM_UP;
+    threads_run_as_library(initialize);
+    return unused;
+}
+
+void warm_up_start(void) {
+    bool is_needed = root.settings.number[SETTING_COUNTERS] != COUNTERS_NEVER ||
+                     root.settings.number[SETTING_SASS] != SASS_NEVER;
+    pthread_mutex_lock(&lock);
+    if (is_needed && !has_started)
+        is_running = thread_start(&thread, STACK_BYTES, run, NULL);
+    has_started = true;
+    pthread_mutex_unlock(&lock);
+}
+
+void warm_up_wait(void) {
+    if (!root.is_active)
+        return;
+    assert(threads_self()->role != THREAD_WARM_UP && !root_is_locked());
+    pthread_mutex_lock(&lock);
+    if (is_running)
+        pthread_join(thread, NULL);
+    is_running = false;
+    pthread_mutex_unlock(&lock);
+}

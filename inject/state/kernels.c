@@ -1,0 +1,103 @@
+#include "inject/state/kernels.h"
+
+#include <stdlib.h>
+
+#include "base/names.h"
+#include "inject/policy/rules.h"
+#include "inject/state/modules.h"
+#include "inject/state/root.h"
+#include "inject/state/waiting.h"
+
+static struct kernel *kernels;
+
+static bool is_selected(const struct kernel_record *code) {
+    char id[KERNEL_ID_LENGTH + 1];
+    names_kernel_id(code->key, id);
+    return settings_selects_kernel(root.settings.text[SETTING_KERNEL], &root.kernel_pattern, id,
+                                   code->name, code->symbol);
+}
+
+/* A kernel with no cubin to be known by is told from others by what the driver says of it. */
+static uint64_t checksum_of(const struct module *module,
+                            const struct function_attributes *attributes) {
+    int marks[] = {attributes ? attributes->registers : 0, attributes ? attributes->local_bytes : 0,
+                   attributes ? attributes->static_shared_bytes : 0};
+    return module ? module->checksum : names_checksum(marks, sizeof marks, 0);
+}
+
+static struct kernel_record *describe(const struct module *module, const char *symbol,
+                                      const struct function_attributes *attributes,
+                                      const char *reason) {
+    bool is_read = module && module->cubin;
+    struct kernel_record *code =
+        is_read ? cubin_describe(module->cubin, cubin_find_kernel(module->cubin, symbol))
+                : kernel_record_new(checksum_of(module, attributes), symbol);
+    if (code && !is_read)
+        code->unread_reason = strdup(module ? module->unread_reason : reason);
+    if (code && attributes) {
+        code->registers = attributes->registers;
+        code->static_shared_bytes = attributes->static_shared_bytes;
+        code->stack_bytes = is_read ? code->stack_bytes : attributes->local_bytes;
+    }
+    return code;
+}
+
+/* A copy, since the module can be unloaded. NULL if it has none, or an earlier kernel has it. */
+static struct line_table_record *take_lines(struct module *module) {
+    const struct line_table_record *lines =
+        module && module->cubin && !module->lines_taken ? cubin_line_table(module->cubin) : NULL;
+    struct line_table_record *copy =
+        lines ? malloc(sizeof *copy + lines->debug_line_bytes + lines->debug_str_bytes) : NULL;
+    if (!copy)
+        return NULL;
+    *copy = *lines;
+    copy->debug_line = memcpy(copy + 1, lines->debug_line, lines->debug_line_bytes);
+    copy->debug_str = memcpy(copy->debug_line + lines->debug_line_bytes, lines->debug_str,
+                             lines->debug_str_bytes);
+    module->lines_taken = true;
+    return copy;
+}
+
+struct kernel *kernels_get(const struct context *context, CUmodule module_handle,
+                           const char *symbol, const struct function_attributes *attributes) {
+    assert(root_is_locked());
+    const char *reason = NULL;
+    struct module *module = modules_find(context->handle, module_handle, symbol,
+                                         attributes ? attributes->registers : UNKNOWN, &reason);
+    struct kernel_identity identity = {names_kernel_key(checksum_of(module, attributes), symbol),
+                                       context->device->attributes.record.device};
+    struct kernel *kernel = NULL;
+    HASH_FIND(hh, kernels, &identity, sizeof identity, kernel);
+    if (kernel)
+        return kernel;
+
+    struct kernel_record *code = describe(module, symbol, attributes, reason);
+    kernel = code ? calloc(1, sizeof *kernel) : NULL;
+    if (kernel) {
+        kernel->identity = identity;
+        HASH_ADD(hh, kernels, identity, sizeof identity, kernel);
+    }
+    if (!kernel || !HASH_ADDED(kernel)) {
+        kernel_record_free(code);
+        free(kernel);
+        return NULL;
+    }
+    kernel->code = code;
+    kernel->is_selected = is_selected(code);
+    kernel->communicates = rules_is_communication_kernel(symbol);
+    kernel->waiting_set = kernel->communicates || code->can_wait ? waiting_add_kernel() : 0;
+    kernel->lines = take_lines(module);
+    return kernel;
+}
+
+/* The driver takes a block of (1, 1, 1) for the size that the code requires, if it requires one. */
+struct dimensions kernels_dimensions_as_run(const struct kernel *kernel, struct dimensions given) {
+    const struct kernel_record *code = kernel->code;
+    if (!code->required_block[0])
+        return given;
+    if (given.block[0] == 1 && given.block[1] == 1 && given.block[2] == 1)
+        memcpy(given.block, code->required_block, sizeof given.block);
+    for (int axis = 0; code->grid_counts_clusters && code->required_cluster[0] && axis < 3; axis++)
+        given.grid[axis] *= code->required_cluster[axis];
+    return given;
+}

@@ -1,0 +1,53 @@
+/* The one object that the whole library shares: the settings, the driver's and CUPTI's functions,
+ * and the lock of all tables. */
+#pragma once
+
+#include <assert.h>
+#include <pthread.h>
+#include <regex.h>
+#include <stdatomic.h>
+
+#include "base/settings.h"
+#include "collectors/api.h"
+#include "inject/state/threads.h"
+#include "schema/history.h"
+
+struct root {
+    atomic_bool is_active; /* False before the start, and in a forked child. */
+
+    /* Set before any callback is enabled, and constant from then on. */
+    struct settings settings;
+    struct api api; /* Call it through root_api. */
+    regex_t kernel_pattern;
+    struct history history; /* What the first run measured, under --rerun. */
+    bool is_rerun;
+    int64_t started_ns, deadline_ns;
+    double overhead_share;
+    const struct explanation *trace_failure;
+    void (*at_exit)(void);
+
+    _Atomic int64_t uncounted_launches, bad_timestamps;
+    pthread_mutex_t lock;
+};
+
+extern struct root root;
+
+/* The root lock guards the tables of modules, contexts, kernels, shapes and graphs. */
+void root_lock(void);
+void root_unlock(void);
+
+/* For asserts: whether this thread holds it. */
+static inline bool root_is_locked(void) {
+    return threads_self()->has_root_lock;
+}
+
+/* The driver and CUPTI call back with locks of their own, and the callbacks take the root lock. So
+ * a call to either with that lock held could deadlock. */
+static inline const struct api *root_api(void) {
+    assert(!root_is_locked());
+    return &root.api;
+}
+
+/* Exit handlers run last to first, and ours needs CUDA and CUPTI alive. Call this after anything
+ * that may have registered one of theirs. */
+void root_register_at_exit(void);

@@ -1,7 +1,0 @@
-/* Starts CUPTI's profiler on a thread of its own, while the program creates its context. */
-#pragma once
-
-void warm_up_start(void);
-
-/* Before the profiler is used, and before a fork or the exit. */
-void warm_up_wait(void);
