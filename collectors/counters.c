@@ -31,6 +31,7 @@ static const char *metric_names[METRIC_COUNT] = {
 };
 
 struct counters {
+    struct counters *next_abandoned;
     const struct api *api;
     counters_receiver *receive;
     char chip[32];
@@ -234,19 +235,27 @@ void counters_decode(struct counters *session) {
         hand_over(session, stop_and_decode(session, &why), &why);
 }
 
+/* CUPTI still refers to the session's images, so they are kept, where a leak checker sees them. */
+static void abandon(struct counters *session) {
+    static _Atomic(struct counters *) abandoned;
+    session->next_abandoned = atomic_exchange(&abandoned, session);
+}
+
 void counters_free(struct counters *session, bool idle) {
     struct reason why;
     if (!idle) {
-        /* CUPTI still refers to the images, so they stay. */
         reason_set(&why, REASON_CONTEXT_ENDED_BUSY);
         hand_over(session, false, &why);
+        abandon(session);
         return;
     }
     counters_decode(session);
     CUPTI_PARAMS(CUpti_RangeProfiler_Disable_Params, disable,
                  .pRangeProfilerObject = session->profiler);
-    if (!CUPTI_INSIST(session->api, &why, cuptiRangeProfilerDisable, &disable))
+    if (!CUPTI_INSIST(session->api, &why, cuptiRangeProfilerDisable, &disable)) {
+        abandon(session);
         return;
+    }
     free_config(session);
     free(session->image);
     free(session);

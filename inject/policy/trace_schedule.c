@@ -129,13 +129,20 @@ void trace_schedule_start(struct trace_schedule *schedule, const struct trace_co
 /* Counts single launches a few at a time. Says whether this one should look at the clock. */
 static bool count_launch(struct trace_schedule *schedule, struct launch_pace *pace,
                          int64_t kernels) {
-    if (kernels <= 1 && pace->launches_until_clock) {
+    if (kernels > 1) {
+        schedule->launches += kernels;
+        return true;
+    }
+    if (pace->launches_until_clock) {
         pace->launches_until_clock--;
         return false;
     }
-    if (kernels <= 1)
-        pace->launches_until_clock = CLOCK_EVERY_LAUNCHES - 1;
-    schedule->launches += kernels > 1 ? kernels : CLOCK_EVERY_LAUNCHES;
+    /* With one stride throughout, every window would open at the same place in a pattern of that
+     * period. So inside a window the stride goes by what is left of it, which is random. */
+    unsigned stride = schedule->is_off ? CLOCK_EVERY_LAUNCHES
+                                       : 1 + (unsigned)schedule->left_ns % CLOCK_EVERY_LAUNCHES;
+    pace->launches_until_clock = stride - 1;
+    schedule->launches += stride;
     return true;
 }
 

@@ -55,7 +55,7 @@ def test_every_allocation_can_fail():
         path = Path(f"{number}.db")
         done = run(*command, env={**variables, "SCARCE_FAIL": number, "SPILLSCOPE_OUTPUT": path})
         assert done.stdout == "k_recurse ran 4\n" and len(warnings(done)) <= 1, number
-        assert path.exists() or warnings(done), number
+        assert path.exists() or "nothing is recorded" in done.stderr, number
         for name, kernel in (by_kernel(path) if path.exists() else {}).items():
             assert kernel["launches"] == truth[name]["launches"] or not kernel["launches_exact"], (
                 number

@@ -111,6 +111,5 @@ def test_a_context_that_ends_while_the_counters_are_being_read_keeps_their_memor
         "reset; sleep 2000",
         flags=["--deadline-ms", "50"],
         STANDIN_DELAY="cuptiProfilerHostEvaluateToGpuValues:11500",
-        ASAN_OPTIONS="detect_leaks=0",
     )
     assert by_kernel("run.db")["k_clean"]["achieved_occupancy"] == WARPS

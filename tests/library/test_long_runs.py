@@ -146,12 +146,12 @@ def test_a_shape_is_measured_once_the_counters_are_free():
 
 def test_a_window_opens_when_launches_slow_down():
     record(
-        "launch k_clean times=10000; sync; sleep 300",
+        "launch k_clean times=30000; sync; sleep 300",
         "kernel k_clean ns=90000; launch k_clean times=30",
         flags=["--overhead", "1"],
     )
     ((timed, timed_ns),) = values("run.db", "SELECT timed_launches, timed_ns FROM shapes")
-    assert timed < 9900 and (timed_ns - timed * 2000) / 88000 >= 30 - 7
+    assert timed < 29700 and (timed_ns - timed * 2000) / 88000 >= 30 - 7
 
 
 def test_first_launches_are_traced_after_a_capture_has_kept_the_trace_off():
@@ -161,7 +161,7 @@ def test_first_launches_are_traced_after_a_capture_has_kept_the_trace_off():
         "launch k_array times=5",
         flags=["--counters", "never", "--sass", "never"],
     )
-    assert by_kernel("run.db")["k_array"]["timed_launches"] == 2
+    assert by_kernel("run.db")["k_array"]["timed_launches"] == 3
 
 
 def test_trace_all_goes_on_after_a_capture_has_kept_it_off():

@@ -75,3 +75,14 @@ def test_launches_while_a_capture_keeps_the_trace_off_use_up_no_first_launches(l
     )
     kernel = by_kernel("run.db")["k_array"]
     assert (kernel["launches"], kernel["timed_launches"]) == (8, 3)
+
+
+@pytest.mark.parametrize("first_ns, later_ns", [(30000, 900000), (900000, 30000)])
+def test_a_measured_launch_that_is_unlike_the_rest_keeps_its_own_time(first_ns, later_ns):
+    record(
+        f"kernel k_clean ns={first_ns}; launch k_clean",
+        f"kernel k_clean ns={later_ns}; launch k_clean times=3",
+    )
+    kernel = by_kernel("run.db")["k_clean"]
+    assert (kernel["timed_launches"], kernel["marked_launches"]) == (3, 1)
+    assert kernel["est_total_ns"] == pytest.approx(first_ns + 3 * later_ns, rel=0.01)

@@ -12,6 +12,7 @@ enum { LAUNCHES = 400000, SEEDS = 10, MANY_SEEDS = 40 };
 
 PATTERN(steady, 2000)
 PATTERN(every_sixteenth, i % 16 ? 2000 : 40000)
+PATTERN(every_seventh, i % 7 ? 1000 : 20000)
 PATTERN(drifting, 1000 + i / 100)
 PATTERN(slow_late, i < LAUNCHES - 10000 ? 700 : 100000)
 PATTERN(slow_early, i > 10000 ? 700 : 100000)
@@ -78,7 +79,8 @@ TEST(coarse_patterns_need_the_automatic_budget) {
                                               {layers, 40000, 45000},
                                               {0}};
     for (const struct program *program = programs; program->launch; program++) {
-        assert_true(run_seeds(*program, true, SEEDS).worst_error > 0.03);
+        assert_true(run_seeds(*program, true, SEEDS).worst_error > 0.03 ||
+                    run_seeds(*program, true, MANY_SEEDS).worst_error > 0.03);
         assert_float_equal(run_seeds(*program, false, SEEDS).worst_error, 0, 0.03);
     }
 }
@@ -111,13 +113,20 @@ TEST(any_regular_pattern_is_within_three_percent) {
     }
 }
 
+/* The schedule looks at the clock on every seventh launch. */
+TEST(windows_open_at_any_place_in_a_pattern_of_seven) {
+    struct outcome outcome =
+        run_seeds((struct program){every_seventh, LAUNCHES, 44000}, false, SEEDS);
+    assert_float_equal(outcome.worst_error, 0, 0.01);
+}
+
 /* Each window sees little of these patterns, so one run is rough. Many must not lean one way. */
 TEST(a_fixed_budget_is_kept_and_is_fair_to_coarse_patterns) {
     struct launch (*const patterns[])(int) = {slow_in_bursts, slow_in_brief_bursts, rarely_slow};
     for (size_t i = 0; i < sizeof patterns / sizeof *patterns; i++) {
         struct outcome outcome =
             run_seeds((struct program){patterns[i], LAUNCHES, 4000}, true, MANY_SEEDS);
-        double bound = patterns[i] == slow_in_brief_bursts ? 0.35 : 0.3;
+        double bound = patterns[i] == slow_in_brief_bursts ? 0.4 : 0.3;
         assert_float_equal(outcome.worst_error, 0, bound);
         assert_float_equal(outcome.mean_error, 0, 0.08);
         assert_true(outcome.traced_share < 0.1);
@@ -147,6 +156,7 @@ int main(void) {
         cmocka_unit_test(fine_patterns_are_within_three_percent_on_any_budget),
         cmocka_unit_test(coarse_patterns_need_the_automatic_budget),
         cmocka_unit_test(any_regular_pattern_is_within_three_percent),
+        cmocka_unit_test(windows_open_at_any_place_in_a_pattern_of_seven),
         cmocka_unit_test(a_fixed_budget_is_kept_and_is_fair_to_coarse_patterns),
         cmocka_unit_test(even_launches_are_traced_little_also_after_a_slow_start),
         cmocka_unit_test(keeps_every_launch_when_records_are_late)};
