@@ -35,10 +35,10 @@ include(cmake/dependencies.cmake)
 include(cmake/embed.cmake)
 
 function(spillscope_part name folder)
-    file(GLOB sources CONFIGURE_DEPENDS ${folder}/*.c)
+    file(GLOB_RECURSE sources CONFIGURE_DEPENDS ${folder}/*.c)
     list(FILTER sources EXCLUDE REGEX "/main[.]c$")
-    file(GLOB texts CONFIGURE_DEPENDS ${folder}/*.sql ${folder}/sql/*.sql ${folder}/*.ptx
-         ${folder}/page/*)
+    file(GLOB_RECURSE texts CONFIGURE_DEPENDS ${folder}/*.sql ${folder}/*.ptx ${folder}/*.html
+         ${folder}/*.css ${folder}/*.js)
     add_library(${name} STATIC ${sources})
     embed_texts(${name} ${texts})
     target_link_libraries(${name} PUBLIC ${ARGN})
@@ -55,7 +55,9 @@ install(TARGETS spillscope RUNTIME DESTINATION bin)
 
 if(SPILLSCOPE_LIBRARY)
     include(cmake/cuda.cmake)
-    spillscope_part(collectors collectors cubin cuda_headers)
+    file(GLOB sources CONFIGURE_DEPENDS collectors/*.c)
+    add_library(collectors STATIC ${sources})
+    target_link_libraries(collectors PUBLIC cubin cuda_headers)
 
     # All but entry/, so that unit tests can link any part without starting the library.
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS inject/*.c)

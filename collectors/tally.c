@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/names.h"
-#include "collectors/cubin/sites.h"
+#include "collectors/cubin/code/sites.h"
 
 struct instruction_key {
     uint64_t symbol_checksum;

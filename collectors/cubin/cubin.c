@@ -3,18 +3,16 @@
 #include <stdlib.h>
 
 #include "base/names.h"
-#include "collectors/cubin/model.h"
+#include "collectors/cubin/causes/causes.h"
+#include "collectors/cubin/code/functions.h"
+#include "collectors/cubin/code/lines.h"
+#include "collectors/cubin/code/model.h"
+#include "collectors/cubin/code/resources.h"
+#include "collectors/cubin/code/sites.h"
+#include "collectors/cubin/waits/waits.h"
 
 /* So that no crafted file takes long. The cubins of NVIDIA's libraries stay within it. */
 enum { WORK_PER_BYTE = 64, WORK_FLOOR = 1 << 24 };
-
-int cubin_architecture(struct bytes image) {
-    Elf64_Ehdr header;
-    if (!bytes_start_with(image, ELFMAG) || !bytes_copy(image, 0, &header, sizeof header) ||
-        header.e_machine != EM_CUDA)
-        return UNKNOWN;
-    return (int)(header.e_flags >> (header.e_ident[EI_ABIVERSION] >= 8 ? 8 : 0) & 0xff);
-}
 
 static bool check_supported(struct bytes image, struct reason *why) {
     int architecture = cubin_architecture(image);
@@ -60,7 +58,7 @@ struct cubin *cubin_read(struct bytes image, struct reason *why) {
     cubin->architecture = cubin_architecture(image);
     /* Not cuptiGetCubinCrc: it samples a few bytes, and gives different kernels the same value. */
     cubin->checksum = names_checksum(image.data, image.size, 0);
-    bool read = functions_read(&reader) && attributes_read(&reader) && sites_find(&reader) &&
+    bool read = functions_read(&reader) && resources_read(&reader) && sites_find(&reader) &&
                 causes_assign(&reader) && lines_read(&reader);
     if (read)
         waits_find(&reader);

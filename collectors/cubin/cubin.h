@@ -3,23 +3,15 @@
 #pragma once
 
 #include "base/reason.h"
-#include "collectors/cubin/bytes.h"
+#include "collectors/cubin/file/bytes.h"
+#include "collectors/cubin/file/cubin_header.h"
 #include "schema/records.h"
-
-enum {
-    CUBIN_OLDEST_ARCHITECTURE = 75,
-    CUBIN_NEWEST_ARCHITECTURE = 121,
-    CUBIN_MAX_BYTES = 1 << 30,
-};
 
 struct cubin;
 
 /* The result does not refer to `image`. NULL for a damaged or unsupported cubin. */
 struct cubin *cubin_read(struct bytes image, struct reason *why);
 void cubin_free(struct cubin *cubin);
-
-/* 90 for sm_90, or UNKNOWN if `image` is no cubin. */
-int cubin_architecture(struct bytes image);
 
 /* Of all its bytes. */
 uint64_t cubin_checksum(const struct cubin *cubin);

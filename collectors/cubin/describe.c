@@ -1,7 +1,8 @@
 /* Copies one kernel, with all that it can reach, out of a cubin, and sums it up. */
 #include <stdlib.h>
 
-#include "collectors/cubin/model.h"
+#include "collectors/cubin/code/model.h"
+#include "collectors/cubin/cubin.h"
 
 enum { MAX_REGISTERS = 255, REGISTER_GRANULE = 8 };
 

@@ -4,8 +4,8 @@
 
 #include "base/containers.h"
 #include "base/names.h"
-#include "collectors/cubin/elf_file.h"
-#include "collectors/cubin/fatbin.h"
+#include "collectors/cubin/file/elf_file.h"
+#include "collectors/cubin/file/fatbin.h"
 
 enum { WRAPPER_MAGIC = 0x466243b1, WHOLE_PROGRAM_WRAPPER = 1 };
 

@@ -1,7 +1,7 @@
 /* The PTX in an image that a program hands to the driver. */
 #pragma once
 
-#include "collectors/cubin/bytes.h"
+#include "collectors/cubin/file/bytes.h"
 
 struct ptx_source {
     char *text;                  /* The caller frees it. */

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/log.h"
-#include "base/rival.h"
+#include "base/other_profiler.h"
 #include "inject/state/root.h"
 
 static const char cuda_variable[] = "CUDA_INJECTION64_PATH";
@@ -40,7 +40,8 @@ __attribute__((constructor)) static void offer_library(void) {
     int saved_errno = errno;
     bool is_early =
         is_empty(cuda_variable) || (names_library("LD_PRELOAD") && names_library(cuda_variable));
-    bool gives_way = rival_is_nsight_compute() || !strcmp(program_invocation_short_name, "ncu");
+    bool gives_way =
+        other_profiler_is_nsight_compute() || !strcmp(program_invocation_short_name, "ncu");
     if (is_early) {
         (gives_way ? withdraw : offer)(cuda_variable);
         (gives_way ? withdraw : offer)(nvtx_variable);
@@ -51,7 +52,7 @@ __attribute__((constructor)) static void offer_library(void) {
 /* Preloaded beside another tool, the library is never called. Only a CUDA process is told. */
 __attribute__((destructor)) static void say_if_displaced(void) {
     struct reason why;
-    if (!root.started_ns && !rival_is_absent(&why) &&
+    if (!root.started_ns && !other_profiler_is_absent(&why) &&
         dlopen("libcuda.so.1", RTLD_LAZY | RTLD_NOLOAD))
         log_line("nothing was recorded: %s", why.text);
 }

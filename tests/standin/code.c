@@ -5,9 +5,9 @@
 #include <unistd.h>
 
 #include "base/files.h"
-#include "collectors/cubin/attributes.h"
-#include "collectors/cubin/elf_file.h"
-#include "collectors/cubin/fatbin.h"
+#include "collectors/cubin/file/attributes.h"
+#include "collectors/cubin/file/elf_file.h"
+#include "collectors/cubin/file/fatbin.h"
 #include "collectors/cubin/ptx.h"
 #include "tests/standin/standin.h"
 

@@ -20,7 +20,7 @@
 #include <stdbool.h>
 
 #include "base/containers.h"
-#include "collectors/cubin/bytes.h"
+#include "collectors/cubin/file/bytes.h"
 
 #pragma GCC visibility push(default)
 #include <cupti.h>

@@ -7,8 +7,10 @@
 #include <stdio.h>
 
 #include "base/files.h"
-#include "collectors/cubin/model.h"
-#include "collectors/cubin/operands.h"
+#include "collectors/cubin/code/model.h"
+#include "collectors/cubin/cubin.h"
+#include "collectors/cubin/sass/operands.h"
+#include "collectors/cubin/waits/waits.h"
 
 static void append_spans(char *text, size_t size, const struct span *spans, size_t count) {
     static const struct {

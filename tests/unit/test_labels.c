@@ -4,8 +4,8 @@
 
 #include "base/names.h"
 #include "base/text.h"
-#include "tools/labels.h"
-#include "tools/matching.h"
+#include "tools/compare/matching.h"
+#include "tools/print/labels.h"
 
 static void expect_labels(struct label one, struct label other, size_t width, const char *first,
                           const char *second) {

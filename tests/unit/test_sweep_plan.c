@@ -2,7 +2,7 @@
 
 #include <cuda_occupancy.h>
 
-#include "tools/sweep_plan.h"
+#include "tools/sweep/sweep_plan.h"
 
 static bool can_launch(int compute_major, int block_threads, int registers) {
     cudaOccDeviceProp device = {.computeMajor = compute_major,

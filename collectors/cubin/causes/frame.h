@@ -1,0 +1,35 @@
+/* Follows a function's registers through its flow, and notes where each access and call points. */
+#pragma once
+
+#include "collectors/cubin/code/flow.h"
+#include "collectors/cubin/sass/values.h"
+
+struct access_trace {
+    struct value address;
+    struct value stored[4]; /* Word by word. */
+    uint8_t data_register;
+    bool from_stack_pointer; /* The address is R1 plus a number. */
+};
+
+struct passed_address {
+    int in_register;
+    struct value address;
+};
+
+struct call_trace {
+    struct value stack_pointer, target;
+    ARRAY(struct passed_address) addresses; /* All that registers hold at the call. */
+};
+
+struct frame {
+    struct access_trace *accesses; /* One for each of the function's accesses. */
+    struct call_trace *calls;      /* One for each of its calls. */
+    size_t call_count;
+    int size_bytes;
+    bool is_dynamic;
+};
+
+/* Starts from `entry`. Release `frame` with frame_clear, also after a failure. */
+bool frame_trace(struct reader *reader, const struct function *function, const struct flow *flow,
+                 const struct registers *entry, struct frame *frame);
+void frame_clear(struct frame *frame);

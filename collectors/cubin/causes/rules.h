@@ -1,0 +1,58 @@
+/* The patterns that give an unmarked access its cause. Each rule claims only accesses whose cause
+ * is still unknown; causes.c applies them in order. */
+#pragma once
+
+#include "collectors/cubin/causes/frame.h"
+
+struct region {
+    int64_t start, end; /* From the stack pointer at entry. */
+};
+
+/* One function under analysis. */
+struct subject {
+    struct function *function;
+    struct frame frame;
+    ARRAY(struct region) parameter_copies;
+    ARRAY(struct passed_address) given; /* The addresses that its callers pass. */
+    bool may_reach_copy;                /* It or a caller has a copy of a parameter. */
+    int64_t argument_bytes;             /* How much of its caller's frame it uses. */
+    bool queued;
+};
+
+static inline size_t subject_access_count(const struct subject *subject) {
+    return subject->frame.accesses ? subject->function->record.accesses.count : 0;
+}
+
+static inline struct access_record *subject_access(const struct subject *subject, size_t i) {
+    return &subject->function->record.accesses.items[i];
+}
+
+/* Registers that a callee stores once and reloads from the same slot. */
+bool rules_find_saves(struct reader *reader, struct subject *subject);
+
+/* The slow path of sinf, cosf and tanf, which is inlined. */
+bool rules_find_range_reduction(struct reader *reader, struct subject *subject);
+
+/* What a helper reads or writes through a pointer into the subject's frame. */
+bool rules_find_helper_results(struct reader *reader, struct subject *subject,
+                               const struct call_trace *call, const struct subject *helper);
+
+/* The buffer given to vprintf. */
+bool rules_find_printf_arguments(struct reader *reader, struct subject *subject, size_t call);
+
+/* In a callee, slots at or above the stack pointer at entry. Sets argument_bytes. */
+void rules_find_incoming_arguments(struct subject *subject, bool has_own_section);
+
+/* In a caller, the first `bytes` above the stack pointer at a call. */
+bool rules_find_outgoing_arguments(struct reader *reader, struct subject *subject, size_t call,
+                                   int64_t bytes);
+
+/* Fills parameter_copies. */
+bool rules_find_parameter_copies(struct reader *reader, struct subject *subject);
+
+/* The cause of the object that `address` points into, if no other rule claims the access. */
+enum cause rules_object_cause(const struct subject *subject, struct value address);
+
+/* Marks spills whose slot is live over a call, and sets each call's saved_bytes. */
+bool rules_find_spills_across_calls(struct reader *reader, struct subject *subject,
+                                    const struct flow *flow);

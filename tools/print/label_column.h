@@ -1,0 +1,11 @@
+/* Shortens a table's column of kernel or function names, for printing. */
+#pragma once
+
+#include "tools/print/table.h"
+
+enum { WIDEST_LABEL = 72 };
+
+/* Fills the column `into` with short names for the column `from`, in the first `rows`.
+ * `hints` is a column's name, or NULL. */
+void label_column(const struct table *table, size_t rows, const char *from, const char *hints,
+                  const char *into, size_t width);

@@ -1,0 +1,48 @@
+/* What device code a file holds: which kernels, in which forms and for which architectures. From
+ * that follow the architecture to inspect, and the kernels that inspecting it skips. */
+#pragma once
+
+#include "base/containers.h"
+#include "collectors/cubin/file/fatbin.h"
+#include "schema/store.h"
+
+struct target {
+    int architecture;
+    char variant; /* '\0' stands for every variant too. */
+};
+
+/* One kind of code, such as cubins for sm_90a. */
+struct code_type {
+    unsigned kind;
+    struct target target;
+    size_t number; /* In the order found. */
+};
+
+/* Zeroed, it is empty. Release it with inventory_clear. */
+struct inventory {
+    ARRAY(struct code_type) types;
+    struct listed_kernel *kernels;
+    struct listed_kernel *names; /* The same, with static kernels of one name taken as one. */
+    int last_listed_fatbin;      /* The last with an entry whose kernels could be listed. */
+    ARRAY(struct skipped_record) unlisted_fatbins;
+};
+
+/* Reads "sm_90", "sm_90a" or "90". */
+bool inventory_parse_target(const char *text, struct target *target, struct reason *why);
+
+bool inventory_match(struct target target, const struct code_entry *entry);
+
+/* Call it for each entry, in the file's order. `image` is the entry unpacked, or empty if it does
+ * not unpack. */
+bool inventory_add(struct inventory *inventory, const struct code_entry *entry, struct bytes image,
+                   struct reason *why);
+
+/* Checks that there are cubins for `target`. If its architecture is 0 it picks the newest, or the
+ * one with the most kernels, by name, if the newest has under half as many, and says so. */
+bool inventory_choose(struct inventory *inventory, struct target *target, struct reason *why);
+
+/* Stores each kernel that has no cubin for `target`, and each fatbin that may hide such kernels. */
+void inventory_put_skipped(const struct inventory *inventory, struct target target,
+                           struct store *store);
+
+void inventory_clear(struct inventory *inventory);

@@ -1,0 +1,6 @@
+#pragma once
+
+#include "tools/recording/recording.h"
+
+/* Prints each kernel's variants and its winner. */
+bool sweep_report_print(const struct recording *recording, struct reason *why);

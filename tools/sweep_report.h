@@ -1,6 +1,0 @@
-#pragma once
-
-#include "tools/recording.h"
-
-/* Prints each kernel's variants and its winner. */
-bool sweep_report_print(const struct recording *recording, struct reason *why);

@@ -1,0 +1,130 @@
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/files.h"
+#include "base/log.h"
+#include "base/text.h"
+#include "schema/database.h"
+#include "tools/common/memory.h"
+#include "tools/print/export.h"
+#include "tools/print/label_column.h"
+#include "tools/recording/output.h"
+#include "tools/recording/summary.h"
+#include "tools/source/source_lines.h"
+
+extern const char page_html[], page_css[], page_js[], charts_js[];
+extern const char overview_sql[], remarks_sql[], calls_sql[], sweep_rows_sql[], show_sql[],
+    show_advice_sql[], html_kernels_sql[], html_causes_sql[], html_calls_sql[], html_lines_sql[];
+
+enum { LABEL_WIDTH = 56, ADVISED_KERNELS = 20 };
+
+/* In order: a query may use what an earlier one made. One without a name only prepares. */
+static const struct {
+    const char *name, *sql;
+} parts[] = {{"overview", overview_sql},  {"remarks", remarks_sql}, {"kernels", html_kernels_sql},
+             {"causes", html_causes_sql}, {NULL, calls_sql},        {"calls", html_calls_sql},
+             {"lines", html_lines_sql},   {"sweep", sweep_rows_sql}};
+
+static bool advise(const struct recording *recording, struct row kernel, struct table *all,
+                   struct reason *why) {
+    struct table rows = {0};
+    bool read =
+        database_run(recording->database, "SAVEPOINT one", why) &&
+        recording_query(recording, &rows, show_sql, row_integer(kernel, "_kernel_key"), why) &&
+        recording_query(recording, &rows, show_advice_sql, 0, why);
+    for (struct row row = {&rows, 0}; read && row.index < rows.rows; row.index++)
+        table_add_row(all,
+                      (struct cell[]){*row_cell(kernel, "kernel_id"), *row_cell(row, "advice")});
+    table_clear(&rows);
+    return read && database_run(recording->database, "ROLLBACK TO one; RELEASE one", why);
+}
+
+static bool put_advice(FILE *out, const struct recording *recording, struct reason *why) {
+    struct table costly = {0};
+    struct table advice = table_with_columns("kernel_id advice");
+    bool read =
+        recording_query(recording, &costly,
+                        "SELECT _kernel_key, kernel_id FROM summary WHERE verdict = 'costly' "
+                        "GROUP BY 1 ORDER BY sum(est_lost_ns) DESC LIMIT ?1",
+                        ADVISED_KERNELS, why);
+    FOR_ROWS (kernel, &costly)
+        read = read && advise(recording, kernel, &advice, why);
+    fputs("\"advice\": ", out);
+    export_json(out, &advice);
+    table_clear(&costly);
+    table_clear(&advice);
+    return read;
+}
+
+static bool put_data(FILE *out, const struct recording *recording, struct reason *why) {
+    struct table table = {0};
+    bool read =
+        source_lines_register(recording->database, why) && summary_make(recording, false, why);
+    fputc('{', out);
+    for (size_t i = 0; read && i < COUNT_OF(parts); i++) {
+        read = recording_query(recording, &table, parts[i].sql, 0, why);
+        if (!read || !parts[i].name)
+            continue;
+        if (parts[i].sql == html_kernels_sql)
+            label_column(&table, table.rows, "kernel", "_hint", "label", LABEL_WIDTH);
+        fprintf(out, "\"%s\": ", parts[i].name);
+        export_json(out, &table);
+        fputc(',', out);
+    }
+    table_clear(&table);
+    read = read && put_advice(out, recording, why);
+    fputc('}', out);
+    return read;
+}
+
+/* The template names its parts as {{style}}, {{script}} and {{data}}. */
+static bool put_page(FILE *out, const struct recording *recording, struct reason *why) {
+    const char *at = page_html;
+    for (const char *mark; (mark = strstr(at, "{{")); at = strstr(mark, "}}") + 2) {
+        fwrite(at, 1, (size_t)(mark - at), out);
+        if (text_starts_with(mark, "{{style"))
+            fputs(page_css, out);
+        else if (text_starts_with(mark, "{{script"))
+            fprintf(out, "%s%s", charts_js, page_js);
+        else if (!put_data(out, recording, why))
+            return false;
+    }
+    fputs(at, out);
+    return true;
+}
+
+static int run(const struct invocation *invocation) {
+    const char *path = verb_flag(invocation, "output");
+    struct recording recording = {0};
+    struct output output = {0};
+    struct reason why;
+    char *page = NULL;
+    size_t size = 0;
+    FILE *out = memory_need(open_memstream(&page, &size));
+    bool done = recording_open(&recording, invocation, &why) &&
+                output_claim(&output, invocation, path ? path : "report.html", &why) &&
+                (!files_are_same(output.path, recording.path) ||
+                 fail(&why, "%s is the recording itself", output.path)) &&
+                put_page(out, &recording, &why);
+    memory_check(fclose(out) == 0);
+    done = done && files_replace(output.path, page, size, &why);
+    if (done)
+        log_line("wrote %s", output.path);
+    recording_close(&recording);
+    free(output.path);
+    free(page);
+    return done ? STATUS_FINE : verb_refuse(&why);
+}
+
+const struct verb html_verb = {
+    .name = "html",
+    .operands = "RECORDING",
+    .summary = "write the report as one page that needs no network",
+    .details = "The page holds names, counts and line numbers, and no source code.",
+    .flags = (const struct flag[]){FLAG_OUTPUT("where to write; by default report.html"),
+                                   FLAG_FORCE,
+                                   {0}},
+    .least_operands = 1,
+    .most_operands = 1,
+    .run = run,
+};

@@ -1,0 +1,184 @@
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/log.h"
+#include "tools/print/export.h"
+#include "tools/print/label_column.h"
+#include "tools/recording/recording.h"
+#include "tools/source/source_lines.h"
+#include "tools/verbs/show_facts.h"
+
+extern const char show_sql[], show_matches_sql[], show_stack_sql[], show_advice_sql[];
+
+enum { FUNCTION_WIDTH = 40, USUAL_LINES = 10, LISTED_MATCHES = 8 };
+
+struct section {
+    const char *name, *heading, *sql;
+    const struct column *columns;
+    size_t least_rows; /* With fewer, it tells people nothing. */
+};
+
+static const struct section sections[] = {
+    {"causes", "Local traffic by cause, per launch",
+     "SELECT *, NULL AS _function, CASE WHEN across_call THEN 'yes' END AS _across FROM causes "
+     "ORDER BY sectors DESC, loads DESC, sites_in_loops DESC, sites DESC",
+     (const struct column[]){{"cause", "cause", STYLE_PLAIN, false},
+                             {"_across", "across a call", STYLE_PLAIN, true},
+                             {"_function", "function", STYLE_PLAIN, false},
+                             {"sites", "sites", STYLE_COUNT, false},
+                             {"sites_in_loops", "in loops", STYLE_COUNT, false},
+                             {"loads", "loads", STYLE_COUNT, true},
+                             {"stores", "stores", STYLE_COUNT, true},
+                             {"sectors", "sectors", STYLE_COUNT, true},
+                             {"traffic_pct", "share", STYLE_PERCENT, true},
+                             {0}},
+     1},
+    {"functions", "By function, without its callees",
+     "SELECT *, NULL AS _function FROM functions_here ORDER BY instructions DESC, frame_bytes DESC",
+     (const struct column[]){{"_function", "function", STYLE_PLAIN, false},
+                             {"entries", "entries", STYLE_COUNT, true},
+                             {"instructions", "instructions", STYLE_COUNT, true},
+                             {"local_loads", "loads", STYLE_COUNT, false},
+                             {"local_stores", "stores", STYLE_COUNT, false},
+                             {"registers", "regs", STYLE_PLAIN, false},
+                             {"frame_bytes", "frame", STYLE_BYTES, false},
+                             {"saved_bytes", "saves", STYLE_BYTES, false},
+                             {0}},
+     2},
+    {"lines", "By source line (< inlined at)",
+     "SELECT * FROM lines ORDER BY sectors DESC, loads DESC, loop_depth DESC, sites DESC, line",
+     (const struct column[]){{"cause", "cause", STYLE_PLAIN, false},
+                             {"sites", "sites", STYLE_COUNT, false},
+                             {"loop_depth", "loop depth", STYLE_PLAIN, false},
+                             {"loads", "loads", STYLE_COUNT, true},
+                             {"stores", "stores", STYLE_COUNT, true},
+                             {"sectors", "sectors", STYLE_COUNT, true},
+                             {"inlining", "line", STYLE_PLAIN, false},
+                             {0}},
+     1},
+    {"advice", "Advice", show_advice_sql, NULL, 1},
+};
+
+static bool check_one_match(const struct recording *recording, const char *wanted,
+                            struct reason *why) {
+    struct table matches = {0};
+    bool read = recording_query(recording, &matches, show_matches_sql, 0, why);
+    bool is_one = read && matches.rows == 1;
+    if (read && !is_one) {
+        label_column(&matches, matches.rows, "kernel", "_hint", "_label",
+                     2 * (size_t)FUNCTION_WIDTH);
+        FOR_ROWS (match, &matches)
+            if (match.index < LISTED_MATCHES)
+                log_line("%s  %s, %.0f registers", row_text(match, "kernel_id"),
+                         row_text(match, "_label"), row_number(match, "registers"));
+        reason_format(why, "'%s' matches %s kernels; give an id", wanted,
+                      matches.rows > LISTED_MATCHES ? "these and more" : "these");
+    }
+    table_clear(&matches);
+    return is_one;
+}
+
+static void print_for_people(const struct recording *recording, const struct section *section,
+                             const struct table *table) {
+    enum format format = recording->format;
+    size_t rows = recording->rows == SIZE_MAX ? SIZE_MAX : USUAL_LINES;
+    print_heading(format, section->heading);
+    if (!section->columns) {
+        FOR_ROWS (row, table)
+            print_item(format, "%s", row_text(row, "advice"));
+        return;
+    }
+    if (strstr(section->sql, "_function"))
+        label_column(table, rows, "function", NULL, "_function", FUNCTION_WIDTH);
+    print_table(format, table, section->columns, rows);
+    print_rest(format, table->rows, rows);
+}
+
+static bool print_sections(const struct recording *recording, const struct table *kernel,
+                           const char *only, struct reason *why) {
+    bool is_object = recording->format == FORMAT_JSON && !only;
+    bool read = true;
+    if (is_object) {
+        fputs("{\"kernel\": ", stdout);
+        export_json(stdout, kernel);
+    }
+    for (const struct section *section = sections; read && section < sections + COUNT_OF(sections);
+         section++) {
+        struct table table = {0};
+        if (only && strcmp(only, section->name) != 0)
+            continue;
+        read = recording_query(recording, &table, section->sql, 0, why);
+        if (read && is_object)
+            printf(", \"%s\": ", section->name);
+        if (read && print_is_data(recording->format))
+            print_table(recording->format, &table, NULL, 0);
+        else if (read && (only || table.rows >= section->least_rows))
+            print_for_people(recording, section, &table);
+        table_clear(&table);
+    }
+    if (is_object)
+        puts("}");
+    return read;
+}
+
+static bool show(const struct recording *recording, long run, const char *only,
+                 struct reason *why) {
+    struct table kernel = {0};
+    struct table edges = {0};
+    bool read =
+        recording_query(recording, &kernel,
+                        "INSERT INTO wanted_run SELECT ?1 WHERE ?1; SELECT kernel_key FROM chosen",
+                        run, why) &&
+        recording_query(recording, &kernel, show_sql,
+                        row_integer((struct row){&kernel, 0}, "kernel_key"), why) &&
+        (kernel.rows || fail(why, "%s has no such kernel in run %ld", recording->path, run)) &&
+        recording_query(recording, &edges, show_stack_sql, 0, why);
+    if (read)
+        show_facts(recording->format, (struct row){&kernel, 0}, &edges);
+    read = read && print_sections(recording, &kernel, only, why);
+    table_clear(&kernel);
+    table_clear(&edges);
+    return read;
+}
+
+static bool check_section(const char *name, struct reason *why) {
+    for (size_t i = 0; name && i < COUNT_OF(sections); i++)
+        if (strcmp(name, sections[i].name) == 0)
+            return true;
+    return !name || fail(why, "--table: '%s' is not one of causes|functions|lines|advice", name);
+}
+
+static int run(const struct invocation *invocation) {
+    const char *only = verb_flag(invocation, "table");
+    struct recording recording;
+    struct reason why;
+    long run_id = 0;
+    if (!only && invocation->format == FORMAT_CSV)
+        only = sections->name;
+    if (!check_section(only, &why) || !verb_number(invocation, "run", 1, INT_MAX, &run_id, &why) ||
+        !recording_open(&recording, invocation, &why))
+        return verb_refuse(&why);
+    bool shown = source_lines_register(recording.database, &why) &&
+                 check_one_match(&recording, invocation->operands[1], &why) &&
+                 show(&recording, run_id, only, &why);
+    recording_close(&recording);
+    return shown ? STATUS_FINE : verb_refuse(&why);
+}
+
+const struct verb show_verb = {
+    .name = "show",
+    .operands = "RECORDING KERNEL",
+    .summary = "one kernel's causes, callees, source lines and advice",
+    .details = "KERNEL is an id, a name, or a part of one name. Source lines need -lineinfo.",
+    .flags = (const struct flag[]){FLAG_ALL,
+                                   {"run", 0, "N",
+                                    "the run; by default the one where it takes the longest"},
+                                   {"table", 0, "causes|functions|lines|advice",
+                                    "only this table; csv holds one, by default the causes"},
+                                   {0}},
+    .least_operands = 2,
+    .most_operands = 2,
+    .prints_tables = true,
+    .run = run,
+};

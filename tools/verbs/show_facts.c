@@ -1,0 +1,129 @@
+#include "tools/verbs/show_facts.h"
+
+#include <stdlib.h>
+
+#include "tools/print/label_column.h"
+#include "tools/print/quantity.h"
+#include "tools/source/stack_chain.h"
+
+enum { CHAIN_LABEL_WIDTH = 32 };
+
+static struct quantity figure(struct row row, const char *name, struct quantity (*style)(double)) {
+    return row_has(row, name) ? style(row_number(row, name)) : (struct quantity){"-"};
+}
+
+static void print_time(enum format format, struct row kernel) {
+    if (row_has(kernel, "launches"))
+        print_line(format, "time       %s a launch; %s launched, %s timed undisturbed",
+                   figure(kernel, "mean_ns", quantity_time).text,
+                   figure(kernel, "launches", quantity_count).text,
+                   figure(kernel, "timed_launches", quantity_count).text);
+    if (row_number(kernel, "est_lost_pct") > 0)
+        print_line(format, "verdict    %s: an estimated %s of it goes to local memory and calls",
+                   row_text(kernel, "verdict"),
+                   figure(kernel, "est_lost_pct", quantity_percent).text);
+    else
+        print_line(format, "verdict    %s", row_text(kernel, "verdict"));
+}
+
+static void print_registers(enum format format, struct row kernel) {
+    static const char *const phrases[][2] = {
+        {"launch_bounds", ", set by its launch bounds"},
+        {"maxnreg", ", set by maxnreg or -maxrregcount"},
+        {"setmaxnreg", " at launch; setmaxnreg then sets each warp's budget"},
+        {"callee", ", set by the callee "},
+        {"hardware_limit", ", the most that a thread can have"},
+        {"compiler", ", the compiler's choice"},
+    };
+    if (!row_number(kernel, "is_linked")) {
+        print_line(
+            format,
+            "registers  %s before the device link, which raises them to the most of any callee",
+            figure(kernel, "registers", quantity_count).text);
+        return;
+    }
+    const char *phrase = "";
+    for (size_t i = 0; i < COUNT_OF(phrases); i++)
+        phrase = row_is(kernel, "registers_set_by", phrases[i][0]) ? phrases[i][1] : phrase;
+    print_line(format, "registers  %s%s%s", figure(kernel, "registers", quantity_count).text,
+               phrase,
+               row_is(kernel, "registers_set_by", "callee") ? row_text(kernel, "_hungriest") : "");
+}
+
+static void print_measurements(enum format format, struct row kernel) {
+    if (!row_has(kernel, "launches"))
+        return;
+    print_line(format, "occupancy  %s achieved; %s in theory%s%s",
+               figure(kernel, "achieved_occupancy", quantity_percent).text,
+               figure(kernel, "theoretical_occupancy", quantity_percent).text,
+               row_has(kernel, "occupancy_limiter") ? ", limited by " : "",
+               row_text(kernel, "occupancy_limiter"));
+    print_line(format, "local      %s loads and %s stores a launch%s%s",
+               figure(kernel, "local_loads", quantity_count).text,
+               figure(kernel, "local_stores", quantity_count).text,
+               row_has(kernel, "l1_hit_pct") ? "; L1 hit rate of the loads " : "",
+               row_has(kernel, "l1_hit_pct") ? figure(kernel, "l1_hit_pct", quantity_percent).text
+                                             : "");
+}
+
+static void print_stack(enum format format, struct row kernel, const struct table *edges) {
+    bool is_known = row_has(kernel, "stack_bytes");
+    bool can_grow = row_has(kernel, "stack_bounded") && !row_number(kernel, "stack_bounded");
+    if (!is_known && !row_number(kernel, "is_linked"))
+        print_line(format, "stack      unknown before the device link%s",
+                   can_grow ? "; unbounded (recursion or alloca)" : "");
+    else
+        print_line(format, "stack      %s%s the compiler%s%s%s%s",
+                   is_known ? figure(kernel, "stack_bytes", quantity_bytes).text : "unknown",
+                   is_known ? " by" : " to",
+                   !can_grow  ? ""
+                   : is_known ? ", but "
+                              : ": ",
+                   can_grow ? "unbounded (recursion or alloca)" : "",
+                   row_has(kernel, "stack_limit_bytes") ? "; the limit is " : "",
+                   row_has(kernel, "stack_limit_bytes")
+                       ? figure(kernel, "stack_limit_bytes", quantity_bytes).text
+                       : "");
+    if (!edges->rows)
+        return;
+    label_column(edges, edges->rows, "function", NULL, "_label", CHAIN_LABEL_WIDTH);
+    struct stack_chain chain = stack_chain_find(edges);
+    double room = row_number(kernel, "stack_limit_bytes") - (double)chain.bytes;
+    if (strstr(chain.text, " > "))
+        print_line(format, "           deepest %s chain: %s, %s%s",
+                   row_number((struct row){edges, 0}, "is_counted") ? "executed" : "possible",
+                   chain.text, quantity_bytes((double)chain.bytes).text,
+                   room < 0 && row_has(kernel, "stack_limit_bytes") ? ", past the limit" : "");
+    if (chain.cycle_bytes && room >= 0)
+        print_line(format,
+                   "           each level of recursion adds %s, so the limit allows %d more",
+                   quantity_bytes((double)chain.cycle_bytes).text,
+                   (int)(room / (double)chain.cycle_bytes));
+    else if (chain.cycle_bytes)
+        print_line(format, "           each level of recursion adds %s",
+                   quantity_bytes((double)chain.cycle_bytes).text);
+    row_set_text(kernel, "stack_chain", chain.text);
+    *row_cell(kernel, "stack_chain_bytes") = cell_integer(chain.bytes);
+}
+
+void show_facts(enum format format, struct row kernel, const struct table *edges) {
+    int version = (int)row_integer(kernel, "compiler_version");
+    print_line(format, "%s", row_text(kernel, "kernel"));
+    print_gap(format);
+    print_line(format, "id         %s", row_text(kernel, "kernel_id"));
+    if (version)
+        print_line(format, "code       sm_%.0f, from CUDA %d.%d",
+                   row_number(kernel, "architecture"), version / 10, version % 10);
+    if (row_number(kernel, "runs") > 1)
+        print_line(format, "run        %.0f on GPU %.0f, the slowest of %.0f; --run picks another",
+                   row_number(kernel, "run_id"), row_number(kernel, "device"),
+                   row_number(kernel, "runs"));
+    if (row_has(kernel, "nvtx_range"))
+        print_line(format, "range      %s", row_text(kernel, "nvtx_range"));
+    print_time(format, kernel);
+    print_registers(format, kernel);
+    print_measurements(format, kernel);
+    print_stack(format, kernel, edges);
+    if (row_has(kernel, "missing_reason") && row_has(kernel, "launches"))
+        print_line(format, "missing    %s", row_text(kernel, "missing_reason"));
+}
