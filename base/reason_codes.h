@@ -79,7 +79,21 @@
     X(PATCHED_CONTEXT_ENDED, "patched_context_ended", \
       "CUPTI patches nothing more once a patched context has ended") \
     X(SASS_EMPTY, "sass_empty", "CUPTI counted no instruction of the kernel") \
-    X(SASS_MIXED, "sass_mixed", "the counts cover more than one launch")
+    X(SASS_MIXED, "sass_mixed", "the counts cover more than one launch") \
+    \
+    /* A sweep's variant was not made, or does not count. */ \
+    X(NO_PTX, "no_ptx", "it has no PTX; build it with PTX or -lineinfo, or use --build") \
+    X(AMBIGUOUS_PTX, "ambiguous_ptx", "several modules of PTX have a kernel of its name") \
+    X(AMBIGUOUS_NAME, "ambiguous_name", \
+      "other kernels have its name, so it cannot be found again in a rebuild") \
+    X(USES_SETMAXNREG, "uses_setmaxnreg", "it uses setmaxnreg, and another limit could hang it") \
+    X(BUILD_FAILED, "build_failed", "the build failed") \
+    X(LIMIT_IGNORED, "limit_ignored", \
+      "the build did not apply it; launch bounds or a callee win over -maxrregcount") \
+    X(SAME_CODE, "same_code", "it did not change the code") \
+    X(RUN_TIMED_OUT, "run_timed_out", "the run passed its deadline") \
+    X(VARIANT_NOT_RUN, "variant_not_run", "the recompiled kernel was not what ran") \
+    X(OTHER_LAUNCHES, "other_launches", "the run launched other kernels or shapes")
 // clang-format on
 
 enum reason_code {

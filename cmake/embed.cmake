@@ -1,6 +1,15 @@
 # embed_texts(TARGET FILE...) compiles each file into a string: views.sql becomes views_sql.
+# In a file, #include "NAME.inc" stands for that file of the same folder, without its SQL comments.
 if(CMAKE_SCRIPT_MODE_FILE)
-    file(READ "${INPUT}" bytes HEX)
+    file(READ "${INPUT}" text)
+    get_filename_component(folder "${INPUT}" DIRECTORY)
+    while(text MATCHES "#include \"([a-z_]+[.]inc)\"")
+        set(directive "${CMAKE_MATCH_0}")
+        file(READ "${folder}/${CMAKE_MATCH_1}" included)
+        string(REGEX REPLACE "--[^\n]*\n" "" included "${included}")
+        string(REPLACE "${directive}" "${included}" text "${text}")
+    endwhile()
+    string(HEX "${text}" bytes)
     string(REGEX REPLACE "(..)" "'\\\\x\\1'," bytes "${bytes}")
     file(WRITE "${OUTPUT}" "const char ${NAME}[] = {${bytes}0};\n")
     return()
@@ -11,7 +20,9 @@ function(embed_texts target)
         get_filename_component(name "${input}" NAME)
         string(MAKE_C_IDENTIFIER ${name} name)
         set(output ${PROJECT_BINARY_DIR}/embedded/${name}.c)
-        add_custom_command(OUTPUT ${output} DEPENDS "${input}" VERBATIM
+        get_filename_component(folder "${input}" DIRECTORY)
+        file(GLOB includes "${folder}/*.inc")
+        add_custom_command(OUTPUT ${output} DEPENDS "${input}" ${includes} VERBATIM
             COMMAND ${CMAKE_COMMAND} -DINPUT=${input} -DOUTPUT=${output} -DNAME=${name}
                     -P ${CMAKE_CURRENT_FUNCTION_LIST_FILE})
         target_sources(${target} PRIVATE ${output})

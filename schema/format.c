@@ -9,27 +9,32 @@
 static const struct addition {
     int version;
     const char *table;
-    const char *column; /* NULL for the whole table. */
+    const char *column;  /* NULL for the whole table. */
+    const char *derived; /* The column of an older file, as SQL on its row `original`; or NULL. */
 } additions[] = {
-    {2, "kernels", "is_linked"},
-    {2, "shapes", "time_reason_code"},
-    {2, "shapes", "counters_reason_code"},
-    {2, "shapes", "sass_reason_code"},
-    {2, "skipped_code", NULL},
+    {2, "kernels", "is_linked", NULL},
+    {2, "shapes", "time_reason_code", NULL},
+    {2, "shapes", "counters_reason_code", NULL},
+    {2, "shapes", "sass_reason_code", NULL},
+    {2, "skipped_code", NULL, NULL},
+    /* These are the words that format 1 stored, whatever the code's sentence is now. */
+    {2, "sweep_variants", "reason_code",
+     "CASE original.reason WHEN 'it did not change the code' THEN 'same_code' END"},
 };
 
 enum { XINFO_HIDDEN = 6 }; /* In a row of PRAGMA table_xinfo. Not 0 for a generated column. */
 
-static bool is_added_later(int version, const char *table, const char *column) {
+/* NULL if format `version` has the column, or with NULL the table. */
+static const struct addition *later_addition(int version, const char *table, const char *column) {
     for (const struct addition *added = additions; added < additions + COUNT_OF(additions); added++)
         if (added->version > version && strcmp(added->table, table) == 0 &&
             (!added->column || (column && strcmp(added->column, column) == 0)))
-            return true;
-    return false;
+            return added;
+    return NULL;
 }
 
 bool format_has_table(const struct format_source *source, const char *table) {
-    return !is_added_later(source->version, table, NULL);
+    return !later_addition(source->version, table, NULL);
 }
 
 /* Takes `sql`. NULL on failure. */
@@ -78,7 +83,7 @@ static bool check_table(sqlite3_stmt *wanted, const struct format_source *source
         return fail(why, "its table %s is missing, or is computed and not stored", table);
     for (int i = 0; i < sqlite3_column_count(wanted); i++) {
         const char *column = sqlite3_column_name(wanted, i);
-        if (!is_added_later(source->version, table, column) &&
+        if (!later_addition(source->version, table, column) &&
             column_kind(source->database, source->schema, table, column) !=
                 column_kind(sqlite3_db_handle(wanted), "main", table, column))
             return fail(why, "its column %s.%s is missing, or not as format %d has it", table,
@@ -99,8 +104,10 @@ static char *write_select(sqlite3_stmt *wanted, const struct format_source *sour
     for (int i = 0; i < sqlite3_column_count(wanted); i++) {
         const char *column = sqlite3_column_name(wanted, i);
         sqlite3_str_appendall(select, i ? ", " : "SELECT ");
-        if (is_added_later(source->version, table, column))
-            sqlite3_str_appendf(select, "NULL AS %s", column);
+        const struct addition *added = later_addition(source->version, table, column);
+        if (added)
+            sqlite3_str_appendf(select, "%s AS %s", added->derived ? added->derived : "NULL",
+                                column);
         else
             sqlite3_str_appendf(select, "%s.%s", is_listed(remapped, column) ? "map" : "original",
                                 column);

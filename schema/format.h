@@ -24,7 +24,8 @@ bool format_is_stored(sqlite3 *database, const char *schema, const char *table, 
 
 /* Checks that `table` of `source` is what its format promises, and returns a query that reads it
  * with the columns that it has in the main database of `model`, in that order. What the source's
- * format did not have yet is NULL, or has no rows. Free the query with sqlite3_free.
+ * format did not have yet is derived from what it had, is NULL, or has no rows. Free the query with
+ * sqlite3_free.
  *
  * If the source has the table, the query ends with it, named `original`, so a join can be appended.
  * The columns in `remapped`, a list that ends with NULL, are read from a joined table `map`. */

@@ -41,7 +41,7 @@ SELECT CASE WHEN min(run_id) = max(run_id) THEN run_id END AS run_id,
        max(counts_source) AS counts_source, max(missing_reason) AS missing_reason,
        total(weight * calls) / sum(weight * (calls IS NOT NULL)) AS calls,
        total(span * est_lost_pct) / sum(span * (est_lost_pct IS NOT NULL)) AS est_lost_pct,
-       max(nvtx_range) AS nvtx_range, min(verdict = 'none') AS _is_clean,
+       max(nvtx_range) AS nvtx_range,
        min(counted_pct) AS _counted_pct, max(sass_reason) AS _sass_reason, kernel_key AS _kernel_key
 FROM (SELECT *, coalesce(launches, 1) * 1.0 AS weight, coalesce(est_total_ns, 1.0) AS span
       FROM kernel_summary WHERE run_id IN shipped_runs)
@@ -51,9 +51,7 @@ GROUP BY kernel_key,
 CREATE TEMP TABLE summary AS
 SELECT s.*, 100.0 * est_total_ns / (SELECT sum(est_total_ns) FROM together) AS gpu_time_pct,
        est_total_ns * est_lost_pct / 100 AS est_lost_ns,
-       CASE WHEN _is_clean THEN 'none' WHEN est_lost_pct IS NULL THEN 'not_measured'
-            WHEN est_lost_pct = 0 THEN 'never_executed'
-            WHEN est_lost_pct < 5 THEN 'minor' ELSE 'costly' END AS verdict,
+       #include "verdict.inc" AS verdict,
        CASE WHEN 2.5 * calls > max(local_load_sectors / 4, 2 * local_store_sectors) THEN 'calls'
             WHEN cause IS NOT NULL THEN cause
             WHEN may_call AND calls IS NOT 0.0 THEN 'calls'

@@ -242,5 +242,6 @@ CREATE TABLE sweep_variants (
     kernel_key INTEGER REFERENCES kernels, -- NULL, with a reason, if the variant did not run
     variant TEXT NOT NULL,
     register_limit INTEGER,
-    reason TEXT
+    reason TEXT,
+    reason_code TEXT                  -- from base/reason_codes.h; format 1 gives only 'same_code'
 );

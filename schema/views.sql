@@ -98,14 +98,12 @@ SELECT run_id, device, kernel_id, name AS kernel, grid_x, grid_y, grid_z, block_
             WHEN calls + local_loads + local_stores IS NULL
             THEN coalesce(unread_reason, sass_reason) END AS missing_reason,
        calls, est_lost_pct,
-       CASE WHEN NOT (k.may_use_local OR k.may_call OR coalesce(est_lost_pct, 0)) THEN 'none'
-            WHEN est_lost_pct IS NULL THEN 'not_measured'
-            WHEN est_lost_pct = 0 THEN 'never_executed'
-            WHEN est_lost_pct < 5 THEN 'minor' ELSE 'costly' END AS verdict,
+       verdict,
        time_reason, counters_reason, sass_reason, system_accesses,
        counter_loads, counter_stores, counter_load_sectors, counter_store_sectors,
        sass_loads, sass_stores, sass_load_sectors, sass_store_sectors
-FROM _shape_figures JOIN kernels k USING (kernel_key)
+FROM (SELECT *, #include "verdict.inc" AS verdict FROM _shape_figures)
+JOIN kernels USING (kernel_key)
 WHERE launches IS NOT NULL;
 
 -- Counts are weighted by launches, occupancy and loss by time. Where all shapes agree, their value
@@ -177,10 +175,7 @@ SELECT run_id, device, kernel_id, name AS kernel, mangled_name, launches, launch
             WHEN calls + local_loads + local_stores IS NULL
             THEN coalesce(unread_reason, sass_reason) END AS missing_reason,
        calls, est_lost_pct,
-       CASE WHEN NOT (may_use_local OR may_call OR coalesce(est_lost_pct, 0)) THEN 'none'
-            WHEN est_lost_pct IS NULL THEN 'not_measured'
-            WHEN est_lost_pct = 0 THEN 'never_executed'
-            WHEN est_lost_pct < 5 THEN 'minor' ELSE 'costly' END AS verdict,
+       #include "verdict.inc" AS verdict,
        shapes, graph_launches, marked_launches, counted_pct, instructions, l1_hit_pct,
        architecture, compiler_version, register_limit, registers_set_by, launch_bound_threads,
        static_shared_bytes, time_reason, counters_reason, sass_reason, unread_reason,

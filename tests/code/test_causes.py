@@ -38,6 +38,7 @@ def checked_build(source, arch, *flags):
 @pytest.mark.parametrize("arch", ARCHITECTURES)
 def test_the_zoo(arch):
     inspect(checked_build("zoo.cu", arch))
+    assert REFERENCE["zoo"]
     for kernel, (cause, _) in REFERENCE["zoo"].items():
         # Where a multiprocessor holds under 2,048 threads, the launch bounds are ignored.
         if kernel == "k_spill" and by_kernel("static.db")[kernel]["registers"] > 32:
@@ -74,15 +75,18 @@ def test_code_that_is_easy_to_misread(arch, linking):
 
     assert causes("k_shared_frame") == {"array", "param_copy", "spill", "call_args"}
     lines = tool_json("show", "--table", "lines", "static.db", "k_shared_frame")
-    for number, text in enumerate((WORKLOADS / "tricky.cu").read_text().splitlines(), 1):
-        if text.endswith(("// array", "// param_copy")):
-            found = {row["cause"] for row in lines if row["line"] == f"tricky.cu:{number}"}
-            assert found - {"spill"} == {text.split()[-1]}
+    source = enumerate((WORKLOADS / "tricky.cu").read_text().splitlines(), 1)
+    marked = [line for line in source if line[1].endswith(("// array", "// param_copy"))]
+    assert marked
+    for number, text in marked:
+        found = {row["cause"] for row in lines if row["line"] == f"tricky.cu:{number}"}
+        assert found - {"spill"} == {text.split()[-1]}
 
 
 @pytest.mark.parametrize("name", FAULTS)
 def test_faults(name):
     inspect(program(name))
+    assert FAULTS[name]
     for fault, expected in FAULTS[name].items():
         assert causes(f"{fault}_fault") == expected, fault
         assert causes(f"{fault}_cure") == ({"math"} if fault == "slow_sine" else set()), fault

@@ -98,6 +98,9 @@ def test_the_stated_glibc_is_enough():
 def test_the_man_page_names_every_verb_and_option():
     page = (ROOT / "docs/spillscope.1").read_text().replace("\\-", "-")
     tool = RELEASE / "bin/spillscope"
-    for verb in re.findall(r"^  (\w+) ", run(tool, "--help").stdout, re.M):
+    verbs = re.findall(r"^  (\w+) ", run(tool, "--help").stdout, re.M)
+    assert len(verbs) >= 13
+    for verb in verbs:
         options = re.findall(r"^  (?:-\w, )?(--[\w-]+)", run(tool, verb, "--help").stdout, re.M)
+        assert options
         assert [word for word in [f".SS {verb}", *options] if word not in page] == []

@@ -49,7 +49,8 @@ def in_order(found, columns):
     return sorted(([row[name] for name in columns] for row in found), key=exact_part)
 
 
-def assert_same(found, expected):
+def assert_same(found, expected, may_be_empty=False):
+    assert expected or may_be_empty
     columns = list(expected[0]) if expected else []
     assert in_order(found, columns) == [
         pytest.approx(row, rel=1e-12) for row in in_order(expected, columns)
@@ -73,11 +74,13 @@ def test_every_figure_of_format_1_survives(fixture):
     new = upgraded(old)
     assert [value(path, "PRAGMA user_version") for path in (old, new)] == [1, 2]
     assert len(names(old, "view")) == 9 and rows(old, "SELECT * FROM kernel_summary")
+    empty = set() if fixture == "sweep" else {"register_sweep"}
+    empty |= {"access_costs", "local_traffic"} if fixture == "rdc_lto" else set()
     for view in names(old, "view"):
         sql = f"SELECT * FROM {view}"
         expected = rows(old, sql)
-        assert_same(tool_json("query", old, sql), expected)
-        assert_same(rows(new, sql), expected)
+        assert_same(tool_json("query", old, sql), expected, may_be_empty=view in empty)
+        assert_same(rows(new, sql), expected, may_be_empty=view in empty)
     assert_same(tool_json("report", new), tool_json("report", old))
     assert hashlib.sha256(old.read_bytes()).hexdigest().startswith(FIXTURES[fixture])
 

@@ -57,6 +57,7 @@ def test_the_zoos_figures(zoo):
     spill = kernels["k_spill"]
     counts = [spill[f"local_{key}"] for key in ("loads", "stores", "load_sectors", "store_sectors")]
     assert counts == [215252992, 187990016, 861143040, 752091136]
+    assert REFERENCE["zoo"]
     for name, (cause, calls) in REFERENCE["zoo"].items():
         assert (values(zoo, CAUSES, name), kernels[name]["calls"]) == (
             [(cause,)] if cause else [],
@@ -79,12 +80,25 @@ def test_verdicts_agree_with_the_cures():
         ), pair
 
 
+@pytest.mark.parametrize("fixture", ["zoo", "pairs", "train"])
+def test_shapes_kernels_and_the_report_give_the_same_verdict(fixture):
+    path = DATA / f"{fixture}.db"
+    sql = """SELECT kernel_id, k.verdict, s.verdict AS of_shape
+             FROM kernel_summary k JOIN launch_shapes s USING (kernel_id) WHERE shapes = 1"""
+    kernels = tool_json("query", path, sql)
+    reported = {row["kernel_id"]: row["verdict"] for row in tool_json("report", path)}
+    assert len({row["verdict"] for row in kernels}) > 1
+    for row in kernels:
+        assert row["verdict"] == row["of_shape"] == reported[row["kernel_id"]]
+
+
 def test_report(zoo):
     ranked = tool_json("report", zoo)
     assert [row["est_total_ns"] for row in ranked] == sorted(
         (row["est_total_ns"] for row in ranked), reverse=True
     )
     assert sum(row["gpu_time_pct"] for row in ranked) == pytest.approx(100)
+    assert ranked
     for row in ranked:
         for key in PROMISED["kernel_summary"].split():
             assert row[key] == pytest.approx(by_kernel(zoo)[row["kernel"]][key]), key
@@ -202,6 +216,7 @@ def test_names_stay_text_in_every_format(evil, call):
         form: tool(verb, "--format", form, evil, *rest).stdout
         for form in ("text", "csv", "json", "markdown")
     }
+    assert all(printed.values())
     assert not any("\033" in text for text in printed.values())
     assert "<b>" not in printed["markdown"].replace("\\<", "") and "\\|" in printed["markdown"]
     for block in printed["markdown"].split("\n\n"):

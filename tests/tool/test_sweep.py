@@ -263,6 +263,30 @@ def test_merged_sweeps_keep_their_own_verdicts():
     assert verdicts("merged.db") == verdicts("sweep.db") + verdicts("quick.db")
 
 
+def test_a_sweep_stores_a_code_beside_each_reason():
+    sweep("--regs", "32,64")
+    sql = "SELECT DISTINCT reason, reason_code FROM sweep_variants ORDER BY 1"
+    assert [tuple(row.values()) for row in tool_json("query", "sweep.db", sql)] == [
+        (None, None),
+        ("it did not change the code", "same_code"),
+    ]
+
+
+def test_a_reason_counts_by_its_code_and_not_by_its_words():
+    tool("merge", "-o", "new.db", DATA / "sweep.db")
+    unchanged = "SELECT * FROM sweep_variants WHERE reason_code = 'same_code'"
+    assert len(tool_json("query", "new.db", unchanged)) == 26
+
+    def judged(path):
+        keys = ("noise_ns", "is_winner")
+        return [[row[key] for key in keys] for row in sweep_on_page(path)]
+
+    script = "UPDATE sweep_variants SET {} WHERE reason_code = 'same_code'"
+    reworded = edited_copy("new.db", "reworded.db", script.format("reason = 'other words'"))
+    recoded = edited_copy("new.db", "recoded.db", script.format("reason_code = 'failed'"))
+    assert judged(DATA / "sweep.db") == judged(reworded) != judged(recoded)
+
+
 def test_the_noise_that_is_printed_includes_the_spread_of_launches():
     edited_copy(DATA / "sweep.db", "spread.db", "UPDATE shapes SET timed_ns_squared = 1e17")
     (verdict,) = verdicts("spread.db")

@@ -16,16 +16,21 @@
 enum { LIMIT_SECONDS = 1800 };
 enum outcome { COMPILED, REJECTED, NO_COMPILER };
 
-/* The first error in a compiler's log. */
-static void read_error(const char *log, struct reason *why) {
+/* Puts the first error of a compiler's log in `why`. A compiler that is too old for the PTX or for
+ * the GPU is as good as none. */
+static enum outcome read_error(const char *log, struct reason *why) {
     size_t size = 0;
     char *text = files_read(log, &size, why);
     const char *error = text ? strstr(text, "error") : NULL;
     error = error || !text ? error : strstr(text, "fatal");
     error = error ? error + strlen("error") : text ? text : "";
     error += strspn(error, " :");
-    reason_format(why, "it does not compile: %.*s", (int)strcspn(error, "\n"), error);
+    char *line = memory_need(strndup(error, strcspn(error, "\n")));
+    bool is_too_old = strstr(line, "Unsupported .version") || strstr(line, "gpu-name");
+    reason_format(why, "it does not compile: %s", line);
+    free(line);
     free(text);
+    return is_too_old ? NO_COMPILER : REJECTED;
 }
 
 static enum outcome with_ptxas(const char *text, int architecture, const char *path,
@@ -43,18 +48,12 @@ static enum outcome with_ptxas(const char *text, int architecture, const char *p
     bool started = files_replace(source, text, strlen(text), why) &&
                    (child_run(command, options, &result, why) ||
                     (command[0] = in_home, child_run(command, options, &result, why)));
-    if (started && result.status)
-        read_error(log, why);
+    enum outcome outcome = !started ? NO_COMPILER : result.status ? read_error(log, why) : COMPILED;
     unlink(source);
     free(source);
     free(target);
     free(in_home);
-    if (started && !result.status)
-        return COMPILED;
-    /* A ptxas that is too old for the PTX or the GPU is as good as none. */
-    return started && !strstr(why->text, "Unsupported .version") && !strstr(why->text, "gpu-name")
-               ? REJECTED
-               : NO_COMPILER;
+    return outcome;
 }
 
 static bool link_here(const char *text, const char *path, struct reason *why) {

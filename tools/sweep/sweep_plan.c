@@ -101,8 +101,7 @@ static void find_module(const struct plan *plan, struct swept_kernel *kernel) {
     if (kernel->module == UNKNOWN && names == 1)
         kernel->module = by_name;
     if (kernel->module == UNKNOWN)
-        kernel->refusal = names ? "several modules of PTX have a kernel of its name"
-                                : "it has no PTX; build it with PTX or -lineinfo, or use --build";
+        kernel->refusal = explain(names ? REASON_AMBIGUOUS_PTX : REASON_NO_PTX);
 }
 
 static bool is_selected(struct row facts) {
@@ -126,7 +125,7 @@ static void add_kernel(struct plan *plan, struct row facts, bool has_ptx,
     if (has_ptx)
         find_module(plan, &kernel);
     else if (row_integer(facts, "namesakes") > 1)
-        kernel.refusal = "other kernels have its name, so it cannot be found again in a rebuild";
+        kernel.refusal = explain(REASON_AMBIGUOUS_NAME);
     const char *ptx = kernel.module == UNKNOWN ? "" : plan->modules.items[kernel.module].ptx;
     const char *symbol = row_text(facts, "mangled_name");
     /* ptxas takes a limit that is too high for the required block, and the launch then fails. */
@@ -134,7 +133,7 @@ static void add_kernel(struct plan *plan, struct row facts, bool has_ptx,
     if (required_threads)
         kernel.block_threads = required_threads;
     if (row_is(facts, "registers_set_by", "setmaxnreg") || ptx_edit_may_set_registers(ptx, symbol))
-        kernel.refusal = "it uses setmaxnreg, and another limit could hang it";
+        kernel.refusal = explain(REASON_USES_SETMAXNREG);
     if (kernel.is_selected)
         kernel.limits = given            ? *given
                         : kernel.refusal ? kernel.limits

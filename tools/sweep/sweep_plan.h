@@ -27,9 +27,9 @@ struct swept_module {
 struct swept_kernel {
     struct row facts; /* In plan.facts. */
     bool is_selected;
-    int module;          /* Its position, or UNKNOWN. */
-    int block_threads;   /* Of its largest block. */
-    const char *refusal; /* Why no variant is made of it, or NULL. */
+    int module;                        /* Its position, or UNKNOWN. */
+    int block_threads;                 /* Of its largest block. */
+    const struct explanation *refusal; /* Why no variant is made of it, or NULL. */
     struct limits limits;
     uint64_t control_code;
 

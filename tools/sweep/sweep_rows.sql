@@ -31,7 +31,11 @@ rows AS ( -- As in register_sweep, but for each sweep.
            total(est_total_ns) / sum(launches * (mean_ns IS NOT NULL)) AS mean_ns,
            avg(theoretical_occupancy) AS theoretical_occupancy,
            avg(achieved_occupancy) AS achieved_occupancy, avg(local_loads) AS local_loads,
-           avg(local_stores) AS local_stores, max(reason) AS reason, avg(variance) AS variance
+           avg(local_stores) AS local_stores, max(reason) AS reason,
+           -- The code of that reason, where the processes of a run have different ones.
+           substr(max(reason || char(1) || coalesce(reason_code, '')), length(max(reason)) + 2)
+               AS reason_code,
+           avg(variance) AS variance
     FROM sweep_variants v JOIN sweep_runs USING (run_id)
     JOIN kernels k ON k.kernel_key = v.shipped_kernel_key
     LEFT JOIN kernel_summary s ON s.run_id = v.run_id AND s.kernel_key = v.kernel_key
@@ -49,7 +53,7 @@ SELECT r.*, total_ns, shipped_ns, shipped_registers, c.mean_ns AS control_ns,
            2 * abs(c.mean_ns - shipped_ns) * (c.registers = shipped_registers),
            2 * (SELECT coalesce(max(abs(same.mean_ns - c.mean_ns)), 0) FROM rows same
                 WHERE same.sweep_id = r.sweep_id AND same.kernel_key = r.kernel_key
-                  AND same.reason = 'it did not change the code'))
+                  AND same.reason_code = 'same_code'))
            AS noise_ns
 FROM rows r JOIN shipped USING (sweep_id, kernel_key)
 LEFT JOIN rows c ON c.sweep_id = r.sweep_id AND c.kernel_key = r.kernel_key AND c.variant = 'control';
@@ -70,7 +74,7 @@ SELECT kernel_id, kernel, mangled_name, variant, register_limit, registers, stac
        max(mean_ns IS NOT NULL) OVER whole_kernel AS _was_run,
        count(*) OVER whole_kernel AS _variants, variance + control_variance AS _variance,
        CASE WHEN reason IS NULL THEN mean_ns IS NOT NULL
-            ELSE reason = 'it did not change the code' END AS _is_sound,
+            ELSE reason_code = 'same_code' END AS _is_sound,
        coalesce(register_limit, variant) AS _limit,
        CASE WHEN mean_ns THEN printf('%.2fx', shipped_ns / mean_ns) END AS _speedup,
        CASE WHEN is_winner THEN 'winner' ELSE coalesce(reason, '') END AS _remark

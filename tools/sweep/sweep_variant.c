@@ -20,7 +20,7 @@ static bool enlist(struct plan *plan, struct variant variant) {
         int most_registers = sweep_plan_most_registers(kernel->block_threads);
         kernel->reason = (struct reason){0};
         if (kernel->refusal)
-            reason_format(&kernel->reason, "%s", kernel->refusal);
+            reason_set(&kernel->reason, kernel->refusal->code);
         else if (limit > most_registers)
             reason_format(&kernel->reason, "its block of %d threads allows %d registers at most",
                           kernel->block_threads, most_registers);
@@ -106,7 +106,7 @@ static void note_result(struct swept_kernel *kernel, struct variant variant,
     if (variant.kind == VARIANT_CONTROL)
         kernel->control_code = cubin_code_checksum(cubin, position);
     else if (kernel->control_code == cubin_code_checksum(cubin, position))
-        reason_format(&kernel->reason, "it did not change the code");
+        reason_set(&kernel->reason, REASON_SAME_CODE);
     else if (limit > 0 && cubin_registers(cubin, position) > limit)
         reason_format(&kernel->reason, "the compiler needs %d registers at least",
                       cubin_registers(cubin, position));
@@ -171,7 +171,8 @@ bool sweep_variant_build(struct plan *plan, struct variant variant, const char *
         limit = kernel->key == 0 ? sweep_plan_limit(kernel, variant) : limit;
     char *line = with_limit(command, limit);
     struct child_result result;
-    struct reason why = {.text = "the build failed"};
+    struct reason why;
+    reason_set(&why, REASON_BUILD_FAILED);
     bool built = child_run((char *[]){"sh", "-c", line, NULL},
                            (struct child_options){limit_ns, NULL, true}, &result, &why) &&
                  !result.status;

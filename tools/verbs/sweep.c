@@ -74,36 +74,60 @@ static bool run_as_shipped(struct sweep *sweep, struct reason *why) {
                            sweep->given.count ? &sweep->given : NULL, why);
 }
 
-static struct reason flag_of(const struct sweep *sweep, struct child_result result) {
-    struct reason flag = {0};
+/* Why a run cannot be compared with the program as shipped. Empty if it can. */
+static struct reason fault_of(const struct sweep *sweep, struct child_result result) {
+    struct reason fault = {0};
     if (result.timed_out)
-        reason_format(&flag, "the run passed its deadline");
+        reason_set(&fault, REASON_RUN_TIMED_OUT);
     else if (WIFSIGNALED(result.status))
-        reason_format(&flag, "the run was killed by signal %d", WTERMSIG(result.status));
+        reason_format(&fault, "the run was killed by signal %d", WTERMSIG(result.status));
     else if (result.status != sweep->shipped.status)
-        reason_format(&flag, "the run's exit status changed to %d", WEXITSTATUS(result.status));
-    return flag;
+        reason_format(&fault, "the run's exit status changed to %d", WEXITSTATUS(result.status));
+    return fault;
+}
+
+static struct cell sentence_cell(const struct reason *reason) {
+    return cell_text(*reason->text ? reason->text : NULL);
+}
+
+static struct cell code_cell(const struct reason *reason) {
+    return cell_text(*reason->text ? reason_code_name(reason->code) : NULL);
+}
+
+/* Makes the table `sentences`, with the reasons that sweep_store.sql finds by itself. */
+static bool store_sentences(sqlite3 *database, struct reason *why) {
+    static const enum reason_code codes[] = {REASON_VARIANT_NOT_RUN, REASON_OTHER_LAUNCHES,
+                                             REASON_LIMIT_IGNORED, REASON_SAME_CODE};
+    struct table sentences = table_with_columns("code sentence");
+    for (size_t i = 0; i < COUNT_OF(codes); i++)
+        table_add_row(&sentences, (struct cell[]){cell_text(reason_code_name(codes[i])),
+                                                  cell_text(explain(codes[i])->sentence)});
+    bool stored = table_store(&sentences, database, "sentences", why);
+    table_clear(&sentences);
+    return stored;
 }
 
 /* Saves the variant with the runs of `recorded`, which is NULL if there was nothing to run. */
 static bool store_variant(struct sweep *sweep, struct variant variant,
                           struct recorded_run *recorded, struct reason *why) {
-    struct reason flag = flag_of(sweep, recorded ? recorded->child : sweep->shipped);
+    struct reason fault = fault_of(sweep, recorded ? recorded->child : sweep->shipped);
     struct table earlier = {0};
-    struct table tried = table_with_columns("shipped_key key variant register_limit reason flag");
+    struct table tried = table_with_columns(
+        "shipped_key key variant register_limit reason reason_code fault fault_code");
     FOR_EACH (kernel, sweep->plan.kernels)
         if (sweep_plan_limit(kernel, variant))
-            table_add_row(
-                &tried,
-                (struct cell[]){*row_cell(kernel->facts, "kernel_key"), cell_integer(kernel->key),
-                                cell_text(variant_names[variant.kind]),
-                                cell_integer(sweep_plan_limit(kernel, variant)),
-                                cell_text(*kernel->reason.text ? kernel->reason.text : NULL),
-                                cell_text(*flag.text ? flag.text : NULL)});
+            table_add_row(&tried, (struct cell[]){*row_cell(kernel->facts, "kernel_key"),
+                                                  cell_integer(kernel->key),
+                                                  cell_text(variant_names[variant.kind]),
+                                                  cell_integer(sweep_plan_limit(kernel, variant)),
+                                                  sentence_cell(&kernel->reason),
+                                                  code_cell(&kernel->reason), sentence_cell(&fault),
+                                                  code_cell(&fault)});
     bool stored =
         table_query(&earlier, sweep->database, "SELECT max(run_id) AS runs FROM runs", 0, why) &&
         (!recorded || recorded_run_merge(recorded, sweep->database, MERGE_RUNS, why)) &&
         table_store(&tried, sweep->database, "tried", why) &&
+        store_sentences(sweep->database, why) &&
         table_query(&tried, sweep->database, sweep_store_sql,
                     row_integer((struct row){&earlier, 0}, "runs"), why) &&
         save(sweep, why);
