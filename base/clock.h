@@ -18,7 +18,7 @@ static inline int64_t clock_now_ns(void) {
     return clock_read_ns(CLOCK_MONOTONIC);
 }
 
-/* Quicker, and a few milliseconds behind. */
+/* Cheaper than clock_now_ns, and up to a few milliseconds behind it. */
 static inline int64_t clock_rough_ns(void) {
     return clock_read_ns(CLOCK_MONOTONIC_COARSE);
 }

@@ -45,4 +45,5 @@
     for (__typeof__((array).items + 0)(item) = (array).items; \
          (item) && (item) < (array).items + (array).count; (item)++)
 
+/* For ARRAY_PUSH: doubles the capacity. False, with nothing changed, without memory. */
 bool array_grow(void *items_pointer, size_t *capacity, size_t item_bytes);

@@ -1,4 +1,4 @@
-/* The driver takes one tool at a time. This tells whether another has claimed the process. */
+/* Detects another profiler in this process: the driver takes one at a time. */
 #pragma once
 
 #include "base/reason.h"
@@ -7,5 +7,5 @@
  * process in which it is set. */
 bool other_profiler_is_nsight_compute(void);
 
-/* True if the process is free. Otherwise `why` names the other tool. */
+/* True if no other profiler has claimed the process. Otherwise `why` names it. */
 bool other_profiler_is_absent(struct reason *why);

@@ -1,4 +1,5 @@
-/* The one way to return an error: a function returns false or NULL and leaves a sentence here. */
+/* How errors are returned: a function returns false or NULL, and leaves a sentence and a code in
+ * a struct reason. */
 #pragma once
 
 #include <stdbool.h>

@@ -111,4 +111,5 @@ struct explanation {
 /* For a code that has a sentence in the table. */
 const struct explanation *explain(enum reason_code code);
 
+/* The name that recordings hold, such as "gpu_busy". */
 const char *reason_code_name(enum reason_code code);

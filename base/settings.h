@@ -14,7 +14,7 @@ enum trace_mode { TRACE_AUTO, TRACE_ALL };
 enum graphs_mode { GRAPHS_WHOLE, GRAPHS_SPLIT };
 enum start_mode { START_AT_ONCE, START_BY_PROGRAM };
 
-/* A percentage is kept in hundredths, so this is all. */
+/* Percentages are kept in hundredths of a percent: SETTING_WHOLE is 100%. */
 enum { SETTING_WHOLE = 10000, OVERHEAD_AUTO = 0 };
 
 enum setting_id {

@@ -18,6 +18,7 @@ char *text_shell_line(char *const *words);
 /* Like sprintf into new memory, which the caller frees. NULL without memory. */
 char *text_format(const char *format, ...) __attribute__((format(printf, 1, 2)));
 
+/* The text after UTF-8's byte order mark, which some editors write, or else all of it. */
 const char *text_skip_byte_order_mark(const char *text);
 
 bool text_starts_with(const char *text, const char *prefix);

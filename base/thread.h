@@ -1,4 +1,4 @@
-/* Threads that a profiled program does not notice. */
+/* Starts helper threads inside a profiled program. */
 #pragma once
 
 #include <pthread.h>

@@ -16,6 +16,8 @@ struct history {
     ARRAY(struct past_shape) shapes;
 };
 
+/* Adds the shapes of the recording at `path`. Free `shapes.items` afterwards, also after a
+ * failure. */
 bool history_read(struct history *history, const char *path, struct reason *why);
 
 /* NULL if the earlier recording had no such shape. */

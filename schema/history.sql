@@ -1,4 +1,4 @@
--- What a first pass learned of each shape, in the order of struct past_shape. Where its runs differ,
+-- What the run before a rerun learned of each shape, in the order of struct past_shape. Where its runs differ,
 -- the rerun measures what any of them lacks, and trusts the slowest.
 SELECT kernel_key, grid_x, grid_y, grid_z, block_x, block_y, block_z, dynamic_shared_bytes,
        count(c.samples) = count(*), max(sass_pending), coalesce(max(alone_ns), -1),

@@ -14,5 +14,6 @@ bool kept_summary_is_current(sqlite3 *database);
 
 bool kept_summary_drop(sqlite3 *database, struct reason *why);
 
-/* For a database that has none. After a failure it still has none, or a whole one. */
+/* Makes the copy, in a database that has none. After a failure it still has none, or a whole
+ * one. */
 bool kept_summary_add(sqlite3 *database, struct reason *why);

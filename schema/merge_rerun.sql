@@ -20,7 +20,7 @@ JOIN main.shapes m ON m.run_id = p.run_id AND m.device = i.device AND m.kernel_k
  AND (m.grid_x, m.grid_y, m.grid_z, m.block_x, m.block_y, m.block_z, m.dynamic_shared_bytes)
   IS (i.grid_x, i.grid_y, i.grid_z, i.block_x, i.block_y, i.block_z, i.dynamic_shared_bytes);
 
--- Times are those of one pass, as the launches are. The rerun's stand in where they are of a better
+-- Times are those of one execution, as the launches are. The rerun's stand in where they are of a better
 -- kind: undisturbed for marked, or marked for none.
 UPDATE main.shapes AS m
 SET (timed_launches, timed_ns, timed_ns_squared, gap_launches, est_gap_ns,

@@ -181,6 +181,7 @@ struct kernel_record *kernel_record_new(uint64_t cubin_checksum, const char *sym
 /* A shape with nothing measured. */
 struct shape_record shape_record_empty(int shape_no, int64_t kernel_key);
 
+/* A _clear frees what the record owns. A _free frees the record too, and takes NULL. */
 void run_record_clear(struct run_record *run);
 void function_record_clear(struct function_record *function);
 void kernel_record_free(struct kernel_record *kernel);

@@ -7,6 +7,7 @@
 
 struct store;
 
+/* An empty store, to be ended by store_finish or store_free. NULL on failure. */
 struct store *store_create(struct reason *why);
 void store_free(struct store *store);
 

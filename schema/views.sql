@@ -15,7 +15,7 @@ FROM runs r;
 -- reach local memory, so SASS counts win, and a counter's 0 beside sectors is no count.
 CREATE VIEW _shape_counts AS
 SELECT s.*, coalesce(s.launches, 1) AS weight, k.may_use_local, k.may_call,
-       -- A rerun can have launched more than the pass that is counted, and format 1 added both up.
+       -- A rerun can have launched more than the run that is counted, and format 1 added both up.
        CASE WHEN timed_launches > launches
              AND (SELECT passes FROM runs r WHERE r.run_id = s.run_id) > 1
             THEN launches ELSE timed_launches END AS timed_of_launches,

@@ -1,4 +1,4 @@
-/* The spillscope command: finds the verb. */
+/* The spillscope command: finds the verb that its first argument names, and runs it. */
 #include <errno.h>
 #include <stdio.h>
 

@@ -13,9 +13,10 @@ struct cubin;
 struct cubin *cubin_read(struct bytes image, struct reason *why);
 void cubin_free(struct cubin *cubin);
 
-/* Of all its bytes. */
+/* A checksum of every byte of the image, from which the keys of its kernels derive. */
 uint64_t cubin_checksum(const struct cubin *cubin);
 
+/* Kernels have the positions from 0 up to this, in the order of their symbols. */
 size_t cubin_kernel_count(const struct cubin *cubin);
 
 /* A kernel's position, or UNKNOWN. */
@@ -25,6 +26,7 @@ int cubin_find_kernel(const struct cubin *cubin, const char *symbol);
  * kernel_record_free. NULL without memory. */
 struct kernel_record *cubin_describe(const struct cubin *cubin, int position);
 
+/* The registers for each thread of the kernel at `position`. */
 int cubin_registers(const struct cubin *cubin, int position);
 
 /* Equal for kernels with the same instructions. */

@@ -6,7 +6,7 @@
 #include "tools/common/status.h"
 #include "tools/print/print.h"
 
-/* A list ends with a zeroed one. */
+/* An option of a verb. A list ends with a zeroed one. */
 struct flag {
     const char *name;
     char letter;
@@ -18,6 +18,7 @@ struct given_flag {
     const char *name, *value;
 };
 
+/* A command line, parsed. */
 struct invocation {
     ARRAY(struct given_flag) flags;
     char **operands; /* NULL-terminated. */
@@ -42,7 +43,8 @@ void verb_print_help(const struct verb *verb);
 /* The last value given, "" for a switch, or NULL. */
 const char *verb_flag(const struct invocation *invocation, const char *name);
 
-/* Leaves `number` alone if the flag was not given. */
+/* Reads a flag as a whole number from `least` to `most`. Leaves `number` alone if the flag was
+ * not given. */
 bool verb_number(const struct invocation *invocation, const char *name, long least, long most,
                  long *number, struct reason *why);
 

@@ -1,3 +1,4 @@
+-- Indexes for the temporary tables that comparison.c stores.
 CREATE INDEX temp.before_by_key ON before (kernel_key);
 CREATE INDEX temp.after_by_key ON after (kernel_key);
 CREATE INDEX temp.before_causes_by_key ON before_causes (kernel_key);

@@ -105,6 +105,7 @@ static struct matched *find_named(const struct comparison *comparison, enum side
     return NULL;
 }
 
+/* Applies one --match A=B. */
 static bool pair_as_told(const struct comparison *comparison, const char *text,
                          struct reason *why) {
     const char *sign = strchr(text, '=');

@@ -10,8 +10,8 @@ static const char word_characters[] =
     "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_";
 static const char digits[] = "0123456789";
 
-/* How much of the name at `at` is to be left out. */
-static size_t passing_length(const char *name, const char *at) {
+/* The length of the text at `at` that differs between builds of one source, or 0. */
+static size_t build_specific_length(const char *name, const char *at) {
     size_t word = strspn(at, word_characters);
     if ((text_starts_with(at, "_INTERNAL_") || text_starts_with(at, "_GLOBAL__N_")) &&
         text_starts_with(at + word, "::"))
@@ -29,7 +29,7 @@ char *matching_plain_name(const char *name) {
     char *plain = memory_need(calloc(1, strlen(name) + 1));
     char *out = plain;
     for (const char *at = name; *at;) {
-        size_t length = passing_length(name, at);
+        size_t length = build_specific_length(name, at);
         if (!length)
             *out++ = *at++;
         at += length;
@@ -70,6 +70,7 @@ static bool gather(struct matched *kernel, enum evidence evidence, struct candid
     return (!has_line || *candidate->evidence[1]) && (!has_shape || *candidate->evidence[2]);
 }
 
+/* Pairs kernels with equal evidence if there is exactly one on each side. */
 static void settle(const struct candidate *equals, size_t count, enum evidence evidence) {
     size_t after = 0;
     for (size_t i = 0; i < count; i++)

@@ -6,6 +6,7 @@
 
 enum side { BEFORE, AFTER };
 
+/* A kernel of either recording. The caller fills the fields down to `side`. */
 struct matched {
     const char *id, *name, *shape;
     const char *(*find_line)(struct matched *kernel); /* Asked only where names are not enough. */
@@ -17,7 +18,9 @@ struct matched {
     char *plain_name;
 };
 
-/* Keeps the partners that are set already. Free each `plain_name` afterwards. */
+/* Sets `partner` or `is_ambiguous` in the kernels of both sides: by id, then by name, then by
+ * source line and launch shape. It keeps the partners that are set already. Free each
+ * `plain_name` afterwards. */
 void matching_pair(struct matched *kernels, size_t count);
 
 /* A name without what differs between builds of one source: the hashes of folders, and the numbers

@@ -1,4 +1,4 @@
-/* Tables for programs to read. */
+/* Writes a table as CSV or JSON. */
 #pragma once
 
 #include <stdio.h>

@@ -1,5 +1,6 @@
-/* A label is a stem, the function's own name, and marks: the most telling word of its template
- * arguments, and then the first word in which it differs from each other name like it. */
+/* A label is the function's own name (its stem), followed by marks in angle brackets: the rarest
+ * word of its template arguments, and then the first word in which it differs from each name
+ * that would have the same label. */
 #include "tools/print/labels.h"
 
 #include <ctype.h>
@@ -89,6 +90,7 @@ static void widen_stem(struct entry *entry, size_t width) {
         entry->stem = (struct word){start, (int)length};
 }
 
+/* Whether a word of the template arguments is specific enough to stand for them. */
 static bool may_tell(struct word word) {
     static const char dull[] =
         " anonymous array bool char const double false float half lambda long namespace operator "
@@ -181,7 +183,7 @@ static void finish_group(struct entry *entries, size_t count) {
     }
 }
 
-/* For entries whose labels are equal so far. */
+/* Adds marks to entries whose labels are equal so far, until their labels differ. */
 static void tell_apart(struct entry *entries, size_t count, int depth) {
     enum { MAX_MARKS = 16 };
     while (run_length(entries, count, compare_next_words) == count || depth == MAX_MARKS) {
@@ -224,7 +226,7 @@ static char *cut(const char *whole, int head, int from, int width) {
                                    whole + from, reaches_end ? "" : ".."));
 }
 
-/* The stem gives way before the marks do. Without marks, the middle goes. */
+/* Cuts the label to `width`: from the stem before the marks, and without marks from the middle. */
 static void fit(struct entry *entry, int width) {
     int length = (int)strlen(entry->whole);
     int rest = length - entry->stem.length;

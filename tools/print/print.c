@@ -44,7 +44,7 @@ static void put_coloured(const char *code, const char *text) {
     printf("%s%s%s", code, text, *code ? "\033[0m" : "");
 }
 
-/* The caller frees it. */
+/* `text` with nothing that a terminal, or Markdown, would interpret. The caller frees it. */
 static char *escaped(enum format format, const char *text) {
     size_t capacity = strlen(text) * 4 + 1;
     char *printable = memory_need(malloc(capacity));

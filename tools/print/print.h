@@ -22,6 +22,7 @@ struct column {
     bool optional; /* Left out if every row shown has NULL there. */
 };
 
+/* Reads the value of --format. False if it names no format. */
 bool print_format_named(const char *name, enum format *format);
 
 static inline bool print_is_data(enum format format) {
@@ -36,7 +37,7 @@ void print_table(enum format format, const struct table *table, const struct col
 /* Says how many rows were left out, if any. */
 void print_rest(enum format format, size_t rows, size_t shown_rows);
 
-/* How wide the other columns leave the one called `name`, on this terminal. */
+/* The width that is left for the column `name` on this terminal, after the other columns. */
 size_t print_room(const struct table *table, const struct column *columns, size_t rows,
                   const char *name);
 

@@ -1,4 +1,4 @@
-/* Numbers as people read them. */
+/* Formats counts, times, sizes and percentages with their units, for people to read. */
 #pragma once
 
 /* Returned by value, so that several can go into one printf. */

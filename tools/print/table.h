@@ -41,16 +41,16 @@ bool table_query(struct table *table, sqlite3 *database, const char *sql, int64_
 /* The same for one statement, which it finalises. */
 bool table_fill(struct table *table, sqlite3_stmt *statement, struct reason *why);
 
-/* Makes a temporary table of it, in another connection. */
+/* Copies the table into `database`, as a new temporary table called `name`. */
 bool table_store(const struct table *table, sqlite3 *database, const char *name,
                  struct reason *why);
 
 void table_clear(struct table *table);
 
-/* `names` are separated by spaces. */
+/* A table with no rows. `names` are separated by spaces. */
 struct table table_with_columns(const char *names);
 
-/* Copies a cell for each column. */
+/* Appends a copy of `cells`, which has one for each column. */
 void table_add_row(struct table *table, const struct cell *cells);
 
 /* NULL for a NULL text. */
@@ -63,7 +63,7 @@ static inline struct cell cell_integer(int64_t number) {
     return (struct cell){number < 0 ? SQLITE_NULL : SQLITE_INTEGER, number, (double)number, NULL};
 }
 
-/* The column must exist. */
+/* Aborts if there is no such column. */
 struct cell *row_cell(struct row row, const char *name);
 
 static inline bool row_has(struct row row, const char *name) {
@@ -89,5 +89,5 @@ static inline bool row_is(struct row row, const char *name, const char *text) {
     return strcmp(row_text(row, name), text) == 0;
 }
 
-/* Takes `text`. */
+/* Replaces a cell. The table takes `text`, which must come from malloc. */
 void row_set_text(struct row row, const char *name, char *text);

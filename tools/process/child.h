@@ -1,4 +1,5 @@
-/* Runs a program as if the tool were not there. */
+/* Runs a program with the tool's terminal, signals and exit status passed through, and
+ * optionally with a time limit. */
 #pragma once
 
 #include <stdint.h>
@@ -23,7 +24,8 @@ struct child_result {
 bool child_run(char *const *command, struct child_options options, struct child_result *result,
                struct reason *why);
 
-/* From now on a signal that asks the tool to stop is only noted, also between programs. */
+/* From now on SIGHUP, SIGINT, SIGQUIT and SIGTERM do not end the tool, even while no program
+ * runs. They only set child_interruption. */
 void child_defer_signals(void);
 
 /* Between these two, such a signal reaches a program that is running, and otherwise waits for the
@@ -31,8 +33,9 @@ void child_defer_signals(void);
 void child_hold_signals(void);
 void child_release_signals(void);
 
-/* The last such signal, or 0. */
+/* The last of those signals that has arrived, or 0. */
 int child_interruption(void);
 
-/* The program's exit status. If a signal ended it, the tool ends by the same signal. */
+/* Turns a status from waitpid into the tool's exit status. If a signal ended the program, the
+ * tool ends by the same signal. */
 int child_pass_on(int status);

@@ -7,7 +7,9 @@
  * free. */
 char *folder_create(const char *beside, struct reason *why);
 
-/* Gives each file that is not hidden to `visit`, in the order of their numbers, until one fails. */
+/* Gives the path of each file that is not hidden to `visit`, until that returns false. They come
+ * by name, with numbers in names compared as numbers. */
 bool folder_visit(const char *folder, bool (*visit)(const char *path, void *state), void *state);
 
+/* Removes its files, hidden ones too, and keeps the folder. */
 void folder_empty(const char *folder);

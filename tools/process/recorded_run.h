@@ -1,5 +1,5 @@
-/* One run of a program under the library. Each of its processes writes a part, in a folder beside
- * the output, and the parts are merged afterwards. */
+/* One run of a program under the library. Each of its processes writes a recording, called a
+ * part, in a folder beside the output, and the parts are merged afterwards. */
 #pragma once
 
 #include "schema/merge.h"
@@ -11,11 +11,13 @@ struct recorded_run {
     int parts;
 };
 
-/* False, with nothing left behind, if the program cannot be started. Once the program has ended,
- * Ctrl-C waits for recorded_run_end, so save the recording before that. */
+/* Runs `command` to its end, with the parts in a new folder next to the file `beside`. False,
+ * with nothing left behind, if it cannot be started. Otherwise call recorded_run_end, and save
+ * the recording before that: Ctrl-C is held until then. */
 bool recorded_run_execute(struct recorded_run *recorded, char *const *command,
                           struct child_options options, const char *beside, struct reason *why);
 
+/* Merges the parts into `database`, and counts them in `parts`. It stops at one that fails. */
 bool recorded_run_merge(struct recorded_run *recorded, sqlite3 *database, enum merge_mode mode,
                         struct reason *why);
 

@@ -1,4 +1,5 @@
-/* The file that a verb writes. An existing one is replaced only with --force, and code never. */
+/* Checks and saves the file that a verb writes. An existing file is replaced only with --force,
+ * and one that holds code never is. */
 #pragma once
 
 #include <sqlite3.h>
@@ -10,10 +11,12 @@ struct output {
     bool may_replace;
 };
 
-/* Refuses at once what could not be written later. Free `path` afterwards, also after a failure. */
+/* Checks, before any work is done, that `path` may be written. It creates nothing. Free
+ * `output->path` afterwards, also after a failure. */
 bool output_claim(struct output *output, const struct invocation *invocation, const char *path,
                   struct reason *why);
 
-/* If the name has been taken since the claim by a file that may not be replaced, the output gets a
- * number, and `path` changes. */
+/* Writes `database` with a fresh summary, and may be called again. If a file that may not be
+ * replaced has taken the name since the claim, the name gets a number, and `output->path`
+ * changes. */
 bool output_save(struct output *output, sqlite3 *database, struct reason *why);

@@ -33,7 +33,8 @@ static bool is_source(const char *path) {
     return found;
 }
 
-/* As a whole, or in a part, as in --script=train.py and in sh -c 'python train.py'. */
+/* Whether a word of a command names the file, as a whole or in a part, as in --script=train.py
+ * and in sh -c 'python train.py'. */
 static bool word_names(const char *word, const char *path) {
     static const char *const separator_sets[] = {"=", "'\"", " \t\n'\"=,:;&|<>()@"};
     bool found = files_are_same(word, path);
@@ -64,7 +65,7 @@ static struct bytes read_start(const char *path, uint8_t buffer[CODE_START_BYTES
     return (struct bytes){buffer, size > 0 ? (size_t)size : 0};
 }
 
-/* By the template's text before its first placeholder. */
+/* Whether the file starts as the page's template does, up to its first placeholder. */
 static bool is_report_page(struct bytes start) {
     size_t size = (size_t)(strstr(page_html, "{{") - page_html);
     return start.size >= size && memcmp(start.data, page_html, size) == 0;

@@ -13,12 +13,14 @@ struct recording {
     bool is_unsaved; /* `path` is then what it was made from. */
 };
 
-/* Opens the invocation's first operand. If a second is given, it is a kernel's name or id, and the
- * table `chosen` holds the keys that it matches; otherwise all. */
+/* Opens the invocation's first operand, with the definitions of prelude.sql. If a second is
+ * given, it is a kernel's name or id, and the table `chosen` holds the keys that it matches;
+ * otherwise all. After a success, call recording_close. */
 bool recording_open(struct recording *recording, const struct invocation *invocation,
                     struct reason *why);
 
-/* The same for a database that is open already, which the recording takes. */
+/* The same for a database that is open already. The recording takes it, and closes it on
+ * failure. A NULL `database` fails and leaves `why` as it is. `kernel` may be NULL. */
 bool recording_adopt(struct recording *recording, sqlite3 *database, const char *path,
                      const char *kernel, struct reason *why);
 

@@ -1,5 +1,5 @@
-/* What device code a file holds: which kernels, in which forms and for which architectures. From
- * that follow the architecture to inspect, and the kernels that inspecting it skips. */
+/* Lists the device code in a file: which kernels, in which forms and for which architectures.
+ * From that follow the architecture to inspect, and the kernels that inspecting it skips. */
 #pragma once
 
 #include "base/containers.h"
@@ -22,7 +22,7 @@ struct code_type {
 struct inventory {
     ARRAY(struct code_type) types;
     struct listed_kernel *kernels;
-    struct listed_kernel *names; /* The same, with static kernels of one name taken as one. */
+    struct listed_kernel *names; /* As `kernels`, with static kernels of one name taken as one. */
     int last_listed_fatbin;      /* The last with an entry whose kernels could be listed. */
     ARRAY(struct skipped_record) unlisted_fatbins;
 };
@@ -30,6 +30,7 @@ struct inventory {
 /* Reads "sm_90", "sm_90a" or "90". */
 bool inventory_parse_target(const char *text, struct target *target, struct reason *why);
 
+/* Whether `entry` is a cubin for `target`. */
 bool inventory_match(struct target target, const struct code_entry *entry);
 
 /* Call it for each entry, in the file's order. `image` is the entry unpacked, or empty if it does

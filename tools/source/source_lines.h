@@ -10,4 +10,5 @@
 
 #include "base/reason.h"
 
+/* Defines them in `database`. Decoded tables are cached until it is closed. */
 bool source_lines_register(sqlite3 *database, struct reason *why);

@@ -10,5 +10,6 @@ struct stack_chain {
     int64_t cycle_bytes; /* What each further level of the recursion adds. */
 };
 
-/* `edges` is the result of show_stack.sql, with labels, and has rows. */
+/* Searches the call graph from the kernel. `edges` is the result of show_stack.sql, with its
+ * column _label filled, and must have rows. */
 struct stack_chain stack_chain_find(const struct table *edges);

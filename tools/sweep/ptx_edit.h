@@ -9,6 +9,7 @@ enum ptx_change {
     PTX_SPILL_TO_SHARED, /* `number` is its largest block, for a kernel without bounds. */
 };
 
+/* Whether `text` has the body of that kernel, and not only a declaration. */
 bool ptx_edit_defines(const char *text, const char *symbol);
 
 /* Whether the kernel's body, or any function that is not a kernel, has setmaxnreg. */

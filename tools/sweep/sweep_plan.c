@@ -45,7 +45,8 @@ bool sweep_plan_parse_limits(const char *text, struct limits *limits, struct rea
     }
 }
 
-/* Of many steps, those nearest to the kernel's count. */
+/* The register counts at which the kernel's occupancy steps and its block still fits. Of more
+ * than USUAL_LIMITS, those nearest to its own count. */
 static struct limits steps_of(struct row facts, int block_threads) {
     struct limits all;
     if (!sweep_plan_parse_limits(row_text(facts, "register_steps"), &all, &(struct reason){0}))
@@ -82,7 +83,8 @@ static bool add_module(const char *path, void *state) {
     return true;
 }
 
-/* By its cubin, or, where the driver compiled that, by its name. */
+/* Finds the PTX that holds the kernel: by its cubin's key, or by its name where the driver
+ * compiled the PTX and there was no cubin. */
 static void find_module(const struct plan *plan, struct swept_kernel *kernel) {
     const char *symbol = row_text(kernel->facts, "mangled_name");
     int by_name = UNKNOWN;

@@ -51,8 +51,10 @@ int sweep_plan_most_registers(int block_threads);
 /* Reads "32,48,64". */
 bool sweep_plan_parse_limits(const char *text, struct limits *limits, struct reason *why);
 
-/* `folder` holds the PTX that the library wrote; with NULL, the user's build makes the variants.
- * Without `given` limits, each kernel gets those at which its occupancy steps. */
+/* Fills a zeroed plan from `database`, the recording of the program as shipped. `folder` holds
+ * the PTX that the library wrote; with NULL, the user's build makes the variants. Without
+ * `given` limits, each kernel gets those at which its occupancy steps. Fails if no kernel is
+ * selected. Release the plan with sweep_plan_clear, also after a failure. */
 bool sweep_plan_make(struct plan *plan, sqlite3 *database, const char *folder,
                      const struct limits *given, struct reason *why);
 void sweep_plan_clear(struct plan *plan);

@@ -31,7 +31,8 @@ static struct table rows_of_kernel(const struct table *all, size_t first) {
     return part;
 }
 
-/* Only a variant with a sound run can be said to be within the noise. */
+/* Says why nothing won. A run is sound if it was timed and has no reason against it; only such a
+ * run can be said to be within the noise. */
 static void print_no_winner(enum format format, const struct table *variants) {
     struct row control = {variants, 0};
     double noise_ns = row_number(control, "noise_ns");

@@ -1,3 +1,4 @@
+/* Prints a sweep's results. sweep_rows.sql picks the winners. */
 #pragma once
 
 #include "tools/recording/recording.h"

@@ -12,8 +12,9 @@
 #include "tools/sweep/compile.h"
 #include "tools/sweep/ptx_edit.h"
 
-/* A kernel that takes part has the key 0 until it is compiled. */
-static bool enlist(struct plan *plan, struct variant variant) {
+/* Gives each kernel that takes part in the variant the key 0, until it is compiled, and the
+ * others UNKNOWN. Returns whether any takes part. */
+static bool select_kernels(struct plan *plan, struct variant variant) {
     bool has_any = false;
     FOR_EACH (kernel, plan->kernels) {
         int limit = sweep_plan_limit(kernel, variant);
@@ -139,7 +140,7 @@ static bool compile_module(const struct job *job) {
 
 bool sweep_variant_compile(struct plan *plan, struct variant variant, const char *folder) {
     bool has_any = false;
-    enlist(plan, variant);
+    select_kernels(plan, variant);
     for (int module = 0; module < (int)plan->modules.count && !child_interruption(); module++) {
         char *path = memory_need(
             text_format("%s/%" PRIx64 ".cubin", folder, plan->modules.items[module].checksum));
@@ -163,7 +164,7 @@ static char *with_limit(const char *command, int limit) {
 
 bool sweep_variant_build(struct plan *plan, struct variant variant, const char *command,
                          int64_t limit_ns) {
-    bool has_any = enlist(plan, variant);
+    bool has_any = select_kernels(plan, variant);
     if (!has_any || variant.kind == VARIANT_CONTROL)
         return has_any;
     int limit = 0;

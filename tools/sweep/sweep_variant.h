@@ -1,5 +1,5 @@
-/* Makes the code of one variant. Each sets every kernel's `key` and `reason`, and says whether the
- * variant is worth a run. */
+/* Makes the code of one variant of a sweep. Both functions set every kernel's `key` and
+ * `reason`, and return whether any kernel is left to run. */
 #pragma once
 
 #include "tools/sweep/sweep_plan.h"

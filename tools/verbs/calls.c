@@ -1,3 +1,4 @@
+/* `spillscope calls`: lists each kernel's calls with their counts, and its callees by registers. */
 #include "tools/print/label_column.h"
 #include "tools/recording/recording.h"
 

@@ -1,4 +1,5 @@
--- Under -rdc a kernel gets the registers of its hungriest callee, whether that runs or not.
+-- Each kernel's reachable callees, by registers.
+-- Under -rdc a kernel gets as many registers as its largest callee, whether that runs or not.
 SELECT kernel_id, k.name AS kernel, NULL AS _label, '' AS _hint, k.registers AS kernel_registers,
        f.name AS callee, NULL AS _callee, max(f.registers) AS registers,
        max(frame_bytes) AS frame_bytes

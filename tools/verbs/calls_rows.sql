@@ -1,3 +1,4 @@
+-- The rows that `calls` prints.
 -- ?1 is 0 for the calls that the source makes, 1 for helpers, and 2 for both.
 SELECT *, NULL AS _label, '' AS _hint, NULL AS _caller, NULL AS _callee,
        CASE WHEN (SELECT count(*) > 1 FROM runs) THEN run_id END AS _run,

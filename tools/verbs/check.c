@@ -1,3 +1,5 @@
+/* `spillscope check`: applies limits and a baseline to a recording, and gives the outcome as its
+ * exit status. The rules are in check.sql. */
 #include <limits.h>
 
 #include "schema/records.h"

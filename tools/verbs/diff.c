@@ -1,3 +1,4 @@
+/* `spillscope diff`: prints the figures that differ between two recordings. diff.sql picks them. */
 #include <stdlib.h>
 
 #include "base/log.h"

@@ -1,3 +1,5 @@
+/* `spillscope doctor`: records a tiny kernel whose counts are known, and reports which parts of
+ * the setup work. */
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -20,7 +22,7 @@ static const struct column columns[] = {{"item", "check", STYLE_PLAIN, false},
                                         {"detail", "", STYLE_PLAIN, false},
                                         {0}};
 
-/* The program that the doctor records. What it prints is its one failure. */
+/* The program that `doctor` records. If it fails, its last line of output says why. */
 static int run_kernel(void) {
     struct driver driver;
     struct reason why;

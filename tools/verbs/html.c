@@ -1,3 +1,4 @@
+/* `spillscope html`: writes the page's template, filled with a recording's tables as JSON. */
 #include <stdio.h>
 #include <stdlib.h>
 

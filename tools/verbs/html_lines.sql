@@ -1,3 +1,4 @@
+-- The page's local traffic by source line.
 SELECT kernel_id, line, cause, sites, loads, stores, sectors FROM (
     SELECT *, row_number() OVER (PARTITION BY kernel_id ORDER BY sectors DESC, sites DESC) AS place
     FROM (SELECT kernel_id, source_chain(cubin_key, line_address) AS line, cause, count(*) AS sites,

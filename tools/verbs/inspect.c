@@ -1,3 +1,5 @@
+/* `spillscope inspect`: makes a recording from the device code in a file. It walks the file
+ * twice: to choose an architecture, and then to read that one's cubins. */
 #include <errno.h>
 #include <fcntl.h>
 #include <stdlib.h>
@@ -49,7 +51,8 @@ static bool map_file(const char *path, struct bytes *file, struct reason *why) {
     return mapped;
 }
 
-/* Drops the pages behind us, so that memory follows the largest cubin and not the file. */
+/* Drops the file's pages that have been read, so that memory use follows the largest cubin and
+ * not the file. */
 static void release_pages(struct inspection *inspection, const struct code_entry *entry) {
     size_t at = entry->stored.data ? (size_t)(entry->stored.data - inspection->file.data) : 0;
     if (at - inspection->released_at < RELEASE_EVERY_BYTES)

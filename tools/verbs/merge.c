@@ -1,3 +1,4 @@
+/* `spillscope merge`: joins recordings into one file. */
 #include "schema/merge.h"
 
 #include <limits.h>

@@ -1,3 +1,5 @@
+/* `spillscope occupancy`: lists each launch shape's occupancy, what limits it, and what would
+ * raise it. */
 #include "tools/recording/recording.h"
 
 extern const char occupancy_sql[];

@@ -1,3 +1,4 @@
+-- The rows of `occupancy`: one for each launch shape.
 SELECT run_id, device, kernel_id, kernel, grid_x, grid_y, grid_z, block_x, block_y, block_z,
        shared_bytes, launches, est_total_ns, registers, blocks_per_multiprocessor,
        theoretical_occupancy, achieved_occupancy, occupancy_limiter, next_occupancy, next_registers,

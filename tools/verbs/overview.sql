@@ -1,3 +1,4 @@
+-- One row of totals, for the title of the report and of the page.
 SELECT (SELECT command FROM runs ORDER BY run_id LIMIT 1) AS command,
        (SELECT count(*) FROM shipped_runs) AS runs,
        (SELECT min(source = 'inspect') FROM runs) AS is_static,

@@ -1,3 +1,4 @@
+/* `spillscope query`: runs one read-only SQL statement on a recording. */
 #include "base/text.h"
 #include "schema/database.h"
 #include "tools/cli/verb.h"

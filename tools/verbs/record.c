@@ -1,3 +1,5 @@
+/* `spillscope record`: runs a program under the library, saves one recording of all its
+ * processes, and prints the report. */
 #include <limits.h>
 #include <stdlib.h>
 

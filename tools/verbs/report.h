@@ -1,3 +1,5 @@
+/* `spillscope report`: ranks the kernels of a recording. `record` and `inspect` end by printing
+ * the same report. */
 #pragma once
 
 #include "tools/recording/recording.h"

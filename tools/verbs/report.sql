@@ -1,4 +1,4 @@
--- The first ?1 rows, or with -1 all.
+-- The ranked kernels of `report`: the first ?1 rows, or with -1 all.
 SELECT *, NULL AS _label,
        (SELECT count(*) FROM summary WHERE _kernel_key IN chosen) AS _rows,
        CASE WHEN length(nvtx_range) > 24 THEN '..' || substr(nvtx_range, -22) ELSE nvtx_range END

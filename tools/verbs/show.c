@@ -1,3 +1,4 @@
+/* `spillscope show`: prints one kernel's figures, causes, functions, lines and advice. */
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -34,5 +34,5 @@ FROM accesses WHERE line IS NOT NULL GROUP BY path, inlining, cause, across_call
 
 SELECT s.*, stack_limit_bytes, NULL AS stack_chain, NULL AS stack_chain_bytes,
        (SELECT function FROM functions_here WHERE function <> kernel
-        ORDER BY registers DESC LIMIT 1) AS _hungriest
+        ORDER BY registers DESC LIMIT 1) AS _largest_callee
 FROM subject s LEFT JOIN devices USING (run_id, device);

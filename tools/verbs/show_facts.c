@@ -45,9 +45,9 @@ static void print_registers(enum format format, struct row kernel) {
     const char *phrase = "";
     for (size_t i = 0; i < COUNT_OF(phrases); i++)
         phrase = row_is(kernel, "registers_set_by", phrases[i][0]) ? phrases[i][1] : phrase;
-    print_line(format, "registers  %s%s%s", figure(kernel, "registers", quantity_count).text,
-               phrase,
-               row_is(kernel, "registers_set_by", "callee") ? row_text(kernel, "_hungriest") : "");
+    print_line(
+        format, "registers  %s%s%s", figure(kernel, "registers", quantity_count).text, phrase,
+        row_is(kernel, "registers_set_by", "callee") ? row_text(kernel, "_largest_callee") : "");
 }
 
 static void print_measurements(enum format format, struct row kernel) {

@@ -1,3 +1,5 @@
+/* `spillscope sweep`: runs a program as shipped and once for each variant of its kernels, and
+ * saves after each run. tools/sweep/ plans, makes and judges the variants. */
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/wait.h>

@@ -1,5 +1,5 @@
-/* Gives every access its cause. Callers are traced before their callees, so that a pointer keeps
- * the cause of the object it points to; what depends on the callee is settled afterwards. */
+/* Gives every local access its cause. Callers are traced before their callees, so that a pointer
+ * keeps the cause of the object it points to; what depends on the callee is settled afterwards. */
 #pragma once
 
 #include "collectors/cubin/code/model.h"

@@ -1,4 +1,5 @@
-/* What the files of this folder share while they read a cubin. */
+/* A cubin's functions and call graph, as the stages of cubin_read fill them in. A stage that
+ * fails leaves its reason in reader->why. */
 #pragma once
 
 #include "collectors/cubin/file/elf_file.h"

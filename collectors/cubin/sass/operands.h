@@ -30,6 +30,7 @@ struct operands {
     bool partial; /* What it writes may keep its old value, or is narrower than the span. */
 };
 
+/* Takes any bits: an unknown opcode gives a result with `known` false. */
 struct operands operands_of(struct instruction instruction, int architecture);
 
 static inline bool span_holds(struct span span, unsigned place) {

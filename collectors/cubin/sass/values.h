@@ -38,6 +38,7 @@ static inline bool value_is_address(struct value value) {
     return value.kind == VALUE_FRAME || value.kind == VALUE_OUTER;
 }
 
+/* Updates `registers` to what they hold after `instruction`. */
 void values_step(struct registers *registers, struct instruction instruction, int architecture);
 
 /* The address that a local or generic load or store uses. */

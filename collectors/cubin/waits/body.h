@@ -14,6 +14,7 @@ struct node {
     bool can_leave;                  /* It may also go where the end cannot be reached. */
 };
 
+/* A node with the rank of its block, to sort by. */
 struct ranked_node {
     int rank, node;
 };

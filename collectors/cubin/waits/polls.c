@@ -2,7 +2,8 @@
 
 enum { ORDER_WEAK = 0, ORDER_READ_ONLY = 4, ORDER_STRONG = 7 };
 
-/* As from sm_80, where every value but the first two of the above is strong or not yet seen. */
+/* A load's memory order, encoded as from sm_80. Every value but ORDER_WEAK and ORDER_READ_ONLY
+ * is taken for a strong one. */
 static unsigned load_order(struct instruction instruction, int architecture) {
     static const uint8_t of_sm75[4] = {ORDER_READ_ONLY, ORDER_WEAK, ORDER_STRONG, ORDER_STRONG};
     return architecture < 80 ? of_sm75[instruction_bits(instruction, 79, 2)]

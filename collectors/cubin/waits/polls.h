@@ -1,4 +1,5 @@
-/* Tells the instructions that a loop can wait with from the rest. */
+/* Classifies the instructions that a loop can wait with, called polls: those that can see what
+ * another thread or the host wrote, and sleeps. */
 #pragma once
 
 #include "collectors/cubin/sass/instruction.h"

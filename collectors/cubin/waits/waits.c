@@ -86,7 +86,7 @@ static bool loop_can_wait(const struct program *program, int position, const str
     if ((followed && influence_reaches_exit(program, position, loop, followed, is_queue) != 0) ||
         (is_queue && influence_reaches_exit(program, position, loop, POLL_TICKET, true) != 0))
         return true;
-    /* A sleep is cleared if it only slows a wait within the block or cluster. */
+    /* A sleep is harmless if it only slows a wait within the block or cluster. */
     return polls & POLL_SLEEP &&
            influence_reaches_exit(program, position, loop, POLL_SHARED, false) != 1;
 }
