@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "base/hot_path.h"
 #include "base/text.h"
 #include "inject/hooks/hook.h"
 #include "inject/hooks/resources.h"
@@ -32,8 +33,8 @@ static void run_hook(struct thread_state *thread, CUpti_CallbackId id,
 
 /* Modules and contexts are followed whoever's call makes them; driver calls only if the program's.
  */
-static void CUPTIAPI notify(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id,
-                            const void *data) {
+HOT_PATH static void CUPTIAPI notify(void *user, CUpti_CallbackDomain domain, CUpti_CallbackId id,
+                                     const void *data) {
     (void)user;
     if (!root.is_active)
         return;

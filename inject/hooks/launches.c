@@ -1,4 +1,5 @@
 /* Every form of kernel launch, and the other calls that give a context work. */
+#include "base/hot_path.h"
 #include "inject/hooks/hook.h"
 #include "inject/hooks/region.h"
 #include "inject/measure/collectors.h"
@@ -89,7 +90,7 @@ static void count_in_gap(struct shape_launches *launches, uint32_t correlation) 
     launches->untraced++;
 }
 
-static void after_launch(const struct call *call) {
+HOT_PATH static void after_launch(const struct call *call) {
     struct launch launch;
     CALL_RECALL(call, &launch);
     if (launch.is_in_gap && call->succeeded)
@@ -105,13 +106,13 @@ static void after_launch(const struct call *call) {
 }
 
 /* The cooperative and per-thread forms start with the same arguments. */
-static void before_kernel(const struct call *call) {
+HOT_PATH static void before_kernel(const struct call *call) {
     const cuLaunchCooperativeKernel_params *arguments = call->arguments;
     begin(call,
           &(struct request){arguments->f, DIMENSIONS_OF(arguments), arguments->hStream, false});
 }
 
-static void before_kernel_ex(const struct call *call) {
+HOT_PATH static void before_kernel_ex(const struct call *call) {
     const cuLaunchKernelEx_params *arguments = call->arguments;
     const CUlaunchConfig *config = arguments->config ? arguments->config : &(CUlaunchConfig){0};
     struct request request = {arguments->f, DIMENSIONS_OF(config), config->hStream, false};

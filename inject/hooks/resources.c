@@ -1,5 +1,6 @@
 #include "inject/hooks/resources.h"
 
+#include "base/hot_path.h"
 #include "inject/hooks/hook.h"
 #include "inject/hooks/image_swap.h"
 #include "inject/measure/upkeep.h"
@@ -29,7 +30,7 @@ static void end_context(CUcontext handle) {
     unload(handle, NULL);
 }
 
-void resources_notify(CUpti_CallbackId id, const CUpti_ResourceData *data) {
+RARELY_CALLED void resources_notify(CUpti_CallbackId id, const CUpti_ResourceData *data) {
     switch (id) {
     case CUPTI_CBID_RESOURCE_CU_INIT_FINISHED: /* Its data is NULL. */
         warm_up_start();

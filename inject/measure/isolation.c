@@ -1,5 +1,6 @@
 #include "inject/measure/isolation.h"
 
+#include "base/hot_path.h"
 #include "inject/state/bounded_wait.h"
 #include "inject/state/holds.h"
 #include "inject/state/profiler_lock.h"
@@ -19,7 +20,7 @@ static int64_t grace_ns(const struct isolation *isolation, enum isolation_state 
 }
 
 /* A call that waits does not count as open, or the measurement would wait for it in turn. */
-static void wait_or_intrude(struct isolation *isolation, enum isolation_state state) {
+RARELY_CALLED static void wait_or_intrude(struct isolation *isolation, enum isolation_state state) {
     uint64_t hold = holds_begin();
     for (struct bounded_wait wait = bounded_wait_start(); is_on(state);) {
         isolation->open_calls--;

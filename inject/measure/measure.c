@@ -1,6 +1,7 @@
 #include "inject/measure/measure.h"
 
 #include "base/clock.h"
+#include "base/hot_path.h"
 #include "collectors/trace.h"
 #include "inject/measure/choice.h"
 #include "inject/measure/collectors.h"
@@ -134,8 +135,8 @@ static enum collector_id lock_and_open(struct context *context, struct shape *sh
     return opened;
 }
 
-enum collector_id measure_begin(struct context *context, struct shape *shape,
-                                uint32_t correlation) {
+RARELY_CALLED enum collector_id measure_begin(struct context *context, struct shape *shape,
+                                              uint32_t correlation) {
     assert(threads_is_in_hook());
     struct choice choice = choice_make(context, shape);
     if (choice.collector == COLLECTOR_NONE)
@@ -152,7 +153,7 @@ enum collector_id measure_begin(struct context *context, struct shape *shape,
     return opened;
 }
 
-void measure_end(struct context *context, bool launched) {
+RARELY_CALLED void measure_end(struct context *context, bool launched) {
     assert(threads_is_in_hook() && profiler_lock_is_mine());
     struct measurement *open = &context->measuring.open;
     open->launch_failed = !launched;
@@ -171,7 +172,7 @@ void measure_end(struct context *context, bool launched) {
     draining_unlock(context);
 }
 
-static void end_overdue_measurement(struct context *context) {
+RARELY_CALLED static void end_overdue_measurement(struct context *context) {
     if (!draining_lock(false))
         return;
     uint64_t hold = holds_begin();

@@ -7,8 +7,9 @@
 
 enum { LAUNCHES_TO_PATCH = 3 };
 
-/* Measuring changes a launch's time by far less than this. */
+/* Measuring changes a launch's time by less than this time plus this share. */
 #define PLAIN_DIFFERENCE_NS (100 * MICROSECOND)
+#define PLAIN_DIFFERENCE_SHARE 0.02
 
 static const struct explanation *first_of(const struct explanation *reason,
                                           const struct explanation *otherwise) {
@@ -79,7 +80,7 @@ static struct stretch estimated_launches(const struct shape *shape) {
         return estimated;
     double usual_ns = (double)times->undisturbed.ns / (double)times->undisturbed.launches;
     double measured_ns = (double)times->measured.ns / (double)times->measured.launches;
-    if (fmax(usual_ns, measured_ns) > 2 * fmin(usual_ns, measured_ns) + PLAIN_DIFFERENCE_NS) {
+    if (fabs(measured_ns - usual_ns) > PLAIN_DIFFERENCE_NS + PLAIN_DIFFERENCE_SHARE * usual_ns) {
         estimated.launches += (double)times->measured.launches;
         estimated.ns += (double)times->measured.ns;
     }

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/clock.h"
+#include "base/hot_path.h"
 #include "base/names.h"
 
 /* What tracing adds to a launch: more where the program does much between them, as PyTorch does. */
@@ -94,7 +95,7 @@ static void switch_trace(struct trace_schedule *schedule, bool on, bool is_charg
 }
 
 /* Ends a window or a gap if it is over, and sets the trace for one launch. */
-static void advance(struct trace_schedule *schedule, bool is_required) {
+RARELY_CALLED static void advance(struct trace_schedule *schedule, bool is_required) {
     pthread_mutex_lock(&schedule->lock);
     struct moment now = {schedule->controls->now_ns(), schedule->launches};
     if (is_in_gap(schedule)) {
@@ -186,7 +187,7 @@ void trace_schedule_require(struct trace_schedule *schedule) {
         advance(schedule, true);
 }
 
-void trace_schedule_suspend(struct trace_schedule *schedule) {
+RARELY_CALLED void trace_schedule_suspend(struct trace_schedule *schedule) {
     if (schedule->is_off)
         return;
     pthread_mutex_lock(&schedule->lock);

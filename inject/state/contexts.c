@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/hot_path.h"
 #include "inject/state/notes.h"
 #include "inject/state/root.h"
 
@@ -97,7 +98,7 @@ static struct context *add_green(CUcontext handle, CUcontext primary_handle) {
     return primary;
 }
 
-static struct context *find_green_or_add(CUcontext handle) {
+RARELY_CALLED static struct context *find_green_or_add(CUcontext handle) {
     for (const struct green_context *green = green_contexts; green; green = green->next)
         if (green->handle == handle && !green->primary->has_ended)
             return green->primary;
@@ -162,12 +163,15 @@ const struct explanation *contexts_fail_collector(struct context *context, enum 
     return why;
 }
 
+uintptr_t contexts_stream_identity(CUstream stream) {
+    if (stream == CU_STREAM_PER_THREAD)
+        return (uintptr_t)pthread_self();
+    return (uintptr_t)(stream ? stream : CU_STREAM_LEGACY);
+}
+
 void contexts_note_stream(struct context *context, CUstream stream) {
-    static _Thread_local char this_thread;
-    const void *identity = stream == CU_STREAM_PER_THREAD ? (void *)&this_thread
-                           : stream                       ? stream
-                                                          : CU_STREAM_LEGACY;
-    const void *first = context->first_stream;
+    uintptr_t identity = contexts_stream_identity(stream);
+    uintptr_t first = context->first_stream;
     if (first == identity || context->uses_many_streams)
         return;
     if (first || (!atomic_compare_exchange_strong(&context->first_stream, &first, identity) &&

@@ -73,7 +73,7 @@ struct context {
     struct context *next;
 
     atomic_bool has_ended, uses_many_streams;
-    _Atomic(const void *) first_stream;
+    _Atomic uintptr_t first_stream;
     struct isolation isolation;
     struct context_measuring measuring;
 };
@@ -106,6 +106,9 @@ void contexts_restore_current(bool switched);
 /* Keeps a collector from running in this context, until that is retried. Returns `why`. */
 const struct explanation *contexts_fail_collector(struct context *context, enum collector_id id,
                                                   const struct explanation *why);
+
+/* A number, never 0, that is equal for two handles if they stand for one stream. */
+uintptr_t contexts_stream_identity(CUstream stream);
 
 /* Before each launch, to learn whether the program uses more than one stream. */
 void contexts_note_stream(struct context *context, CUstream stream);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/hot_path.h"
 #include "base/slot.h"
 #include "inject/state/root.h"
 
@@ -40,7 +41,7 @@ static struct cached_handle *cache_set(const struct thread_state *thread, struct
     return thread->handle_cache ? &thread->handle_cache[slot * CACHE_WAYS] : NULL;
 }
 
-static struct kernel *look_up(struct thread_state *thread, struct key key) {
+RARELY_CALLED static struct kernel *look_up(struct thread_state *thread, struct key key) {
     if (!thread->handle_cache)
         threads_allocate_handle_cache((CACHE_WAYS << CACHE_BITS) * sizeof *thread->handle_cache);
     struct cached_handle *set = cache_set(thread, key);

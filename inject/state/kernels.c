@@ -83,6 +83,7 @@ struct kernel *kernels_get(const struct context *context, CUmodule module_handle
         return NULL;
     }
     kernel->code = code;
+    kernel->requires_block = code->required_block[0] != 0;
     kernel->is_selected = is_selected(code);
     kernel->communicates = rules_is_communication_kernel(symbol);
     kernel->waiting_set = kernel->communicates || code->can_wait ? waiting_add_kernel() : 0;
@@ -93,7 +94,7 @@ struct kernel *kernels_get(const struct context *context, CUmodule module_handle
 /* The driver takes a block of (1, 1, 1) for the size that the code requires, if it requires one. */
 struct dimensions kernels_dimensions_as_run(const struct kernel *kernel, struct dimensions given) {
     const struct kernel_record *code = kernel->code;
-    if (!code->required_block[0])
+    if (!kernel->requires_block)
         return given;
     if (given.block[0] == 1 && given.block[1] == 1 && given.block[2] == 1)
         memcpy(given.block, code->required_block, sizeof given.block);

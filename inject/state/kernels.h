@@ -13,7 +13,8 @@ struct kernel {
     const struct line_table_record *lines; /* Its module's, if it is that module's first kernel. */
     bool is_selected;                      /* By --kernel. */
     bool communicates;                     /* By its name, it may wait for other GPUs. */
-    uint64_t waiting_set;                  /* 0 if it cannot wait; see waiting.h. */
+    bool requires_block;  /* A copy from `code`, which a launch need not touch then. */
+    uint64_t waiting_set; /* 0 if it cannot wait; see waiting.h. */
 
     /* shapes.c adds to these under the root lock, and reads them without. */
     _Atomic(struct shape *) shapes;

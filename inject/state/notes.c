@@ -6,6 +6,7 @@
 #include <stdlib.h>
 
 #include "base/containers.h"
+#include "base/hot_path.h"
 #include "base/log.h"
 
 enum { MAX_WARNINGS = 32 };
@@ -50,7 +51,7 @@ static struct note *note_of(const char *text) {
     return NULL;
 }
 
-const char *notes_copy(const char *text) {
+RARELY_CALLED const char *notes_copy(const char *text) {
     pthread_mutex_lock(&lock);
     const struct note *note = note_of(text);
     pthread_mutex_unlock(&lock);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/hot_path.h"
 #include "inject/state/handles.h"
 #include "inject/state/modules.h"
 #include "inject/state/root.h"
@@ -79,9 +80,9 @@ static bool identify(CUfunction handle, CUfunction *function, CUmodule *module,
 }
 
 /* `kernel` is NULL if the handle is new too. */
-static struct shape *add_shape_of_launch(struct context *context, CUfunction handle,
-                                         const struct dimensions *dimensions,
-                                         struct kernel *kernel) {
+RARELY_CALLED static struct shape *add_shape_of_launch(struct context *context, CUfunction handle,
+                                                       const struct dimensions *dimensions,
+                                                       struct kernel *kernel) {
     CUfunction function = NULL;
     CUmodule module = NULL;
     const char *symbol = NULL;

@@ -11,7 +11,10 @@ static pthread_key_t cache_key;
 static bool has_cache_key;
 
 struct thread_state *threads_self(void) {
-    return &self;
+    struct thread_state *state = &self;
+    /* Otherwise the compiler asks the loader for the address again at each use. */
+    __asm__("" : "+r"(state));
+    return state;
 }
 
 static void free_cache(void *cache) {

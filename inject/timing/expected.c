@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/hot_path.h"
 #include "base/names.h"
 #include "inject/state/root.h"
 
@@ -52,7 +53,7 @@ static _Atomic uint64_t *find_slot(uint32_t correlation, uint64_t *entry) {
     return NULL;
 }
 
-void expected_cancel_launch(uint32_t correlation) {
+RARELY_CALLED void expected_cancel_launch(uint32_t correlation) {
     uint64_t entry = 0;
     _Atomic uint64_t *slot = find_slot(correlation, &entry);
     if (slot)

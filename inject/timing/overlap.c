@@ -3,6 +3,7 @@
 #include <stdatomic.h>
 
 #include "base/slot.h"
+#include "inject/state/contexts.h"
 #include "inject/state/notes.h"
 #include "inject/state/root.h"
 
@@ -17,10 +18,7 @@ static struct stream_end {
 } ends[1 << STREAM_BITS];
 
 bool overlap_note_traced(CUstream stream) {
-    static _Thread_local char this_thread;
-    uintptr_t identity = stream == CU_STREAM_PER_THREAD ? (uintptr_t)&this_thread
-                         : stream                       ? (uintptr_t)stream
-                                                        : (uintptr_t)CU_STREAM_LEGACY;
+    uintptr_t identity = contexts_stream_identity(stream);
     uint64_t mark = identity ^ (uint64_t)trace_switches() << 40;
     _Atomic uint64_t *slot = &last_traced[slot_of(identity, STREAM_BITS)];
     if (*slot == mark)

@@ -321,4 +321,7 @@ def test_the_budget_pays_for_patching_and_is_kept_for_the_kernel_with_the_most_t
         assert shape["sass_reason"] == shape["missing_reason"]
     spill = by_kernel("run.db")["k_spill"]
     assert (spill["counts_source"], spill["missing_reason"]) == ("sass", None)
-    assert "raise --overhead" in tool("report", "run.db").stdout
+    assert (
+        "For 1 kernel, some launch shapes were left out: the budget"
+        in tool("report", "run.db").stdout
+    )

@@ -77,7 +77,7 @@ def test_launches_while_a_capture_keeps_the_trace_off_use_up_no_first_launches(l
     assert (kernel["launches"], kernel["timed_launches"]) == (8, 3)
 
 
-@pytest.mark.parametrize("first_ns, later_ns", [(30000, 900000), (900000, 30000)])
+@pytest.mark.parametrize("first_ns, later_ns", [(30000, 900000), (900000, 30000), (700000, 900000)])
 def test_a_measured_launch_that_is_unlike_the_rest_keeps_its_own_time(first_ns, later_ns):
     record(
         f"kernel k_clean ns={first_ns}; launch k_clean",

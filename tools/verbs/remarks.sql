@@ -16,6 +16,13 @@ WITH counted (kernels, sentence, place) AS (
     SELECT count(*), 'counts come from shapes that make up under 90% of the launches', 4
     FROM summary WHERE _counted_pct > 0 AND _counted_pct < 90 AND _kernel_key IN chosen
     UNION ALL
+    SELECT count(DISTINCT kernel_key), 'some launch shapes were left out: ' || max(counters_reason), 4
+    FROM shapes
+    WHERE counters_reason_code = 'over_budget'
+      AND kernel_key IN (SELECT _kernel_key FROM summary
+                         WHERE missing_reason IS NULL AND _kernel_key IN chosen)
+    GROUP BY counters_reason_code
+    UNION ALL
     SELECT count(*), 'the launch count may be off, as not every launch could be followed', 5
     FROM summary WHERE NOT launches_exact AND _kernel_key IN chosen
     UNION ALL

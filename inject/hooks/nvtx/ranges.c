@@ -7,6 +7,7 @@
 #include <stdatomic.h>
 #include <stdlib.h>
 
+#include "base/hot_path.h"
 #include "inject/state/notes.h"
 
 /* The names of deeper ranges are not kept. */
@@ -32,7 +33,7 @@ static pthread_key_t stacks_key;
 static bool has_stacks_key;
 static atomic_int pushed_selected, started_selected;
 
-const char *nvtx_current_range(void) {
+RARELY_CALLED const char *nvtx_current_range(void) {
     const struct pushed_range *innermost = NULL;
     for (const struct stack *stack = stacks; stack; stack = stack->next) {
         for (size_t i = 0; i < stack->depth && i < MAX_DEPTH; i++) {
