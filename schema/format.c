@@ -16,6 +16,10 @@ static const struct addition {
     {2, "shapes", "time_reason_code", NULL},
     {2, "shapes", "counters_reason_code", NULL},
     {2, "shapes", "sass_reason_code", NULL},
+    {2, "sampled_kernels", NULL},
+    {2, "stall_samples", NULL},
+    {2, "site_samples", NULL},
+    {2, "function_samples", NULL},
     {2, "skipped_code", NULL, NULL},
     /* These are the words that format 1 stored, whatever the code's sentence is now. */
     {2, "sweep_variants", "reason_code",

@@ -28,12 +28,26 @@ static const struct {
     const char *name;
     const struct route *route;
 } tables[] = {
-    {"runs", &new_runs},           {"run_settings", &new_runs}, {"run_notes", &all_runs},
-    {"devices", &new_runs},        {"kernels", &code},          {"functions", &code},
-    {"access_sites", &code},       {"call_sites", &code},       {"line_tables", &code},
-    {"skipped_code", &new_runs},   {"shapes", &new_runs},       {"counter_totals", &counters},
-    {"sass_totals", &sass},        {"function_counts", &sass},  {"site_counts", &sass},
+    {"runs", &new_runs},
+    {"run_settings", &new_runs},
+    {"run_notes", &all_runs},
+    {"devices", &new_runs},
+    {"kernels", &code},
+    {"functions", &code},
+    {"access_sites", &code},
+    {"call_sites", &code},
+    {"line_tables", &code},
+    {"skipped_code", &new_runs},
+    {"shapes", &new_runs},
+    {"counter_totals", &counters},
+    {"sass_totals", &sass},
+    {"function_counts", &sass},
+    {"site_counts", &sass},
     {"sweep_variants", &new_runs},
+    {"sampled_kernels", &new_runs},
+    {"stall_samples", &new_runs},
+    {"site_samples", &new_runs},
+    {"function_samples", &new_runs},
 };
 
 /* Checks each table of the source, and returns the statements that copy them, for sqlite3_free. */

@@ -10,6 +10,25 @@
 #include "base/names.h"
 #include "base/text.h"
 
+const char *const stall_names[STALL_COUNT] = {
+    [STALL_SELECTED] = "selected",
+    [STALL_NOT_SELECTED] = "not_selected",
+    [STALL_LONG_SCOREBOARD] = "long_scoreboard",
+    [STALL_SHORT_SCOREBOARD] = "short_scoreboard",
+    [STALL_WAIT] = "wait",
+    [STALL_LG_THROTTLE] = "lg_throttle",
+    [STALL_MIO_THROTTLE] = "mio_throttle",
+    [STALL_TEX_THROTTLE] = "tex_throttle",
+    [STALL_MATH_PIPE_THROTTLE] = "math_pipe_throttle",
+    [STALL_BRANCH_RESOLVING] = "branch_resolving",
+    [STALL_NO_INSTRUCTIONS] = "no_instructions",
+    [STALL_BARRIER] = "barrier",
+    [STALL_MEMBAR] = "membar",
+    [STALL_DRAIN] = "drain",
+    [STALL_SLEEPING] = "sleeping",
+    [STALL_OTHER] = "other",
+};
+
 bool run_record_start(struct run_record *run, const char *source, char *const *command) {
     *run = (struct run_record){
         .source = source,
@@ -112,4 +131,12 @@ void sass_record_free(struct sass_record *sass) {
     free(sass->functions);
     free(sass->sites.items);
     free(sass);
+}
+
+void samples_record_free(struct samples_record *samples) {
+    if (!samples)
+        return;
+    free(samples->functions);
+    free(samples->sites.items);
+    free(samples);
 }

@@ -172,6 +172,68 @@ struct sass_record {
     ARRAY(struct site_count) sites;
 };
 
+/* What a warp was doing when PC sampling looked at it, in CUPTI's terms. */
+enum stall {
+    STALL_SELECTED, /* No stall: it issued the instruction. */
+    STALL_NOT_SELECTED,
+    STALL_LONG_SCOREBOARD,
+    STALL_SHORT_SCOREBOARD,
+    STALL_WAIT,
+    STALL_LG_THROTTLE,
+    STALL_MIO_THROTTLE,
+    STALL_TEX_THROTTLE,
+    STALL_MATH_PIPE_THROTTLE,
+    STALL_BRANCH_RESOLVING,
+    STALL_NO_INSTRUCTIONS,
+    STALL_BARRIER,
+    STALL_MEMBAR,
+    STALL_DRAIN,
+    STALL_SLEEPING,
+    STALL_OTHER,
+    STALL_COUNT
+};
+
+/* As CUPTI's metrics end, and as a recording has them. */
+extern const char *const stall_names[STALL_COUNT];
+
+/* The samples that fell on one instruction. */
+struct pc_samples {
+    int function;    /* Its position in the kernel's functions. */
+    uint32_t offset; /* Within that function's section. */
+    int64_t samples[STALL_COUNT];
+    int64_t idle_samples[STALL_COUNT]; /* Of those: the warp's scheduler issued nothing at all. */
+};
+
+/* Samples that are charged to some code. A stall with several possible causes is shared out. */
+struct charged_samples {
+    double samples, idle_samples;
+};
+
+/* What is charged to one access site or call site. */
+struct site_samples {
+    int function;
+    uint32_t offset;
+    struct charged_samples charged;
+    /* How many of the kernel's STALL_SELECTED samples its executions stand for: the mean over the
+     * instructions of its basic block. */
+    double issued;
+    bool is_generic;
+    struct access_record generic; /* A generic access becomes a site by being charged. */
+};
+
+struct function_samples {
+    struct charged_samples returns;    /* To its return instructions. */
+    struct charged_samples other_code; /* To neither those nor any site. */
+};
+
+/* A kernel's samples, from all its shapes. Each is charged once, so the parts add up to `stalls`.
+ */
+struct samples_record {
+    int64_t stalls[STALL_COUNT], idle_stalls[STALL_COUNT];
+    struct function_samples *functions; /* One for each of the kernel's functions. */
+    ARRAY(struct site_samples) sites;
+};
+
 /* Describes this process as a run that starts now. False without memory. */
 bool run_record_start(struct run_record *run, const char *source, char *const *command);
 
@@ -186,3 +248,4 @@ void run_record_clear(struct run_record *run);
 void function_record_clear(struct function_record *function);
 void kernel_record_free(struct kernel_record *kernel);
 void sass_record_free(struct sass_record *sass);
+void samples_record_free(struct samples_record *samples);

@@ -28,6 +28,11 @@ enum statement {
     PUT_SITE_COUNT,
     PUT_UNLINKED,
     PUT_SKIPPED,
+    PUT_SAMPLED_KERNEL,
+    PUT_STALL_SAMPLES,
+    PUT_SITE_SAMPLES,
+    PUT_FUNCTION_SAMPLES,
+    CLEAR_SITE_SAMPLES,
     STATEMENT_COUNT
 };
 
@@ -235,6 +240,39 @@ void store_put_kernel(struct store *store, const struct kernel_record *kernel) {
         integer(kernel->may_use_local), integer(kernel->may_call), text(kernel->unread_reason));
     for (size_t i = 0; i < kernel->functions.count; i++)
         put_function(store, kernel, (int)i);
+}
+
+static void put_charges(struct store *store, int device, const struct kernel_record *kernel,
+                        const struct samples_record *samples) {
+#define CHARGED(part) real((part).samples), real((part).idle_samples)
+    for (int i = 0; i < (int)kernel->functions.count; i++)
+        PUT(store, PUT_FUNCTION_SAMPLES, integer(device), integer(kernel->key), integer(i),
+            CHARGED(samples->functions[i].returns), CHARGED(samples->functions[i].other_code));
+    PUT(store, CLEAR_SITE_SAMPLES, integer(device), integer(kernel->key));
+    FOR_EACH (site, samples->sites) {
+        if (site->is_generic)
+            put_access(store, kernel->key, site->function, &site->generic);
+        PUT(store, PUT_SITE_SAMPLES, integer(device), integer(kernel->key), integer(site->function),
+            integer(site->offset), CHARGED(site->charged), real(site->issued));
+    }
+#undef CHARGED
+}
+
+void store_put_samples(struct store *store, int device, const struct kernel_record *kernel,
+                       const struct samples_record *samples, const struct explanation *reason) {
+    int64_t total = 0;
+    for (int stall = 0; samples && stall < STALL_COUNT; stall++) {
+        total += samples->stalls[stall];
+        if (samples->stalls[stall])
+            PUT(store, PUT_STALL_SAMPLES, integer(device), integer(kernel->key),
+                text(stall_names[stall]), integer(samples->stalls[stall]),
+                integer(samples->idle_stalls[stall]));
+    }
+    if (samples)
+        put_charges(store, device, kernel, samples);
+    PUT(store, PUT_SAMPLED_KERNEL, integer(device), integer(kernel->key), integer(total),
+        text(reason ? reason->sentence : NULL),
+        text(reason ? reason_code_name(reason->code) : NULL));
 }
 
 void store_put_unlinked(struct store *store, int64_t kernel_key) {

@@ -27,6 +27,11 @@ void store_put_counters(struct store *store, int shape_no, const struct counters
 void store_put_sass(struct store *store, int shape_no, const struct kernel_record *kernel,
                     const struct sass_record *sass);
 
+/* `samples` are all that the kernel has had so far, or NULL. `reason` says why they are too few, or
+ * is NULL. */
+void store_put_samples(struct store *store, int device, const struct kernel_record *kernel,
+                       const struct samples_record *samples, const struct explanation *reason);
+
 /* Marks a kernel that has been put as -rdc code before its device link. */
 void store_put_unlinked(struct store *store, int64_t kernel_key);
 

@@ -235,6 +235,56 @@ CREATE TABLE site_counts (
     PRIMARY KEY (run_id, shape_no, function_no, code_offset)
 ) WITHOUT ROWID;
 
+-- PC samples. They name no launch, so they are a kernel's and not a shape's. An idle sample is one
+-- in which the warp's scheduler issued nothing. What has no samples has no row.
+
+-- A row for each kernel that could have been sampled.
+CREATE TABLE sampled_kernels (
+    run_id INTEGER NOT NULL REFERENCES runs,
+    device INTEGER NOT NULL,
+    kernel_key INTEGER NOT NULL REFERENCES kernels,
+    samples INTEGER NOT NULL,
+    reason TEXT,                      -- why it has none, or too few
+    reason_code TEXT,
+    PRIMARY KEY (run_id, device, kernel_key)
+) WITHOUT ROWID;
+
+-- A kernel's samples by what the warp was doing. They add up to `samples`.
+CREATE TABLE stall_samples (
+    run_id INTEGER NOT NULL,
+    device INTEGER NOT NULL,
+    kernel_key INTEGER NOT NULL,
+    stall TEXT NOT NULL,              -- CUPTI's name, such as 'selected' or 'long_scoreboard'
+    samples INTEGER NOT NULL,
+    idle_samples INTEGER NOT NULL,
+    PRIMARY KEY (run_id, device, kernel_key, stall)
+) WITHOUT ROWID;
+
+-- The same samples by the code that they are charged to. These two add up to `samples` together.
+CREATE TABLE site_samples (
+    run_id INTEGER NOT NULL,
+    device INTEGER NOT NULL,
+    kernel_key INTEGER NOT NULL,
+    function_no INTEGER NOT NULL,
+    code_offset INTEGER NOT NULL,     -- of an access site or a call site
+    samples REAL NOT NULL,
+    idle_samples REAL NOT NULL,
+    issued REAL NOT NULL,             -- its executions, in the kernel's 'selected' samples
+    PRIMARY KEY (run_id, device, kernel_key, function_no, code_offset)
+) WITHOUT ROWID;
+
+CREATE TABLE function_samples (
+    run_id INTEGER NOT NULL,
+    device INTEGER NOT NULL,
+    kernel_key INTEGER NOT NULL,
+    function_no INTEGER NOT NULL,
+    return_samples REAL NOT NULL,
+    return_idle_samples REAL NOT NULL,
+    other_samples REAL NOT NULL,      -- of all its code that is no site and no return
+    other_idle_samples REAL NOT NULL,
+    PRIMARY KEY (run_id, device, kernel_key, function_no)
+) WITHOUT ROWID;
+
 -- Which kernel as shipped, under which limit, a kernel of a run stands for.
 CREATE TABLE sweep_variants (
     run_id INTEGER NOT NULL REFERENCES runs, -- that of the program as shipped, if it did not run

@@ -20,3 +20,8 @@ INSERT OR REPLACE INTO site_counts VALUES (1, ?, ?, ?, ?, ?);
 UPDATE kernels SET is_linked = 0, registers_set_by = nullif(registers_set_by, 'callee')
 WHERE kernel_key = ?;
 INSERT INTO skipped_code VALUES (1, ?, ?, ?, ?, ?);
+INSERT OR REPLACE INTO sampled_kernels VALUES (1, ?, ?, ?, ?, ?);
+INSERT OR REPLACE INTO stall_samples VALUES (1, ?, ?, ?, ?, ?);
+INSERT OR REPLACE INTO site_samples VALUES (1, ?, ?, ?, ?, ?, ?, ?);
+INSERT OR REPLACE INTO function_samples VALUES (1, ?, ?, ?, ?, ?, ?, ?);
+DELETE FROM site_samples WHERE run_id = 1 AND device = ? AND kernel_key = ?;
