@@ -55,6 +55,18 @@
     X(CONTEXT_ENDED_BUSY, "context_ended_busy", \
       "the GPU was busy or had failed when the context ended") \
     \
+    /* PC sampling. */ \
+    X(SAMPLING_INSTEAD, "sampling_instead", \
+      "--sampling first takes its place; --sampling auto gives both") \
+    X(NOT_SAMPLED, "not_sampled", \
+      "it had too little time or too few launches to be sampled; --sampling first does it") \
+    X(FEW_SAMPLES, "few_samples", "it ran only briefly while samples were taken") \
+    X(SHARED_CALLEES, "shared_callees", \
+      "it ran at about the same time as another kernel that can call the same functions, and " \
+      "samples do not say which did") \
+    X(CUPTI_TOO_OLD_TO_SAMPLE, "cupti_too_old_to_sample", \
+      "sampling beside the trace needs CUPTI 12.8 update 1 or later") \
+    \
     /* SASS metrics. */ \
     X(PATCHING_OFF, "patching_off", "patching is off (--sass never, or --trace all)") \
     X(NOTHING_TO_COUNT, "nothing_to_count", "the code has no local access and no call") \

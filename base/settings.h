@@ -9,6 +9,7 @@
 
 enum sass_mode { SASS_AUTO, SASS_ALWAYS, SASS_NEVER };
 enum counters_mode { COUNTERS_AUTO, COUNTERS_NEVER };
+enum sampling_mode { SAMPLING_AUTO, SAMPLING_FIRST, SAMPLING_NEVER };
 
 enum trace_mode { TRACE_AUTO, TRACE_ALL };
 enum graphs_mode { GRAPHS_WHOLE, GRAPHS_SPLIT };
@@ -25,6 +26,7 @@ enum setting_id {
     SETTING_NVTX_RANGE,
     SETTING_SASS,
     SETTING_COUNTERS,
+    SETTING_SAMPLING,
     SETTING_TRACE,
     SETTING_GRAPHS,
     SETTING_OVERHEAD,

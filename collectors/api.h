@@ -3,6 +3,7 @@
 #pragma once
 
 #include <cupti.h>
+#include <cupti_pcsampling.h>
 #include <cupti_profiler_host.h>
 #include <cupti_range_profiler.h>
 #include <cupti_sass_metrics.h>
@@ -41,7 +42,10 @@
     X(cuptiRangeProfilerStart) X(cuptiRangeProfilerStop) X(cuptiSassMetricsDisable) \
     X(cuptiSassMetricsEnable) X(cuptiSassMetricsFlushData) X(cuptiSassMetricsGetDataProperties) \
     X(cuptiSassMetricsGetProperties) X(cuptiSassMetricsSetConfig) X(cuptiSassMetricsUnsetConfig) \
-    X(cuptiSubscribe) X(cuptiUnsubscribe)
+    X(cuptiPCSamplingDisable) X(cuptiPCSamplingEnable) X(cuptiPCSamplingGetData) \
+    X(cuptiPCSamplingGetNumStallReasons) X(cuptiPCSamplingGetStallReasons) \
+    X(cuptiPCSamplingSetConfigurationAttribute) X(cuptiPCSamplingStart) X(cuptiPCSamplingStop) \
+    X(cuptiRegisterComputeCrcCallback) X(cuptiSubscribe) X(cuptiUnsubscribe)
 // clang-format on
 
 struct api {

@@ -4,6 +4,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "inject/hooks/dispatch.h"
+#include "inject/measure/sampling_phases.h"
 #include "inject/measure/spending.h"
 #include "inject/measure/upkeep.h"
 #include "inject/measure/warm_up.h"
@@ -87,6 +88,7 @@ static void start(void) {
     }
     tracing_start();
     spending_start();
+    sampling_phases_prepare();
     pthread_atfork(warm_up_wait, NULL, in_child);
     root_register_at_exit();
     root.is_active = true;

@@ -3,6 +3,7 @@
 #include "inject/hooks/region.h"
 #include "inject/hooks/split.h"
 #include "inject/measure/measure.h"
+#include "inject/measure/sampling_phases.h"
 #include "inject/state/captures.h"
 #include "inject/state/graphs.h"
 #include "inject/state/waiting.h"
@@ -57,6 +58,10 @@ static struct graph_launch begin(const struct call *call) {
         return launch;
 
     contexts_note_stream(context, stream);
+    if (!is_recorded && context->sampling.is_on)
+        sampling_phases_interrupt(context);
+    else if (is_recorded && graph)
+        sampling_phases_begin_for_graph(context, graph);
     measure_begin_other_work(context, graph ? graph->waiting_kernels : WAITING_UNKNOWN_KERNELS);
     if (graph && is_recorded && !graph->tracing.first_launches)
         FOR_EACH (node, graph->listing.nodes)

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "inject/hooks/graph_edges.h"
+#include "inject/measure/sampling_phases.h"
 #include "inject/state/root.h"
 #include "inject/timing/expected.h"
 
@@ -15,8 +16,10 @@ struct shape *graph_listing_add_kernel(struct listing *listing, CUcontext curren
     CUfunction function = kernel->func ? kernel->func : (CUfunction)kernel->kern;
     struct shape *shape =
         context ? shapes_of_launch(threads_self(), context, function, &dimensions) : NULL;
-    if (shape)
+    if (shape) {
         expected_add_node(context, shape, &dimensions);
+        sampling_phases_review(shape->kernel);
+    }
     listing->inexact |=
         !ARRAY_PUSH(listing->nodes, (struct listed_node){handle, shape, true}) || !shape;
     return shape;

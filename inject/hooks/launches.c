@@ -5,6 +5,7 @@
 #include "inject/measure/collectors.h"
 #include "inject/measure/isolation.h"
 #include "inject/measure/measure.h"
+#include "inject/measure/sampling_phases.h"
 #include "inject/state/captures.h"
 #include "inject/state/profiler_lock.h"
 #include "inject/state/root.h"
@@ -35,6 +36,21 @@ static bool is_skipped(struct kernel *kernel) {
     return kernel->skipped_launches < skip && kernel->skipped_launches++ < skip;
 }
 
+/* Gives the launch to a collector of its own, or else to PC sampling, if either is due. A shape is
+ * sampled only once the others are done with it, as they would end the sampling. */
+static enum collector_id offer(struct context *context, struct shape *shape, uint32_t correlation) {
+    enum collector_id collector = COLLECTOR_NONE;
+    if (measure_may_want(context, shape))
+        collector = measure_begin(context, shape, correlation);
+    if (collector != COLLECTOR_NONE || !sampling_phases_is_wanted(context, shape->kernel) ||
+        !shapes_is_done(shape, context))
+        return collector;
+    sampling_phases_begin(context, shape->kernel);
+    /* If that failed, the others may have their chance again. */
+    return measure_may_want(context, shape) ? measure_begin(context, shape, correlation)
+                                            : COLLECTOR_NONE;
+}
+
 static void begin_recorded(const struct call *call, const struct request *request, CUstream stream,
                            struct launch *launch) {
     struct shape *shape = launch->shape;
@@ -44,8 +60,10 @@ static void begin_recorded(const struct call *call, const struct request *reques
                                    .is_skipped = is_skipped(shape->kernel),
                                    .is_dependent = request->is_dependent};
     enum collector_id collector = COLLECTOR_NONE;
-    if (!traced.is_skipped && measure_may_want(launch->context, shape))
-        collector = measure_begin(launch->context, shape, traced.correlation);
+    if (!traced.is_skipped)
+        collector = offer(launch->context, shape, traced.correlation);
+    else if (launch->context->sampling.is_on)
+        sampling_phases_interrupt(launch->context);
     launch->is_measured = traced.is_measured = collector != COLLECTOR_NONE;
     if (!launch->is_measured)
         measure_begin_other_work(launch->context, shape->kernel->waiting_set);
@@ -71,6 +89,8 @@ static void begin(const struct call *call, const struct request *request) {
     if (launch.shape) {
         begin_recorded(call, request, stream, &launch);
     } else if (launch.context) {
+        if (!launch.is_recorded && launch.context->sampling.is_on)
+            sampling_phases_interrupt(launch.context);
         measure_begin_other_work(launch.context, WAITING_UNKNOWN_KERNELS);
         if (!launch.is_recorded)
             tracing_suspend();

@@ -2,6 +2,7 @@
 
 #include "inject/measure/isolation.h"
 #include "inject/measure/use_counters.h"
+#include "inject/measure/use_sampling.h"
 #include "inject/measure/use_sass.h"
 #include "inject/policy/rules.h"
 #include "inject/state/profiler_lock.h"
@@ -30,16 +31,39 @@ const struct collector collector_table[COLLECTOR_COUNT] = {
                         .stop = use_sass_stop,
                         .repair = use_sass_repair,
                         .end_context = use_sass_end_context},
+    [COLLECTOR_SAMPLING] = {.serves = COLLECTOR_SAMPLING,
+                            .excludes_range_profiler = true,
+                            .start = use_sampling_start,
+                            .read = use_sampling_read,
+                            .stop = use_sampling_stop},
 };
 
-static const struct explanation *start(struct context *context, const struct collector *collector) {
-    const struct explanation *failure =
-        collector->uses_range_profiler ? use_counters_enable_profiler(context) : NULL;
-    if (!failure)
-        return collector->start(context);
+static const struct explanation *get_range_profiler(struct context *context,
+                                                    enum collector_id user) {
     FOR_EACH_COLLECTOR (id)
-        if (collector_table[id].uses_range_profiler)
+        if (collector_table[id].excludes_range_profiler)
+            collector_table[id].stop(context);
+    if (context->measuring.failures[user]) /* One of those could not be stopped. */
+        return context->measuring.failures[user];
+    const struct explanation *failure = use_counters_enable_profiler(context);
+    FOR_EACH_COLLECTOR (id)
+        if (failure && collector_table[id].uses_range_profiler)
             contexts_fail_collector(context, id, failure);
+    return failure;
+}
+
+const struct explanation *collectors_start(struct context *context, enum collector_id id) {
+    const struct collector *collector = &collector_table[id];
+    if (!collector->start)
+        return NULL;
+    isolation_set(&context->isolation, ISOLATION_STARTING_CUPTI);
+    profiler_lock_set_starting_cupti(true);
+    const struct explanation *failure =
+        collector->uses_range_profiler ? get_range_profiler(context, id) : NULL;
+    if (!failure)
+        failure = collector->start(context);
+    profiler_lock_set_starting_cupti(false);
+    isolation_set(&context->isolation, ISOLATION_ON);
     return failure;
 }
 
@@ -49,14 +73,7 @@ const struct explanation *collectors_begin(struct context *context,
     assert(profiler_lock_is_mine() && !context->measuring.open.shape);
     const struct collector *collector = &collector_table[measurement->collector];
     struct isolation *isolation = &context->isolation;
-    const struct explanation *failure = NULL;
-    if (collector->start) {
-        isolation_set(isolation, ISOLATION_STARTING_CUPTI);
-        profiler_lock_set_starting_cupti(true);
-        failure = start(context, collector);
-        profiler_lock_set_starting_cupti(false);
-        isolation_set(isolation, ISOLATION_ON);
-    }
+    const struct explanation *failure = collectors_start(context, measurement->collector);
     if (failure || !collector->begin)
         return failure;
     if (isolation->intrusions != measurement->intrusions_before)

@@ -6,6 +6,9 @@
 
 extern const struct collector collector_table[COLLECTOR_COUNT];
 
+/* Stops those that this one excludes, and starts it. NULL, or why it did not start. */
+const struct explanation *collectors_start(struct context *context, enum collector_id id);
+
 /* Makes the collector of `measurement` ready for the launch that follows. NULL, or why it is not;
  * then nothing is left on. */
 const struct explanation *collectors_begin(struct context *context,

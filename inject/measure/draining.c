@@ -121,3 +121,12 @@ bool draining_stop_collectors(struct context *context) {
     end_isolation(context);
     return is_idle;
 }
+
+bool draining_stop_other_contexts(const struct context *context) {
+    bool are_stopped = true;
+    for (struct context *other = contexts_all(); other; other = other->next)
+        if (other != context && other->device == context->device && !other->has_ended &&
+            (other->measuring.counters || other->sampling.is_on))
+            are_stopped &= draining_stop_collectors(other);
+    return are_stopped;
+}

@@ -33,3 +33,7 @@ void draining_read_results(struct context *context, enum urgency urgency);
 
 /* Reads them, and stops the collectors. False, with nothing done, unless the context falls idle. */
 bool draining_stop_collectors(struct context *context);
+
+/* The same for the other contexts of its GPU, as only one at a time can have the GPU's counters.
+ * False if one that has them stays busy. */
+bool draining_stop_other_contexts(const struct context *context);

@@ -6,6 +6,7 @@
 #include "inject/measure/choice.h"
 #include "inject/measure/collectors.h"
 #include "inject/measure/draining.h"
+#include "inject/measure/sampling_phases.h"
 #include "inject/measure/spending.h"
 #include "inject/policy/policy.h"
 #include "inject/state/holds.h"
@@ -18,20 +19,10 @@
  * after this many refusals a shape asks only once in each of the writer's ticks. */
 enum { MAX_FAILED_STARTS = 64 };
 
-/* False if another context of the GPU has the range profiler, and stays busy. */
-static bool free_range_profiler_for(const struct context *context) {
-    bool is_free = true;
-    for (struct context *other = contexts_all(); other; other = other->next)
-        if (other != context && other->device == context->device && other->measuring.counters &&
-            !other->has_ended)
-            is_free &= draining_stop_collectors(other);
-    return is_free;
-}
-
 /* NULL once the context is idle and isolated, and no other stands in the collector's way. */
 static const struct explanation *clear_the_way(struct context *context,
                                                const struct collector *collector) {
-    if (collector->uses_range_profiler && !free_range_profiler_for(context))
+    if (collector->uses_range_profiler && !draining_stop_other_contexts(context))
         return explain(REASON_OTHER_CONTEXT_BUSY);
     enum drained drained = draining_wait(context, URGENCY_ROUTINE);
     if (drained != DRAINED_BUSY)
@@ -139,11 +130,13 @@ RARELY_CALLED enum collector_id measure_begin(struct context *context, struct sh
                                               uint32_t correlation) {
     assert(threads_is_in_hook());
     struct choice choice = choice_make(context, shape);
-    if (choice.collector == COLLECTOR_NONE)
-        return COLLECTOR_NONE;
-    enum collector_id opened = choice.grant == GRANT_REFUSED
+    enum collector_id opened = choice.collector == COLLECTOR_NONE || choice.grant == GRANT_REFUSED
                                    ? COLLECTOR_NONE
                                    : lock_and_open(context, shape, choice.collector, correlation);
+    if (opened == COLLECTOR_NONE)
+        sampling_phases_review(shape->kernel);
+    if (choice.collector == COLLECTOR_NONE)
+        return COLLECTOR_NONE;
     if (opened != COLLECTOR_NONE)
         shape->measuring.failed_starts = 0;
     else if (shape->measuring.failed_starts < MAX_FAILED_STARTS)
@@ -156,6 +149,7 @@ RARELY_CALLED enum collector_id measure_begin(struct context *context, struct sh
 RARELY_CALLED void measure_end(struct context *context, bool launched) {
     assert(threads_is_in_hook() && profiler_lock_is_mine());
     struct measurement *open = &context->measuring.open;
+    struct kernel *kernel = open->shape->kernel;
     open->launch_failed = !launched;
     open->launched_ns = clock_now_ns();
     uint64_t hold = holds_begin();
@@ -170,6 +164,7 @@ RARELY_CALLED void measure_end(struct context *context, bool launched) {
     if (drained == DRAINED_IDLE && holds_take_long_one())
         trace_flush(false);
     draining_unlock(context);
+    sampling_phases_review(kernel);
 }
 
 RARELY_CALLED static void end_overdue_measurement(struct context *context) {

@@ -34,6 +34,11 @@ void spending_update_gpu_time(void) {
     root_unlock();
 }
 
+double spending_gpu_time_ns(void) {
+    assert(root_is_locked());
+    return gpu_ns;
+}
+
 void spending_begin(void) {
     current_grant = GRANT_MAJOR;
     charged_until_ns = clock_now_ns();

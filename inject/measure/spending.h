@@ -17,6 +17,9 @@ bool spending_has_any_left(void);
 /* Adds up the GPU's time anew, which shapes are compared with. */
 void spending_update_gpu_time(void);
 
+/* As last added up. Needs the root lock. */
+double spending_gpu_time_ns(void);
+
 /* The rest need the profiler lock. */
 
 void spending_begin(void);

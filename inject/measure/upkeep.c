@@ -4,6 +4,7 @@
 #include "inject/measure/choice.h"
 #include "inject/measure/collectors.h"
 #include "inject/measure/draining.h"
+#include "inject/measure/sampling_phases.h"
 #include "inject/measure/spending.h"
 #include "inject/state/profiler_lock.h"
 #include "inject/state/root.h"
@@ -117,10 +118,12 @@ void upkeep_tick(void) {
         draining_unlock(context);
     }
     spending_update_gpu_time();
+    sampling_phases_tick();
 }
 
 void upkeep_before_context_ends(struct context *context) {
     assert(threads_is_in_hook());
+    sampling_phases_finish(context);
     if (context->measuring.unread_since_ns || is_overdue(context))
         read_results(context, URGENCY_LAST);
 }
@@ -140,6 +143,10 @@ void upkeep_end_context(struct context *context) {
 }
 
 void upkeep_finish(void) {
-    for (struct context *context = contexts_all(); context; context = context->next)
-        read_results(context, URGENCY_LAST);
+    for (struct context *context = contexts_all(); context; context = context->next) {
+        if (context->sampling.is_on)
+            sampling_phases_finish(context);
+        else
+            read_results(context, URGENCY_LAST);
+    }
 }

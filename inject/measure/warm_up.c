@@ -24,7 +24,8 @@ static void *run(void *unused) {
 
 void warm_up_start(void) {
     bool is_needed = root.settings.number[SETTING_COUNTERS] != COUNTERS_NEVER ||
-                     root.settings.number[SETTING_SASS] != SASS_NEVER;
+                     root.settings.number[SETTING_SASS] != SASS_NEVER ||
+                     root.settings.number[SETTING_SAMPLING] != SAMPLING_NEVER;
     pthread_mutex_lock(&lock);
     if (is_needed && !has_started)
         is_running = thread_start(&thread, STACK_BYTES, run, NULL);

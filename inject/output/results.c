@@ -1,6 +1,7 @@
 #include "inject/output/results.h"
 
 #include "base/names.h"
+#include "inject/output/sample_report.h"
 #include "inject/output/shape_report.h"
 #include "inject/state/graphs.h"
 #include "inject/state/notes.h"
@@ -49,11 +50,14 @@ static bool put_shape(struct store *store, size_t number, bool *has_changed) {
         return false;
 
     put_lines(store, shape->kernel);
+    if (record.launches) {
+        put_code(store, shape->kernel);
+        *has_changed |= sample_report_put(store, store_number, shape->kernel);
+    }
     struct stored_shape *before = &stored_shapes.items[number];
     struct stored_shape now = {names_checksum(&record, sizeof record, 0), counters, sass};
     if (!record.launches || now.checksum == before->checksum)
         return true;
-    put_code(store, shape->kernel);
     store_put_shape(store, &record);
     if (counters && !before->has_counters)
         store_put_counters(store, shape->number, counters);

@@ -15,6 +15,7 @@ enum collector_id {
     COLLECTOR_COUNTERS,
     COLLECTOR_CLOCK, /* The host times the launch, and sees that it needs no later one to end. */
     COLLECTOR_SASS,
+    COLLECTOR_SAMPLING, /* Not for one launch: see measure/sampling_phases.h. */
     COLLECTOR_COUNT
 };
 
@@ -39,7 +40,8 @@ struct conditions {
     bool has_failed[COLLECTOR_COUNT];   /* In this context. */
     enum counters_mode counters_mode;
     enum sass_mode sass_mode;
-    bool has_sites; /* The code has local accesses or calls, or could not be read. */
+    bool samples_instead; /* --sampling first. */
+    bool has_sites;       /* The code has local accesses or calls, or could not be read. */
     bool communicates;
     enum { WAITS_NEVER, WAITS_MAYBE, WAITS_UNKNOWN } waits; /* As the code tells. */
     bool can_patch_eagerly, uses_one_stream;
@@ -54,7 +56,7 @@ struct shape;
 struct collector {
     /* When it runs. These are pure, and are in rules.h. */
 
-    /* Why a shape is not to get it, or NULL. Without this, it runs only for another's sake. */
+    /* Why a shape is not to get it, or NULL. Without this, the policy never picks it. */
     const struct explanation *(*refusal)(const struct progress *, const struct conditions *);
     /* Whether a launch must have ended alone before this one runs. */
     bool (*needs_time_alone)(const struct progress *, const struct conditions *);
@@ -67,6 +69,8 @@ struct collector {
 
     /* One context of a GPU at a time can have the range profiler. */
     bool uses_range_profiler;
+    /* It must be stopped before a collector that uses the range profiler starts. */
+    bool excludes_range_profiler;
     /* The launch then cannot be traced, all of its time is charged to the budget, and whatever
      * other threads launched meanwhile would be patched too. */
     bool patches_code;

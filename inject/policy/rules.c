@@ -18,7 +18,9 @@ enum {
 const struct explanation *rules_counters_refusal(const struct progress *progress,
                                                  const struct conditions *conditions) {
     (void)progress;
-    return conditions->counters_mode == COUNTERS_NEVER ? explain(REASON_COUNTERS_OFF) : NULL;
+    if (conditions->counters_mode == COUNTERS_NEVER)
+        return explain(REASON_COUNTERS_OFF);
+    return conditions->samples_instead ? explain(REASON_SAMPLING_INSTEAD) : NULL;
 }
 
 static bool is_too_slow_to_patch(const struct progress *progress, int64_t deadline_ns) {
@@ -32,6 +34,8 @@ const struct explanation *rules_sass_refusal(const struct progress *progress,
                                              const struct conditions *conditions) {
     if (conditions->sass_mode == SASS_NEVER)
         return explain(REASON_PATCHING_OFF);
+    if (conditions->samples_instead)
+        return explain(REASON_SAMPLING_INSTEAD);
     if (conditions->sass_mode == SASS_ALWAYS)
         return NULL;
     if (!conditions->has_sites)

@@ -5,6 +5,7 @@
 
 #include "collectors/attributes.h"
 #include "collectors/counters.h"
+#include "collectors/sampling.h"
 #include "collectors/sass.h"
 #include "inject/policy/collector.h"
 #include "inject/state/threads.h"
@@ -65,6 +66,16 @@ struct context_measuring {
     int64_t retry_at_ns;
 };
 
+/* Written by measure/. What is not atomic needs the profiler lock. */
+struct context_sampling {
+    atomic_bool is_on;
+    struct sampling *session;
+    struct sampling *abandoned; /* One that could not be ended, whose memory CUPTI still uses. */
+    int period_log2;
+    int64_t began_ns;
+    struct sampling_totals totals;
+};
+
 struct context {
     /* Constant. */
     CUcontext handle;
@@ -75,6 +86,7 @@ struct context {
     atomic_bool has_ended, uses_many_streams;
     _Atomic uintptr_t first_stream;
     struct isolation isolation;
+    struct context_sampling sampling;
     struct context_measuring measuring;
 };
 

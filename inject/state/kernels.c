@@ -8,6 +8,12 @@
 #include "inject/state/root.h"
 #include "inject/state/waiting.h"
 
+struct sampled_pc {
+    uint64_t key; /* Its function and offset. */
+    struct pc_samples samples;
+    UT_hash_handle hh;
+};
+
 static struct kernel *kernels;
 
 static bool is_selected(const struct kernel_record *code) {
@@ -101,4 +107,57 @@ struct dimensions kernels_dimensions_as_run(const struct kernel *kernel, struct 
     for (int axis = 0; code->grid_counts_clusters && code->required_cluster[0] && axis < 3; axis++)
         given.grid[axis] *= code->required_cluster[axis];
     return given;
+}
+
+struct kernel *kernels_first(void) {
+    assert(root_is_locked());
+    return kernels;
+}
+
+static struct sampled_pc *get_pc(struct kernel_sampling *sampling, int function, uint32_t offset) {
+    uint64_t key = (uint64_t)function << 32 | offset;
+    struct sampled_pc *pc = NULL;
+    HASH_FIND(hh, sampling->pcs, &key, sizeof key, pc);
+    if (pc || !(pc = malloc(sizeof *pc)))
+        return pc;
+    *pc = (struct sampled_pc){.key = key, .samples = {.function = function, .offset = offset}};
+    HASH_ADD(hh, sampling->pcs, key, sizeof key, pc);
+    if (HASH_ADDED(pc))
+        return pc;
+    free(pc);
+    return NULL;
+}
+
+void kernels_add_samples(struct kernel *kernel, const struct pc_samples *samples) {
+    assert(root_is_locked());
+    struct kernel_sampling *sampling = &kernel->sampling;
+    if (!kernel->is_selected || sampling->has_lost_samples)
+        return;
+    /* Where there is nothing to charge them to, a function's samples are kept as one. */
+    uint32_t offset = kernels_can_be_sampled(kernel)
+                          ? samples->offset
+                          : kernel->code->functions.items[samples->function].start_offset;
+    struct sampled_pc *pc = get_pc(sampling, samples->function, offset);
+    if (!pc) {
+        HASH_RELEASE(sampling->pcs, free);
+        sampling->samples = 0;
+        sampling->has_lost_samples = true;
+        sampling->loss = explain(REASON_OUT_OF_MEMORY);
+        return;
+    }
+    for (int stall = 0; stall < STALL_COUNT; stall++) {
+        pc->samples.samples[stall] += samples->samples[stall];
+        pc->samples.idle_samples[stall] += samples->idle_samples[stall];
+        sampling->samples += samples->samples[stall];
+    }
+}
+
+struct pc_samples *kernels_copy_samples(const struct kernel *kernel, size_t *count) {
+    assert(root_is_locked());
+    size_t capacity = HASH_COUNT(kernel->sampling.pcs);
+    struct pc_samples *copy = capacity ? malloc(capacity * sizeof *copy) : NULL;
+    *count = 0;
+    for (const struct sampled_pc *pc = kernel->sampling.pcs; copy && pc; pc = pc->hh.next)
+        copy[(*count)++] = pc->samples;
+    return copy;
 }

@@ -4,6 +4,23 @@
 
 #include "inject/state/contexts.h"
 
+/* Written by measure/, under the root lock. */
+struct kernel_sampling {
+    atomic_bool is_wanted; /* Its next launch should begin a phase of sampling. */
+    int phases;            /* Those that were begun for it. */
+    int64_t samples;
+    struct sampled_pc *pcs;
+    bool has_lost_samples;          /* Memory ran out, so it takes no more. */
+    const struct explanation *loss; /* Why it last went without samples that it should have had. */
+};
+
+/* What a store has been given of those. */
+struct stored_samples {
+    int store_number;
+    int64_t samples;
+    const struct explanation *reason;
+};
+
 struct kernel {
     /* Constant. */
     struct kernel_identity {
@@ -23,8 +40,11 @@ struct kernel {
 
     _Atomic int64_t skipped_launches; /* The hooks count them, for --skip. */
 
+    struct kernel_sampling sampling;
+
     /* The writer's: the numbers of the last stores that got its code and its lines. */
     int code_stored_in, lines_stored_in;
+    struct stored_samples stored_samples;
 
     UT_hash_handle hh;
 };
@@ -37,3 +57,25 @@ struct kernel *kernels_get(const struct context *context, CUmodule module_handle
 
 /* The sizes with which a launch runs, and which the trace shows, where the program gave these. */
 struct dimensions kernels_dimensions_as_run(const struct kernel *kernel, struct dimensions given);
+
+/* Whether samples could say anything of its local accesses and calls. */
+static inline bool kernels_can_be_sampled(const struct kernel *kernel) {
+    const struct kernel_record *code = kernel->code;
+    return kernel->is_selected && code->functions.count && (code->may_use_local || code->may_call);
+}
+
+/* The rest need the root lock. */
+
+/* The first of all, or NULL. */
+struct kernel *kernels_first(void);
+
+/* Declares `kernel`, which is each in turn. */
+#define FOR_EACH_KERNEL(kernel) \
+    for (struct kernel * (kernel) = kernels_first(); (kernel); (kernel) = (kernel)->hh.next)
+
+/* Without memory, the kernel loses all its samples rather than some. */
+void kernels_add_samples(struct kernel *kernel, const struct pc_samples *samples);
+
+/* One entry for each instruction, for the caller to free. NULL if there are none, or without
+ * memory. */
+struct pc_samples *kernels_copy_samples(const struct kernel *kernel, size_t *count);

@@ -23,7 +23,7 @@ struct root {
     bool is_rerun;
     int64_t started_ns, deadline_ns;
     double overhead_share;
-    const struct explanation *trace_failure;
+    const struct explanation *trace_failure, *sampling_failure;
     void (*at_exit)(void);
 
     _Atomic int64_t uncounted_launches, bad_timestamps;

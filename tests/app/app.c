@@ -193,6 +193,9 @@ static void behave(const char *command) {
     behaviour->required_threads = (uint32_t)number(command, "required", 0);
     behaviour->cluster_blocks = (uint32_t)number(command, "cluster", 0);
     behaviour->faults = strstr(command, " faults");
+    const char *callee = strstr(command, " callee=");
+    snprintf(behaviour->sampled_callee, sizeof behaviour->sampled_callee, "%s",
+             callee ? word_at(strchr(callee, '=') + 1).text : "");
     snprintf(behaviour->waits_for, sizeof behaviour->waits_for, "%s",
              partner ? word_at(strchr(partner, '=') + 1).text : "");
 }

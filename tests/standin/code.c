@@ -81,13 +81,14 @@ static int resource(const struct elf_file *elf, uint32_t symbol, unsigned id) {
     return 0;
 }
 
-static struct code *read_kernel(const struct elf_file *elf, uint32_t index) {
+static struct code *read_kernel(const struct elf_file *elf, uint32_t index, uint64_t checksum) {
     struct elf_symbol symbol = elf_file_symbol(elf, index);
     struct bytes text = elf_file_section(elf, symbol.section).data;
     struct code *code = gpu_need(malloc(sizeof *code));
     *code = (struct code){.name = gpu_need(strdup(symbol.name)),
                           .text = memcpy(gpu_need(malloc(text.size)), text.data, text.size),
                           .text_bytes = text.size,
+                          .cubin_checksum = checksum,
                           .registers = resource(elf, index, ATTRIBUTE_REGISTERS),
                           .stack_bytes = resource(elf, index, ATTRIBUTE_STACK_SIZE)};
     for (size_t at = 0; at < text.size; at += 16) {
@@ -107,11 +108,12 @@ void code_read(struct CUmod_st *module, struct bytes image) {
     module->image = memcpy(gpu_need(realloc(module->image, image.size)), image.data, image.size);
     module->image_bytes = image.size;
     module->function_count = 0;
+    uint64_t checksum = sampling_checksum(image);
     for (uint32_t i = 0;
          i < elf.symbol_count && module->function_count < (int)COUNT_OF(module->functions); i++) {
         Elf64_Sym entry = elf_file_symbol(&elf, i).entry;
         if (ELF64_ST_TYPE(entry.st_info) == STT_FUNC && entry.st_other & IS_KERNEL)
             module->functions[module->function_count++] =
-                (struct CUfunc_st){.code = read_kernel(&elf, i), .module = module};
+                (struct CUfunc_st){.code = read_kernel(&elf, i, checksum), .module = module};
     }
 }

@@ -16,6 +16,7 @@ struct CUpti_RangeProfiler_Object {
     struct image gathered;
     size_t capacity;
     bool is_started, is_open, has_waited, is_spoiled;
+    bool has_taken_counters, was_refused;
 };
 
 struct CUpti_Profiler_Host_Object {
@@ -32,6 +33,10 @@ bool counters_are_initialized(void) {
 
 bool counters_are_started(const struct CUctx_st *context) {
     return context->profiler && context->profiler->is_started;
+}
+
+bool counters_are_taken(const struct CUctx_st *context) {
+    return context->profiler && context->profiler->has_taken_counters;
 }
 
 void counters_add(const struct work *work) {
@@ -166,6 +171,7 @@ static CUptiResult change(struct CUpti_RangeProfiler_Object *profiler, bool allo
         gpu_wait(profiler->context);
     gpu_lock();
     profiler->is_started = is_started;
+    profiler->has_taken_counters = true;
     profiler->is_open = is_open;
     profiler->has_waited = false;
     gpu_unlock();
@@ -178,6 +184,9 @@ CUptiResult cuptiRangeProfilerStart(CUpti_RangeProfiler_Start_Params *call) {
     gpu_log("counters on");
     if (profiler->context->primary != profiler->context)
         return CUPTI_ERROR_UNKNOWN;
+    profiler->was_refused = sampling_is_enabled(profiler->context);
+    if (profiler->was_refused)
+        return CUPTI_ERROR_INVALID_PARAMETER;
     return change(profiler, profiler->image && !profiler->is_started, true, false);
 }
 
@@ -213,6 +222,8 @@ CUptiResult cuptiRangeProfilerDecodeData(CUpti_RangeProfiler_DecodeData_Params *
     struct CUpti_RangeProfiler_Object *profiler = call->pRangeProfilerObject;
     if (profiler->is_started)
         return CUPTI_ERROR_INVALID_OPERATION;
+    if (profiler->was_refused)
+        abort();
     bool fails = profiler->is_spoiled;
     for (size_t i = 0; !fails && i < profiler->gathered.count; i++)
         profiler->image->ranges[profiler->image->count++] = profiler->gathered.ranges[i];

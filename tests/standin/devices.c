@@ -112,6 +112,7 @@ static void end_context(struct CUctx_st *context) {
     callbacks_resource(CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, context, NULL);
     modules_end_context(context);
     counters_end_context(context);
+    sampling_end_context(context);
     gpu_lock();
     context->is_live = context->sass.is_on = false;
     gpu_unlock();

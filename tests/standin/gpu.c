@@ -198,6 +198,7 @@ void gpu_run(struct work work) {
     kernel_named(work.code->name)->executions++;
     sass_add(&work);
     counters_add(&work);
+    sampling_add(&work);
     if (!ARRAY_PUSH(queue, work))
         abort();
     advance();
@@ -245,6 +246,7 @@ const char *standin_leftovers(void) {
     gpu_lock();
     const char *what = driver_context()->sass.is_on             ? "patched code"
                        : counters_are_started(driver_context()) ? "started counters"
+                       : sampling_is_enabled(driver_context())  ? "sampling"
                        : !trace_is_on()                         ? "no trace"
                                                                 : "nothing";
     gpu_unlock();

@@ -7,7 +7,7 @@
  *   STANDIN_FAIL=NAME:CODE   that CUPTI function always fails
  *   STANDIN_FAIL_TIMES=N     or only the first N times
  *   STANDIN_FAIL_CALL=N      the Nth call to CUPTI fails, and is named on standard error
- *   STANDIN_DROP=N           the trace drops every Nth record
+ *   STANDIN_DROP=N           the trace drops every Nth record, and PC sampling half of its samples
  *   STANDIN_BAD_TIME=N       every Nth record has a zero or reversed time
  *   STANDIN_DELAY=NAME:MS    that CUPTI function takes so long
  *   STANDIN_LARGE=1          eager patching fails halfway, as in a large program or beside cuBLAS
@@ -24,6 +24,7 @@
 
 #pragma GCC visibility push(default)
 #include <cupti.h>
+#include <cupti_pcsampling.h>
 #include <cupti_profiler_host.h>
 #include <cupti_range_profiler.h>
 #include <cupti_sass_metrics.h>
@@ -33,11 +34,12 @@
 struct behaviour {
     char name[256];
     int64_t ns;
-    int64_t ns_per_access; /* For each local access in its code. */
-    int64_t generic_loads; /* For each warp. They reach local memory. */
-    char waits_for[256];   /* It ends only once a later launch of this kernel has started. */
-    int64_t patience_ns;   /* Or after so long, which is then no hang; 0 for never. */
-    int64_t patching_ns;   /* What a patched launch adds to its call. */
+    int64_t ns_per_access;    /* For each local access in its code. */
+    int64_t generic_loads;    /* For each warp. They reach local memory. */
+    char waits_for[256];      /* It ends only once a later launch of this kernel has started. */
+    char sampled_callee[256]; /* A function in a section of its own, which gets samples too. */
+    int64_t patience_ns;      /* Or after so long, which is then no hang; 0 for never. */
+    int64_t patching_ns;      /* What a patched launch adds to its call. */
     uint32_t required_threads, cluster_blocks; /* As its code demands; 0 if it does not. */
     bool faults, is_left_slow;
 };
@@ -81,6 +83,7 @@ struct code {
     size_t text_bytes;
     int registers, stack_bytes;
     int64_t loads, stores;
+    uint64_t cubin_checksum; /* As samples give it. */
 };
 
 struct CUfunc_st {
@@ -221,8 +224,15 @@ void trace_deliver_if_full(void);
 
 bool counters_are_initialized(void);
 bool counters_are_started(const struct CUctx_st *context);
+/* Whether the context's range profiler has been started since it was enabled. */
+bool counters_are_taken(const struct CUctx_st *context);
 void counters_add(const struct work *work);
 void counters_end_context(struct CUctx_st *context);
 
 bool sass_is_on_anywhere(void);
 void sass_add(struct work *work);
+
+uint64_t sampling_checksum(struct bytes image);
+bool sampling_is_enabled(const struct CUctx_st *context);
+void sampling_add(const struct work *work);
+void sampling_end_context(const struct CUctx_st *context);

@@ -1,0 +1,43 @@
+/* Where warps stall, from CUPTI's PC sampling in continuous mode. It covers all that runs in a
+ * context, holds nothing up, and works beside the trace. It excludes the hardware counters: a range
+ * profiler that has been started must be disabled first. */
+#pragma once
+
+#include "collectors/api.h"
+#include "schema/records.h"
+
+struct sampling;
+
+/* The samples of one instruction. */
+struct sampled_instruction {
+    uint64_t cubin_checksum; /* As cubin_checksum gives it. */
+    const char *section;     /* The symbol of the function that owns its section. */
+    struct pc_samples pc;    /* `function` is not set. */
+};
+
+typedef void sampling_receiver(void *tag, const struct sampled_instruction *instruction);
+
+/* Samples of all code, and those of them that the GPU had no room for. */
+struct sampling_totals {
+    int64_t samples, dropped;
+};
+
+/* Before any module is loaded. CUPTI's own checksum is the same for different cubins, so this gives
+ * it ours. */
+bool sampling_prepare(const struct api *api, struct reason *why);
+
+/* Starts taking a sample in each multiprocessor every 2 to the `period_log2` cycles. The context
+ * must be current, and idle, since undoing a failure waits for it. NULL on failure. */
+struct sampling *sampling_start(const struct api *api, CUcontext context, int period_log2,
+                                struct reason *why);
+
+/* Hands over the samples that CUPTI has decoded since the last call, and adds to `totals`. It does
+ * not wait for the GPU. Call it several times a second, or the GPU's buffer overflows. */
+bool sampling_read(struct sampling *session, sampling_receiver *receive, void *tag,
+                   struct sampling_totals *totals, struct reason *why);
+
+/* Stops, so that sampling_read then gives the last samples. Needs the context idle. */
+bool sampling_stop(struct sampling *session, struct reason *why);
+
+/* Frees the session. Needs the context idle. After a failure the session is still there. */
+bool sampling_end(struct sampling *session, struct reason *why);

@@ -1,0 +1,203 @@
+#include "inject/measure/sampling_phases.h"
+
+#include <math.h>
+
+#include "base/clock.h"
+#include "base/hot_path.h"
+#include "inject/measure/choice.h"
+#include "inject/measure/collectors.h"
+#include "inject/measure/draining.h"
+#include "inject/measure/spending.h"
+#include "inject/policy/sampling_plan.h"
+#include "inject/state/holds.h"
+#include "inject/state/notes.h"
+#include "inject/state/profiler_lock.h"
+#include "inject/state/root.h"
+
+/* Samples come a tick late, and the kernels that run beside the first should get theirs too. */
+#define SHORTEST_PHASE_NS (200 * MILLISECOND)
+#define LONGEST_PHASE_NS (2 * SECOND)
+
+static atomic_int phases_begun, phases_completed; /* The others were interrupted, or go on. */
+static atomic_bool is_any_wanted; /* Spares a graph's launch a look at each of its nodes. */
+
+static enum sampling_mode mode(void) {
+    return root.sampling_failure ? SAMPLING_NEVER
+                                 : (enum sampling_mode)root.settings.number[SETTING_SAMPLING];
+}
+
+void sampling_phases_prepare(void) {
+    struct reason why;
+    if (mode() == SAMPLING_NEVER || sampling_prepare(root_api(), &why))
+        return;
+    notes_warn("kernels are not sampled: %s", why.text);
+    root.sampling_failure = notes_keep(&why);
+}
+
+static void add_shape(struct sampling_case *sum, const struct shape *shape) {
+    sum->kernel_ns += fmax(shapes_time_so_far_ns(shape), 0);
+    sum->has_sass |= shape->measuring.sass != NULL;
+}
+
+static int phases_on(void) {
+    int count = 0;
+    for (const struct context *context = contexts_all(); context; context = context->next)
+        count += context->sampling.is_on;
+    return count;
+}
+
+static struct sampling_case case_of(const struct kernel *kernel) {
+    struct sampling_case sum = {.mode = mode(),
+                                .samples = kernel->sampling.samples,
+                                .phases = kernel->sampling.phases,
+                                .interrupted_phases = phases_begun - phases_completed - phases_on(),
+                                .gpu_ns = spending_gpu_time_ns()};
+    for (const struct shape *shape = kernel->shapes; shape; shape = shape->next)
+        add_shape(&sum, shape);
+    if (kernel->other_shapes)
+        add_shape(&sum, kernel->other_shapes);
+    return sum;
+}
+
+static bool review(struct kernel *kernel) {
+    assert(root_is_locked());
+    struct sampling_case sum = case_of(kernel);
+    bool is_wanted = kernels_can_be_sampled(kernel) && sampling_plan_wants(&sum);
+    if (is_wanted != kernel->sampling.is_wanted)
+        kernel->sampling.is_wanted = is_wanted;
+    return is_wanted;
+}
+
+void sampling_phases_review(struct kernel *kernel) {
+    if (mode() == SAMPLING_NEVER)
+        return;
+    root_lock();
+    if (review(kernel))
+        is_any_wanted = true;
+    root_unlock();
+}
+
+/* NULL, or why the phase did not begin. Needs the profiler lock. */
+static const struct explanation *begin(struct context *context, struct kernel *kernel) {
+    if (context->sampling.is_on)
+        return NULL;
+    if (context->measuring.failures[COLLECTOR_SAMPLING])
+        return context->measuring.failures[COLLECTOR_SAMPLING];
+    if (!spending_has_any_left())
+        return explain(REASON_OVER_BUDGET);
+    if (!draining_stop_other_contexts(context))
+        return explain(REASON_OTHER_CONTEXT_BUSY);
+    if (draining_wait(context, URGENCY_ROUTINE) != DRAINED_IDLE)
+        return explain(REASON_GPU_BUSY);
+    collectors_read(context);
+    collectors_stop(context);
+
+    const struct device_record *device = &context->device->attributes.record;
+    root_lock();
+    context->sampling.period_log2 = sampling_plan_period_log2(
+        case_of(kernel).kernel_ns, device->multiprocessors, device->clock_khz);
+    kernel->sampling.phases++;
+    root_unlock();
+    const struct explanation *failure = collectors_start(context, COLLECTOR_SAMPLING);
+    context->sampling.began_ns = clock_now_ns();
+    phases_begun += !failure;
+    if (failure) /* With --sampling first, the other collectors have been passed over for this. */
+        choice_reconsider_all();
+    return failure;
+}
+
+RARELY_CALLED void sampling_phases_begin(struct context *context, struct kernel *kernel) {
+    assert(threads_is_in_hook());
+    uint64_t hold = holds_begin();
+    const struct explanation *failure = explain(REASON_GPU_BUSY);
+    if (draining_lock(true)) {
+        bool switched = contexts_make_current(context->handle);
+        failure = begin(context, kernel);
+        contexts_restore_current(switched);
+        draining_unlock(context);
+    }
+    holds_end(hold);
+    if (!failure)
+        return;
+    root_lock();
+    kernel->sampling.loss = failure;
+    kernel->sampling.is_wanted = false; /* Until the next tick. */
+    root_unlock();
+}
+
+void sampling_phases_begin_for_graph(struct context *context, const struct graph *graph) {
+    if (!is_any_wanted || context->sampling.is_on)
+        return;
+    FOR_EACH (node, graph->listing.nodes) {
+        if (node->shape && node->enabled && node->shape->kernel->sampling.is_wanted) {
+            sampling_phases_begin(context, node->shape->kernel);
+            return;
+        }
+    }
+}
+
+/* False if the context stays busy, and so sampled. Needs the profiler lock. */
+static bool end(struct context *context, enum urgency urgency) {
+    bool switched = contexts_make_current(context->handle);
+    if (context->sampling.is_on && draining_wait(context, urgency) != DRAINED_BUSY)
+        collector_table[COLLECTOR_SAMPLING].stop(context);
+    contexts_restore_current(switched);
+    return !context->sampling.is_on;
+}
+
+RARELY_CALLED void sampling_phases_interrupt(struct context *context) {
+    assert(threads_is_in_hook());
+    uint64_t hold = holds_begin();
+    bool has_ended = false;
+    if (draining_lock(true)) {
+        has_ended = end(context, URGENCY_ROUTINE);
+        draining_unlock(context);
+    }
+    holds_end(hold);
+    if (!has_ended)
+        notes_remark("the samples include some launches that were not to be recorded");
+}
+
+static bool is_over(const struct context *context) {
+    int64_t age_ns = clock_now_ns() - context->sampling.began_ns;
+    return context->measuring.failures[COLLECTOR_SAMPLING] || age_ns > LONGEST_PHASE_NS ||
+           (age_ns > SHORTEST_PHASE_NS && !is_any_wanted);
+}
+
+static void read_samples(struct context *context) {
+    if (!context->sampling.is_on || !profiler_lock_take(false))
+        return;
+    if (!context->has_ended)
+        collector_table[COLLECTOR_SAMPLING].read(context);
+    profiler_lock_release();
+}
+
+void sampling_phases_tick(void) {
+    assert(threads_self()->role == THREAD_WRITER);
+    if (mode() == SAMPLING_NEVER)
+        return;
+    for (struct context *context = contexts_all(); context; context = context->next)
+        read_samples(context);
+    bool is_wanted = false;
+    root_lock();
+    graphs_count_all_launches();
+    FOR_EACH_KERNEL (kernel)
+        is_wanted |= review(kernel);
+    is_any_wanted = is_wanted;
+    root_unlock();
+    for (struct context *context = contexts_all(); context; context = context->next) {
+        if (!context->sampling.is_on || !draining_lock(false))
+            continue;
+        if (!context->has_ended && context->sampling.is_on && is_over(context))
+            phases_completed += end(context, URGENCY_ROUTINE);
+        draining_unlock(context);
+    }
+}
+
+void sampling_phases_finish(struct context *context) {
+    if (!context->sampling.is_on || !draining_lock(true))
+        return;
+    if (!context->has_ended && !end(context, URGENCY_LAST))
+        collector_table[COLLECTOR_SAMPLING].read(context);
+    draining_unlock(context);
+}

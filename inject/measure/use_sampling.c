@@ -1,0 +1,64 @@
+#include "inject/measure/use_sampling.h"
+
+#include "inject/measure/sample_batch.h"
+#include "inject/measure/warm_up.h"
+#include "inject/state/notes.h"
+#include "inject/state/root.h"
+
+static const struct explanation *give_up(struct context *context, const struct reason *why) {
+    notes_warn("kernels are not sampled: %s", why->text);
+    return contexts_fail_collector(context, COLLECTOR_SAMPLING, notes_keep(why));
+}
+
+const struct explanation *use_sampling_start(struct context *context) {
+    struct context_sampling *sampling = &context->sampling;
+    struct reason why;
+    warm_up_wait();
+    sampling->session = sampling_start(root_api(), context->handle, sampling->period_log2, &why);
+    root_register_at_exit();
+    sampling->is_on = sampling->session != NULL;
+    return sampling->session ? NULL : give_up(context, &why);
+}
+
+/* A reading that fails halfway may hold only some of a kernel's instructions, so it is dropped. */
+void use_sampling_read(struct context *context) {
+    struct context_sampling *sampling = &context->sampling;
+    struct sample_batch batch = {0};
+    struct reason why;
+    if (!sampling->session || context->measuring.failures[COLLECTOR_SAMPLING])
+        return;
+    if (sampling_read(sampling->session, sample_batch_add, &batch, &sampling->totals, &why)) {
+        sample_batch_deliver(&batch, context->device->attributes.record.device);
+    } else {
+        sample_batch_clear(&batch);
+        give_up(context, &why);
+    }
+}
+
+/* Starting the counters beside it would fail, and reading them then crashes. */
+static void leave_on(struct context *context, const struct reason *why) {
+    notes_warn("sampling could not be ended, so nothing more is measured: %s", why->text);
+    FOR_EACH_COLLECTOR (id)
+        contexts_fail_collector(context, id, notes_keep(why));
+}
+
+void use_sampling_stop(struct context *context) {
+    struct context_sampling *sampling = &context->sampling;
+    struct reason why;
+    if (!sampling->session || context->measuring.is_destroyed)
+        return;
+    if (sampling_stop(sampling->session, &why))
+        use_sampling_read(context);
+    else
+        give_up(context, &why);
+    if (!sampling_end(sampling->session, &why)) {
+        leave_on(context, &why);
+        sampling->abandoned = sampling->session;
+    }
+    sampling->session = NULL;
+    sampling->is_on = false;
+    if (sampling->totals.dropped > sampling->totals.samples / 100)
+        notes_remark("the GPU dropped %lld of %lld PC samples", (long long)sampling->totals.dropped,
+                     (long long)sampling->totals.samples);
+    sampling->totals = (struct sampling_totals){0};
+}

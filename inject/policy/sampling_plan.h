@@ -1,0 +1,29 @@
+/* Which kernels are worth PC samples, and how densely to take them. Pure.
+ *
+ * Samples and counters exclude each other, and changing over takes half a second. So a run has
+ * phases of sampling, each begun for one kernel, though it covers all that run meanwhile. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/settings.h"
+
+/* A kernel with so many needs no more: each of its shares is then known to within a point. */
+enum { ENOUGH_SAMPLES = 10000 };
+
+/* Of one kernel that has local accesses or calls. */
+struct sampling_case {
+    enum sampling_mode mode;
+    int64_t samples;
+    int phases;               /* Those that have been begun for it. */
+    int interrupted_phases;   /* Of any kernel: those that had to end early. */
+    bool has_sass;            /* Its causes are counted already. */
+    double kernel_ns, gpu_ns; /* Its time so far, and that of all kernels. */
+};
+
+bool sampling_plan_wants(const struct sampling_case *kernel);
+
+/* The period, as a power of two of cycles, for a kernel that has had `kernel_ns` and may be
+ * expected to run as long again. `kernel_ns` is 0 if nothing is known. */
+int sampling_plan_period_log2(double kernel_ns, int multiprocessors, int clock_khz);

@@ -1,0 +1,173 @@
+"""PC samples: when they are taken, whose they are, and that they harm nothing."""
+
+import pytest
+
+from harness import by_kernel, compiled, value, values, warnings
+from on_standin import WARPS, record
+
+AUTO, FIRST = ["--sampling", "auto"], ["--sampling", "first"]
+LONG = "kernel k_spill ns=300000000"  # Too slow to patch.
+BRIEF = "kernel k_spill ns=5000000; kernel k_array ns=5000000; kernel k_clean ns=5000000"
+SAMPLED = """SELECT name, samples > 0, reason_code FROM sampled_kernels JOIN kernels
+             USING (kernel_key) ORDER BY 1"""
+CHARGED = """SELECT (SELECT total(samples) FROM site_samples)
+                  + (SELECT total(return_samples + other_samples) FROM function_samples)"""
+GRAPH = "graph begin stream=1; launch k_spill stream=1; graph end stream=1; graph instantiate"
+
+
+def phases(done):
+    """The period of each, as a power of two."""
+    lines = [line for line in done.stderr.splitlines() if "sampling every" in line]
+    return [int(line.split("^")[1].split()[0]) for line in lines]
+
+
+def test_a_kernel_too_long_to_patch_gets_the_counters_and_then_samples():
+    done = record(LONG, "launch k_spill times=3", "sync", flags=AUTO, STANDIN_LOG=1)
+    assert warnings(done) == [] and phases(done) == [18]
+    assert values("run.db", SAMPLED) == [("k_spill", 1, None)]
+    kernel = by_kernel("run.db")["k_spill"]
+    assert (kernel["achieved_occupancy"], kernel["timed_launches"]) == (WARPS, 2)
+
+
+def test_every_sample_is_stored_once_by_stall_and_once_by_code():
+    record(BRIEF, "launch k_spill times=3", flags=FIRST)
+    samples = value("run.db", "SELECT samples FROM sampled_kernels")
+    sql = "SELECT stall, samples, idle_samples FROM stall_samples ORDER BY 1"
+    (_, throttled, idle), (_, selected, selected_idle) = values("run.db", sql)
+    # 15 ms on 132 multiprocessors at 2 GHz, less what rounding takes from each instruction.
+    assert 0.95 < samples / (15e6 * 2 * 132 / 2**15) <= 1
+    assert (throttled + selected, idle, selected_idle) == (samples, throttled, 0)
+    assert value("run.db", CHARGED) == pytest.approx(samples)
+    assert value("run.db", "SELECT total(idle_samples) FROM site_samples") == throttled
+
+
+def test_first_takes_the_place_of_the_counters():
+    done = record(BRIEF, "launch k_spill", flags=FIRST, STANDIN_LOG=1)
+    assert "counters on" not in done.stderr and phases(done) == [15]
+    assert values("run.db", SAMPLED) == [("k_spill", 1, None)]
+    assert "--sampling first" in by_kernel("run.db")["k_spill"]["missing_reason"]
+
+
+def test_a_rerun_gives_both_to_a_kernel_launched_once():
+    record(LONG, "launch k_spill; sync", flags=[*AUTO, "--rerun"])
+    assert values("run.db", SAMPLED) == [("k_spill", 1, None)]
+    assert by_kernel("run.db")["k_spill"]["achieved_occupancy"] == WARPS
+
+
+@pytest.mark.parametrize("flags", [AUTO, FIRST])
+def test_a_graph_is_sampled_whole(flags):
+    record(BRIEF, GRAPH, "repeat 100 graph launch stream=1; sync", flags=flags)
+    assert values("run.db", SAMPLED) == [("k_spill", 1, None)]
+    assert by_kernel("run.db")["k_spill"]["graph_launches"] == 100
+
+
+def test_kernels_with_little_time_or_nothing_to_charge_begin_no_phase():
+    work = "kernel k_clean ns=5000000; repeat 9 launch k_clean; launch k_spill"
+    done = record(work, flags=[*AUTO, "--sass", "never"], STANDIN_LOG=1)
+    assert phases(done) == [] and values("run.db", SAMPLED) == [("k_spill", 0, "not_sampled")]
+
+
+def test_it_ends_once_there_are_enough():
+    done = record(BRIEF, "repeat 150 launch k_spill; sync", "leftovers", flags=FIRST, STANDIN_LOG=1)
+    assert done.stdout == "left: nothing\n" and len(phases(done)) == 1
+
+
+def test_a_new_shape_gets_the_counters_although_a_phase_is_on():
+    work = ["launch k_spill times=3", "launch k_array times=3"]
+    done = record(BRIEF, *work, flags=[*AUTO, "--sass", "never"])
+    assert warnings(done) == []
+    assert values("run.db", SAMPLED) == [("k_array", 1, None), ("k_spill", 1, None)]
+    assert values("run.db", "SELECT DISTINCT achieved_occupancy FROM kernel_summary") == [(WARPS,)]
+
+
+def test_new_shapes_do_not_get_a_phase_each():
+    work = [f"launch k_spill grid={grid} times=2" for grid in range(1, 9)]
+    behaviour = "kernel k_spill ns=1000000"
+    done = record(behaviour, *work, flags=[*AUTO, "--sass", "never"], STANDIN_LOG=1)
+    assert 1 <= len(phases(done)) <= 2
+
+
+def test_launches_outside_the_range_are_not_sampled():
+    inside = "profile start; launch k_spill; profile stop"
+    record(BRIEF, inside, flags=[*FIRST, "--start", "api"], output="alone.db")
+    record(BRIEF, inside, "launch k_spill times=5", flags=[*FIRST, "--start", "api"])
+    sql = "SELECT samples FROM sampled_kernels"
+    assert value("run.db", sql) == value("alone.db", sql) > 0
+
+
+def test_kernels_of_one_name_in_two_cubins_keep_their_own_samples():
+    other = compiled("zoo.cu", "-cubin", "-maxrregcount=40")
+    record(BRIEF, f"load 1 {other}", "launch k_array; launch k_array from=1 times=3", flags=FIRST)
+    ((few,), (many,)) = values("run.db", "SELECT samples FROM sampled_kernels ORDER BY 1")
+    assert many == pytest.approx(3 * few, rel=0.05)
+
+
+@pytest.mark.parametrize("other_runs", [False, True])
+def test_a_callees_samples_go_to_the_one_kernel_that_can_have_called_it(other_runs):
+    linked = compiled("shared_callee.cu", "-cubin", "-rdc=true", "-dlink")
+    names = ["k_one", "k_other"][: 1 + other_runs]
+    behaviours = [f"kernel {name} ns=900000 callee=twice" for name in names]
+    launches = [f"launch {name} from=1" for name in names]
+    record(f"load 1 {linked}", *behaviours, "; ".join(launches), flags=FIRST)
+    in_callee = (
+        "SELECT total(return_samples + other_samples) FROM function_samples WHERE function_no"
+    )
+    if other_runs:
+        assert values("run.db", SAMPLED) == [(name, 0, "shared_callees") for name in names]
+    else:
+        assert value("run.db", in_callee) > 0
+
+
+def test_kernels_that_wait_for_each_other_meet():
+    behaviour = f"{BRIEF}; kernel k_spill waits_for=k_array"
+    done = record(
+        behaviour, "launch k_spill stream=1; sleep 900; launch k_array stream=2; sync", flags=FIRST
+    )
+    assert warnings(done) == []
+    assert values("run.db", SAMPLED) == [("k_array", 1, None), ("k_spill", 1, None)]
+
+
+@pytest.mark.parametrize("end", ["reset", "context destroy 0"])
+def test_the_samples_outlive_their_context(end):
+    assert warnings(record(BRIEF, "launch k_spill", end, flags=FIRST)) == []
+    assert values("run.db", SAMPLED) == [("k_spill", 1, None)]
+
+
+def test_dropped_samples_are_counted():
+    record(BRIEF, "launch k_spill", flags=FIRST, STANDIN_DROP=1000)
+    samples = value("run.db", "SELECT samples FROM sampled_kernels")
+    assert f"dropped {samples} of {2 * samples} PC" in value("run.db", "SELECT notes FROM run_info")
+
+
+@pytest.mark.parametrize("flags", [AUTO, FIRST])
+@pytest.mark.parametrize(
+    "function",
+    """RegisterComputeCrcCallback PCSamplingEnable PCSamplingGetNumStallReasons
+    PCSamplingGetStallReasons PCSamplingSetConfigurationAttribute PCSamplingStart""".split(),
+)
+def test_where_sampling_cannot_start_the_rest_works(function, flags):
+    done = record(
+        BRIEF,
+        "launch k_spill times=9; launch k_array; sleep 450; leftovers",
+        flags=flags,
+        STANDIN_FAIL=f"cupti{function}:999",
+    )
+    (warning,) = warnings(done)
+    assert function in warning and done.stdout == "left: nothing\n"
+    assert values("run.db", SAMPLED) == [("k_array", 0, "failed"), ("k_spill", 0, "failed")]
+    sql = "SELECT achieved_occupancy, counts_source FROM kernel_summary ORDER BY kernel"
+    assert values("run.db", sql) == [(WARPS, "counters"), (WARPS, "sass")]
+
+
+@pytest.mark.parametrize("function", ["GetData", "Stop", "Disable"])
+def test_a_later_failure_is_said_and_crashes_nothing(function):
+    done = record(
+        BRIEF,
+        "launch k_spill times=3; launch k_array times=2",
+        flags=[*AUTO, "--sass", "never"],
+        STANDIN_FAIL=f"cuptiPCSampling{function}:999",
+    )
+    (warning,) = warnings(done)
+    kernel = by_kernel("run.db")["k_array"]
+    assert function in warning and kernel["mean_ns"] == 5000000
+    assert (kernel["achieved_occupancy"] is None) == (function == "Disable")

@@ -1,0 +1,198 @@
+/* CUPTI's PC sampling. A launch's samples are spread evenly over its instructions, as `selected`.
+ * Each local access also has three times as many in `lg_throttle`, all of them idle. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "tests/standin/standin.h"
+
+/* As on an H100. */
+enum { MULTIPROCESSORS = 132, CYCLES_PER_NS = 2 };
+
+/* Without a stop, samples are decoded so long after their launch. */
+#define DECODING_NS (50 * MILLISECOND)
+
+enum { SAMPLE_COUNT, SELECTED, LG_THROTTLE, LG_THROTTLE_IDLE, METRIC_COUNT };
+
+static const char *const metric_names[METRIC_COUNT] = {
+    "smsp__pcsamp_sample_count", "smsp__pcsamp_warps_issue_stalled_selected",
+    "smsp__pcsamp_warps_issue_stalled_lg_throttle",
+    "smsp__pcsamp_warps_issue_stalled_lg_throttle_not_issued"};
+
+struct sampled_launch {
+    const struct code *code;
+    int64_t launched_ns;
+    uint32_t per_instruction;
+    size_t next_offset;
+    bool is_callee_given;
+};
+
+static struct sampler {
+    bool is_enabled, is_started;
+    uint32_t period_log2;
+    ARRAY(struct sampled_launch) unread;
+    size_t first_unread;
+} samplers[CONTEXTS];
+
+static CUpti_ComputeCrcCallbackFunc compute_checksum;
+
+#define SAMPLER_OF(call, type)                       \
+    MAY_FAIL();                                      \
+    if ((call)->size != type##Size || (call)->pPriv) \
+        return CUPTI_ERROR_INVALID_PARAMETER;        \
+    if (!(call)->ctx->is_live)                       \
+        return CUPTI_ERROR_INVALID_CONTEXT;          \
+    struct sampler *sampler = &samplers[(call)->ctx->index]
+
+CUptiResult cuptiRegisterComputeCrcCallback(CUpti_ComputeCrcCallbackFunc callback) {
+    MAY_FAIL();
+    compute_checksum = callback;
+    return CUPTI_SUCCESS;
+}
+
+/* CUPTI's own is the same for many cubins. */
+uint64_t sampling_checksum(struct bytes image) {
+    uint64_t checksum = 1;
+    if (compute_checksum)
+        compute_checksum(image.data, image.size, &checksum);
+    return checksum;
+}
+
+bool sampling_is_enabled(const struct CUctx_st *context) {
+    return samplers[context->index].is_enabled;
+}
+
+void sampling_add(const struct work *work) {
+    struct sampler *sampler = &samplers[work->context->index];
+    if (!sampler->is_started || counters_are_taken(work->context))
+        return;
+    int64_t samples = work->ns * CYCLES_PER_NS * MULTIPROCESSORS >> sampler->period_log2;
+    int64_t shares =
+        (int64_t)work->code->text_bytes / 16 + 3 * (work->code->loads + work->code->stores);
+    struct sampled_launch launch = {.code = work->code,
+                                    .launched_ns = clock_now_ns(),
+                                    .per_instruction = (uint32_t)(samples / shares)};
+    if (launch.per_instruction && !ARRAY_PUSH(sampler->unread, launch))
+        abort();
+}
+
+void sampling_end_context(const struct CUctx_st *context) {
+    gpu_lock();
+    free(samplers[context->index].unread.items);
+    samplers[context->index] = (struct sampler){0};
+    gpu_unlock();
+}
+
+CUptiResult cuptiPCSamplingEnable(CUpti_PCSamplingEnableParams *call) {
+    SAMPLER_OF(call, CUpti_PCSamplingEnableParams);
+    if (sampler->is_enabled)
+        return CUPTI_ERROR_INVALID_OPERATION;
+    gpu_lock();
+    sampler->is_enabled = true;
+    gpu_unlock();
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiPCSamplingDisable(CUpti_PCSamplingDisableParams *call) {
+    SAMPLER_OF(call, CUpti_PCSamplingDisableParams);
+    if (!sampler->is_enabled)
+        return CUPTI_ERROR_INVALID_OPERATION;
+    gpu_wait(call->ctx);
+    sampling_end_context(call->ctx);
+    gpu_log("sampling off");
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiPCSamplingGetNumStallReasons(CUpti_PCSamplingGetNumStallReasonsParams *call) {
+    SAMPLER_OF(call, CUpti_PCSamplingGetNumStallReasonsParams);
+    *call->numStallReasons = METRIC_COUNT;
+    return sampler->is_enabled ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_OPERATION;
+}
+
+/* As CUPTI does, it lists them out of order. */
+CUptiResult cuptiPCSamplingGetStallReasons(CUpti_PCSamplingGetStallReasonsParams *call) {
+    SAMPLER_OF(call, CUpti_PCSamplingGetStallReasonsParams);
+    for (uint32_t i = 0; i < METRIC_COUNT; i++) {
+        call->stallReasonIndex[i] = METRIC_COUNT - 1 - i;
+        snprintf(call->stallReasons[i], CUPTI_STALL_REASON_STRING_SIZE, "%s",
+                 metric_names[METRIC_COUNT - 1 - i]);
+    }
+    return sampler->is_enabled ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_OPERATION;
+}
+
+CUptiResult
+cuptiPCSamplingSetConfigurationAttribute(CUpti_PCSamplingConfigurationInfoParams *call) {
+    SAMPLER_OF(call, CUpti_PCSamplingConfigurationInfoParams);
+    for (size_t i = 0; i < call->numAttributes; i++) {
+        const CUpti_PCSamplingConfigurationInfo *info = &call->pPCSamplingConfigurationInfo[i];
+        if (info->attributeType == CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_PERIOD)
+            sampler->period_log2 = info->attributeData.samplingPeriodData.samplingPeriod;
+    }
+    return sampler->period_log2 >= 5 && sampler->period_log2 <= 31 ? CUPTI_SUCCESS
+                                                                   : CUPTI_ERROR_INVALID_PARAMETER;
+}
+
+/* While the counters are taken it fails, and still takes effect once they are free. */
+CUptiResult cuptiPCSamplingStart(CUpti_PCSamplingStartParams *call) {
+    SAMPLER_OF(call, CUpti_PCSamplingStartParams);
+    gpu_lock();
+    sampler->is_started = sampler->is_enabled;
+    gpu_unlock();
+    if (!sampler->is_enabled || counters_are_taken(call->ctx))
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    if (gpu_variable("STANDIN_LOG"))
+        fprintf(stderr, "standin: sampling every 2^%u cycles\n", sampler->period_log2);
+    return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiPCSamplingStop(CUpti_PCSamplingStopParams *call) {
+    SAMPLER_OF(call, CUpti_PCSamplingStopParams);
+    gpu_lock();
+    sampler->is_started = false;
+    gpu_unlock();
+    return CUPTI_SUCCESS;
+}
+
+/* Fills the launch's next record, and says whether that was its last. */
+static bool fill_record(struct sampled_launch *launch, CUpti_PCSamplingData *data) {
+    const struct code *code = launch->code;
+    char *callee = standin_behaviour(code->name)->sampled_callee;
+    bool is_callee = *callee && !launch->is_callee_given;
+    uint32_t opcode =
+        bytes_word((struct bytes){code->text, code->text_bytes}, launch->next_offset) & 0x1ff;
+    uint32_t issued = launch->per_instruction;
+    uint32_t stalled = !is_callee && (opcode == 0x183 || opcode == 0x187) ? 3 * issued : 0;
+    const uint32_t values[METRIC_COUNT] = {issued + stalled, issued, stalled, stalled};
+    CUpti_PCSamplingPCData *record = &data->pPcData[data->totalNumPcs++];
+    record->cubinCrc = code->cubin_checksum;
+    record->functionName = is_callee ? callee : code->name;
+    record->pcOffset = launch->next_offset;
+    record->stallReasonCount = METRIC_COUNT;
+    for (uint32_t i = 0; i < METRIC_COUNT; i++)
+        record->stallReason[i] = (CUpti_PCSamplingStallReason){i, values[i]};
+    data->totalSamples += issued + stalled;
+    launch->is_callee_given = true;
+    launch->next_offset += is_callee ? 0 : 16;
+    return launch->next_offset >= code->text_bytes;
+}
+
+CUptiResult cuptiPCSamplingGetData(CUpti_PCSamplingGetDataParams *call) {
+    SAMPLER_OF(call, CUpti_PCSamplingGetDataParams);
+    CUpti_PCSamplingData *data = call->pcSamplingData;
+    data->totalNumPcs = data->remainingNumPcs = data->totalSamples = 0;
+    gpu_lock();
+    int64_t decoded_ns = sampler->is_started ? clock_now_ns() - DECODING_NS : INT64_MAX;
+    while (sampler->first_unread < sampler->unread.count && !data->remainingNumPcs) {
+        struct sampled_launch *launch = &sampler->unread.items[sampler->first_unread];
+        if (launch->launched_ns > decoded_ns)
+            break;
+        if (data->totalNumPcs == data->collectNumPcs)
+            data->remainingNumPcs = 1;
+        else
+            sampler->first_unread += fill_record(launch, data);
+    }
+    gpu_unlock();
+    data->droppedSamples = gpu_variable("STANDIN_DROP") ? data->totalSamples : 0;
+    data->totalSamples += data->droppedSamples;
+    return sampler->is_enabled ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_OPERATION;
+}
