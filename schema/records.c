@@ -110,6 +110,8 @@ void function_record_clear(struct function_record *function) {
         free(call->external_name);
     free(function->calls.items);
     free(function->accesses.items);
+    free(function->outline.steps);
+    free(function->outline.jumps);
     free(function->symbol);
 }
 

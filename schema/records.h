@@ -57,6 +57,7 @@ struct access_record {
     uint8_t loop_depth;
     bool is_store;
     bool across_call;
+    bool reaches_frame; /* Its address was followed back to a stack pointer. */
 };
 
 struct call_record {
@@ -69,6 +70,35 @@ struct call_record {
     bool predicated;
 };
 
+enum { NO_BARRIER = 7 };
+
+enum step_kind {
+    STEP_PLAIN,        /* If it sets a barrier, a wait for that is a short scoreboard stall. */
+    STEP_LONG,         /* It goes through L1, so a wait for it is a long one. */
+    STEP_PARTIAL_WAIT, /* It waits only until few enough operations are outstanding. */
+    STEP_RETURN,
+};
+
+/* What the charging of stalls needs of one instruction. */
+struct outline_step {
+    uint16_t waits : 6; /* A bit for each scoreboard barrier. */
+    uint16_t write_barrier : 3, read_barrier : 3;
+    uint16_t kind : 2; /* enum step_kind */
+    uint16_t ends_block : 1, falls_through : 1;
+};
+
+/* Both are positions in the outline's steps. */
+struct outline_jump {
+    uint32_t to, from;
+};
+
+/* A function's barriers and control flow. Empty where there is nothing to charge stalls to. */
+struct outline {
+    struct outline_step *steps; /* One for each instruction. */
+    struct outline_jump *jumps; /* By `to`. */
+    uint32_t step_count, jump_count;
+};
+
 struct function_record {
     char *symbol;
     int section_owner; /* The function whose section holds this one; often itself. */
@@ -77,6 +107,7 @@ struct function_record {
     int registers, frame_bytes;
     ARRAY(struct access_record) accesses; /* By offset. Generic ones are only candidates. */
     ARRAY(struct call_record) calls;      /* By offset. */
+    struct outline outline;
 };
 
 /* A kernel's code. It owns all that it points to, but for `registers_set_by`. */

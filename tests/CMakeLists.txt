@@ -48,6 +48,9 @@ foreach(source ${sources})
     target_link_libraries(${name} PRIVATE tools inject ${CMOCKA_LIBRARY})
     add_test(NAME unit/${name} COMMAND ${name})
 endforeach()
+# It fails each allocation in turn.
+target_link_options(test_charging PRIVATE
+                    LINKER:--wrap=malloc,--wrap=calloc,--wrap=realloc,--wrap=reallocarray)
 
 file(GLOB scripts CONFIGURE_DEPENDS RELATIVE ${CMAKE_CURRENT_SOURCE_DIR} */test_*.py)
 foreach(script ${scripts})

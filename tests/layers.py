@@ -30,6 +30,7 @@ LAYERS = [
     "collectors",
     "collectors/compat",
     "collectors/cubin",
+    "collectors/cubin/stalls",
     "collectors/cubin/waits",
     "collectors/cubin/causes",
     "collectors/cubin/code",

@@ -7,6 +7,7 @@
 #include "collectors/cubin/code/functions.h"
 #include "collectors/cubin/code/lines.h"
 #include "collectors/cubin/code/model.h"
+#include "collectors/cubin/code/outline.h"
 #include "collectors/cubin/code/resources.h"
 #include "collectors/cubin/code/sites.h"
 #include "collectors/cubin/waits/waits.h"
@@ -46,8 +47,8 @@ static bool index_kernels(struct cubin *cubin, struct reason *why) {
 }
 
 struct cubin *cubin_read(struct bytes image, struct reason *why) {
-    struct reader reader = {.why = why,
-                            .work_left = WORK_FLOOR + WORK_PER_BYTE * (int64_t)image.size};
+    int64_t work = WORK_FLOOR + WORK_PER_BYTE * (int64_t)image.size;
+    struct reader reader = {.why = why, .work_left = work};
     if (!check_supported(image, why) || !elf_file_open(&reader.elf, image, why))
         return NULL;
     struct cubin *cubin = reader.cubin = calloc(1, sizeof *cubin);
@@ -62,7 +63,8 @@ struct cubin *cubin_read(struct bytes image, struct reason *why) {
                 causes_assign(&reader) && lines_read(&reader);
     if (read)
         waits_find(&reader);
-    read = read && index_kernels(cubin, why);
+    reader.work_left = work; /* The search for waits may have used it up. */
+    read = read && outline_keep(&reader) && index_kernels(cubin, why);
     free(reader.function_of_symbol);
     free(reader.function_of_section);
     if (read)

@@ -2,6 +2,7 @@
 #include <stdlib.h>
 
 #include "collectors/cubin/code/model.h"
+#include "collectors/cubin/code/outline.h"
 #include "collectors/cubin/cubin.h"
 
 enum { MAX_REGISTERS = 255, REGISTER_GRANULE = 8 };
@@ -87,12 +88,13 @@ static bool copy_function(const struct reach *reach, const struct function_recor
     struct function_record empty = *from;
     memset(&empty.accesses, 0, sizeof empty.accesses);
     memset(&empty.calls, 0, sizeof empty.calls);
+    empty.outline = (struct outline){0};
     empty.symbol = NULL;
     empty.section_owner = reach->number[from->section_owner] - 1;
     if (!ARRAY_PUSH(kernel->functions, empty))
         return false;
     struct function_record *to = &kernel->functions.items[kernel->functions.count - 1];
-    bool copied = (to->symbol = strdup(from->symbol)) != NULL;
+    bool copied = (to->symbol = strdup(from->symbol)) && outline_copy(&from->outline, &to->outline);
     FOR_EACH (access, from->accesses)
         if (keep_generic || access->space != SPACE_GENERIC)
             copied = copied && ARRAY_PUSH(to->accesses, *access);

@@ -168,6 +168,7 @@ static void claim_the_rest(const struct subject *subject) {
     for (size_t i = 0; i < subject_access_count(subject); i++) {
         struct access_record *access = subject_access(subject, i);
         struct value address = subject->frame.accesses[i].address;
+        access->reaches_frame = value_is_address(address);
         /* Without the compiler's marks, any pattern could be a spill. */
         if (!subject->function->leaves_marks)
             access->cause = CAUSE_UNKNOWN;

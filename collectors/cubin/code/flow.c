@@ -2,86 +2,14 @@
 
 #include <stdlib.h>
 
-#include "collectors/cubin/code/sites.h"
-#include "collectors/cubin/file/attributes.h"
+#include "collectors/cubin/code/exits.h"
 #include "collectors/cubin/sass/instruction.h"
-
-/* The ways on from one instruction. */
-struct exits {
-    bool ends_block, falls_through;
-    int64_t target;     /* Or UNKNOWN. */
-    struct bytes table; /* 32-bit targets of an indirect branch. */
-};
 
 struct builder {
     struct reader *reader;
     const struct function *function;
     struct flow *flow;
 };
-
-/* Each entry is the branch's offset, a zero, a count, and that many targets. */
-static struct bytes branch_table(const struct builder *builder, uint32_t offset) {
-    struct bytes info = builder->function->info;
-    if (!reader_spend(builder->reader, info.size / 4))
-        return (struct bytes){0};
-    for (struct attribute attribute; attribute_next(&info, &attribute);) {
-        struct bytes list = attribute.data;
-        while (attribute.id == ATTRIBUTE_BRANCH_TARGETS && list.size >= 12) {
-            uint64_t size = (uint64_t)bytes_word(list, 8) * 4;
-            if (bytes_word(list, 0) == offset)
-                return bytes_slice(list, 12, size);
-            list = bytes_from(list, 12 + size);
-        }
-    }
-    return (struct bytes){0};
-}
-
-static struct exits exits_of(const struct builder *builder, uint32_t offset) {
-    const struct function *function = builder->function;
-    struct instruction instruction = instruction_at(function->code, offset);
-    struct exits exits = {true, instruction_may_not_jump(instruction), UNKNOWN, {0}};
-    int architecture = builder->reader->cubin->architecture;
-    switch (instruction_opcode(instruction)) {
-    case OP_BRA:
-        /* BRA.DIV, BRA.CONV and branches on a uniform predicate are conditional too. */
-        exits.falls_through |=
-            instruction_bits(instruction, 32, 2) > 1 || instruction_bits(instruction, 91, 1);
-        exits.target = instruction_target(instruction, offset, architecture);
-        return exits;
-    case OP_CALL_REL:
-        if (sites_call_at(&function->record, offset))
-            break;
-        exits.target = instruction_target(instruction, offset, architecture);
-        return exits;
-    case OP_BRX:
-    case OP_BRXU:
-        exits.table = branch_table(builder, offset);
-        return exits;
-    case OP_EXIT:
-    case OP_RET:
-        return exits;
-    default:
-        break;
-    }
-    return (struct exits){false, true, UNKNOWN, {0}};
-}
-
-static bool is_inside(const struct function_record *function, int64_t offset) {
-    return offset >= function->start_offset && offset % INSTRUCTION_BYTES == 0 &&
-           offset - function->start_offset < function->size_bytes;
-}
-
-static size_t exit_count(const struct exits *exits) {
-    return 2 + exits->table.size / 4;
-}
-
-static int64_t exit_at(const struct exits *exits, uint32_t offset, size_t i) {
-    if (i == 0)
-        return exits->target;
-    if (i == 1)
-        return exits->falls_through ? (int64_t)offset + INSTRUCTION_BYTES : UNKNOWN;
-    return bytes_word(exits->table, (i - 2) * 4);
-}
 
 static bool split_blocks(const struct builder *builder) {
     const struct function_record *function = &builder->function->record;
@@ -91,11 +19,11 @@ static bool split_blocks(const struct builder *builder) {
         return false;
     for (uint32_t i = 0; i < count; i++) {
         uint32_t offset = function->start_offset + i * INSTRUCTION_BYTES;
-        struct exits exits = exits_of(builder, offset);
+        struct exits exits = exits_of(builder->reader, builder->function, offset);
         starts[i + 1] |= exits.ends_block;
-        for (size_t j = 0; exits.ends_block && j < exit_count(&exits); j++) {
-            int64_t next = exit_at(&exits, offset, j);
-            if (is_inside(function, next))
+        for (size_t j = 0; exits.ends_block && j < exits_count(&exits); j++) {
+            int64_t next = exits_at(&exits, offset, j);
+            if (exits_is_inside(function, next))
                 starts[(next - function->start_offset) / INSTRUCTION_BYTES] = true;
         }
     }
@@ -128,11 +56,11 @@ static bool link_blocks(const struct builder *builder) {
     struct flow *flow = builder->flow;
     FOR_EACH (block, flow->blocks) {
         uint32_t last = block->end - INSTRUCTION_BYTES;
-        struct exits exits = exits_of(builder, last);
+        struct exits exits = exits_of(builder->reader, builder->function, last);
         block->first_edge = (uint32_t)flow->edges.count;
-        for (size_t i = 0; i < exit_count(&exits); i++) {
-            int64_t next = exit_at(&exits, last, i);
-            if (is_inside(&builder->function->record, next) &&
+        for (size_t i = 0; i < exits_count(&exits); i++) {
+            int64_t next = exits_at(&exits, last, i);
+            if (exits_is_inside(&builder->function->record, next) &&
                 !ARRAY_PUSH(flow->edges,
                             (int)(flow_block_at(flow, (uint32_t)next) - flow->blocks.items)))
                 return false;

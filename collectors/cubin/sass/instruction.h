@@ -33,6 +33,7 @@ enum opcode {
     OP_CS2UR = 0x0cb,
     OP_POPC = 0x109,
     OP_S2R = 0x119,
+    OP_DEPBAR = 0x11a,
     OP_CALL_ABS = 0x143,
     OP_CALL_REL = 0x144,
     OP_BRA = 0x147,
@@ -126,6 +127,30 @@ static inline bool instruction_may_not_jump(struct instruction instruction) {
 static inline bool instruction_may_call(struct instruction instruction) {
     return instruction_opcode(instruction) == OP_CALL_ABS ||
            instruction_opcode(instruction) == OP_CALL_REL;
+}
+
+/* The scoreboard barriers that it releases once it has written its result, and once it has read
+ * its registers: 0 to 5, or 7 for none. */
+static inline unsigned instruction_write_barrier(struct instruction instruction) {
+    return instruction_bits(instruction, 110, 3);
+}
+
+static inline unsigned instruction_read_barrier(struct instruction instruction) {
+    return instruction_bits(instruction, 113, 3);
+}
+
+/* A bit for each barrier that it waits for. DEPBAR names more in its operands. */
+static inline unsigned instruction_wait_mask(struct instruction instruction) {
+    unsigned mask = instruction_bits(instruction, 116, 6);
+    if (instruction_opcode(instruction) == OP_DEPBAR)
+        mask |= instruction_bits(instruction, 32, 6) | instruction_bits(instruction, 47, 1)
+                                                           << instruction_bits(instruction, 44, 3);
+    return mask & 0x3f;
+}
+
+/* DEPBAR.LE with a count, which lets that many operations stay outstanding. */
+static inline bool instruction_waits_partly(struct instruction instruction) {
+    return instruction_opcode(instruction) == OP_DEPBAR && instruction_bits(instruction, 38, 6);
 }
 
 /* A compare-and-swap on global memory. */
