@@ -42,8 +42,7 @@ static enum collector_id offer(struct context *context, struct shape *shape, uin
     enum collector_id collector = COLLECTOR_NONE;
     if (measure_may_want(context, shape))
         collector = measure_begin(context, shape, correlation);
-    if (collector != COLLECTOR_NONE || !sampling_phases_is_wanted(context, shape->kernel) ||
-        !shapes_is_done(shape, context))
+    if (collector != COLLECTOR_NONE || !sampling_phases_is_wanted(context, shape))
         return collector;
     sampling_phases_begin(context, shape->kernel);
     /* If that failed, the others may have their chance again. */

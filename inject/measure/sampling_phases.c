@@ -22,8 +22,8 @@ static atomic_int phases_begun, phases_completed; /* The others were interrupted
 static atomic_bool is_any_wanted; /* Spares a graph's launch a look at each of its nodes. */
 
 static enum sampling_mode mode(void) {
-    return root.sampling_failure ? SAMPLING_NEVER
-                                 : (enum sampling_mode)root.settings.number[SETTING_SAMPLING];
+    enum sampling_mode setting = (enum sampling_mode)root.settings.number[SETTING_SAMPLING];
+    return setting == SAMPLING_NEVER || root.sampling_failure ? SAMPLING_NEVER : setting;
 }
 
 void sampling_phases_prepare(void) {
@@ -68,13 +68,24 @@ static bool review(struct kernel *kernel) {
     return is_wanted;
 }
 
-void sampling_phases_review(struct kernel *kernel) {
+RARELY_CALLED void sampling_phases_review(struct kernel *kernel) {
     if (mode() == SAMPLING_NEVER)
         return;
     root_lock();
     if (review(kernel))
         is_any_wanted = true;
     root_unlock();
+}
+
+bool sampling_phases_is_wanted(const struct context *context, const struct shape *shape) {
+    if (mode() == SAMPLING_NEVER || context->sampling.is_on || !shapes_is_done(shape, context))
+        return false;
+    /* The host can queue seconds of work before the next tick, so look whenever the count doubles.
+     */
+    int64_t launches = shapes_launches_outside_graphs(shape);
+    if ((launches & (launches - 1)) == 0)
+        sampling_phases_review(shape->kernel);
+    return shape->kernel->sampling.is_wanted;
 }
 
 /* NULL, or why the phase did not begin. Needs the profiler lock. */

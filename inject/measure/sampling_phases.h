@@ -11,11 +11,9 @@ void sampling_phases_prepare(void);
 /* Decides anew whether the kernel wants samples. Takes the root lock. */
 void sampling_phases_review(struct kernel *kernel);
 
-/* Whether a launch that is not measured should call sampling_phases_begin. Takes no lock. */
-static inline bool sampling_phases_is_wanted(const struct context *context,
-                                             const struct kernel *kernel) {
-    return kernel->sampling.is_wanted && !context->sampling.is_on;
-}
+/* Whether a launch that is not measured should call sampling_phases_begin. It rarely takes a lock.
+ */
+bool sampling_phases_is_wanted(const struct context *context, const struct shape *shape);
 
 /* These three are for the program's threads, before measure_begin_other_work. */
 void sampling_phases_begin(struct context *context, struct kernel *kernel);
