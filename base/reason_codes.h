@@ -60,6 +60,7 @@
       "--sampling first takes its place; --sampling auto gives both") \
     X(NOT_SAMPLED, "not_sampled", \
       "it had too little time or too few launches to be sampled; --sampling first does it") \
+    X(SAMPLES_EMPTY, "samples_empty", "it ran while samples were taken, and CUPTI gave none of it") \
     X(FEW_SAMPLES, "few_samples", "it ran only briefly while samples were taken") \
     X(SHARED_CALLEES, "shared_callees", \
       "it ran at about the same time as another kernel that can call the same functions, and " \

@@ -1,6 +1,7 @@
 /* Where warps stall, from CUPTI's PC sampling in continuous mode. It covers all that runs in a
  * context, holds nothing up, and works beside the trace. It excludes the hardware counters: a range
- * profiler that has been started must be disabled first. */
+ * profiler that has been started must be disabled first. And meanwhile the trace can stay on, but
+ * cannot be turned on. */
 #pragma once
 
 #include "collectors/api.h"
@@ -8,11 +9,17 @@
 
 struct sampling;
 
+/* How samples name the cubin with this key. Once SASS metrics have run, CUPTI keeps only 32 bits.
+ */
+static inline uint32_t sampling_cubin_id(int64_t cubin_key) {
+    return (uint32_t)cubin_key;
+}
+
 /* The samples of one instruction. */
 struct sampled_instruction {
-    uint64_t cubin_checksum; /* As cubin_checksum gives it. */
-    const char *section;     /* The symbol of the function that owns its section. */
-    struct pc_samples pc;    /* `function` is not set. */
+    uint32_t cubin_id;
+    const char *section;  /* The symbol of the function that owns its section. */
+    struct pc_samples pc; /* `function` is not set. */
 };
 
 typedef void sampling_receiver(void *tag, const struct sampled_instruction *instruction);

@@ -122,11 +122,20 @@ bool draining_stop_collectors(struct context *context) {
     return is_idle;
 }
 
-bool draining_stop_other_contexts(const struct context *context) {
+/* One context of a GPU at a time can have its counters. And patching turns the process's trace off,
+ * which could not be undone while any GPU is sampled. */
+static bool stands_in_the_way(const struct context *other, const struct context *context,
+                              const struct collector *collector) {
+    if (other->device == context->device)
+        return other->measuring.counters || other->sampling.is_on;
+    return other->sampling.is_on && collector->patches_code;
+}
+
+bool draining_stop_other_contexts(const struct context *context,
+                                  const struct collector *collector) {
     bool are_stopped = true;
     for (struct context *other = contexts_all(); other; other = other->next)
-        if (other != context && other->device == context->device && !other->has_ended &&
-            (other->measuring.counters || other->sampling.is_on))
+        if (other != context && !other->has_ended && stands_in_the_way(other, context, collector))
             are_stopped &= draining_stop_collectors(other);
     return are_stopped;
 }

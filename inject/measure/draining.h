@@ -34,6 +34,6 @@ void draining_read_results(struct context *context, enum urgency urgency);
 /* Reads them, and stops the collectors. False, with nothing done, unless the context falls idle. */
 bool draining_stop_collectors(struct context *context);
 
-/* The same for the other contexts of its GPU, as only one at a time can have the GPU's counters.
- * False if one that has them stays busy. */
-bool draining_stop_other_contexts(const struct context *context);
+/* The same for the other contexts that would keep this collector from running. False if one of them
+ * stays busy. */
+bool draining_stop_other_contexts(const struct context *context, const struct collector *collector);

@@ -22,7 +22,7 @@ enum { MAX_FAILED_STARTS = 64 };
 /* NULL once the context is idle and isolated, and no other stands in the collector's way. */
 static const struct explanation *clear_the_way(struct context *context,
                                                const struct collector *collector) {
-    if (collector->uses_range_profiler && !draining_stop_other_contexts(context))
+    if (collector->uses_range_profiler && !draining_stop_other_contexts(context, collector))
         return explain(REASON_OTHER_CONTEXT_BUSY);
     enum drained drained = draining_wait(context, URGENCY_ROUTINE);
     if (drained != DRAINED_BUSY)

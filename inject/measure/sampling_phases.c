@@ -96,7 +96,7 @@ static const struct explanation *begin(struct context *context, struct kernel *k
         return context->measuring.failures[COLLECTOR_SAMPLING];
     if (!spending_has_any_left())
         return explain(REASON_OVER_BUDGET);
-    if (!draining_stop_other_contexts(context))
+    if (!draining_stop_other_contexts(context, &collector_table[COLLECTOR_SAMPLING]))
         return explain(REASON_OTHER_CONTEXT_BUSY);
     if (draining_wait(context, URGENCY_ROUTINE) != DRAINED_IDLE)
         return explain(REASON_GPU_BUSY);

@@ -4,6 +4,7 @@
 #include "inject/measure/warm_up.h"
 #include "inject/state/notes.h"
 #include "inject/state/root.h"
+#include "inject/timing/tracing.h"
 
 static const struct explanation *give_up(struct context *context, const struct reason *why) {
     notes_warn("kernels are not sampled: %s", why->text);
@@ -14,10 +15,14 @@ const struct explanation *use_sampling_start(struct context *context) {
     struct context_sampling *sampling = &context->sampling;
     struct reason why;
     warm_up_wait();
+    tracing_keep_on();
     sampling->session = sampling_start(root_api(), context->handle, sampling->period_log2, &why);
     root_register_at_exit();
     sampling->is_on = sampling->session != NULL;
-    return sampling->session ? NULL : give_up(context, &why);
+    if (sampling->session)
+        return NULL;
+    tracing_let_go();
+    return give_up(context, &why);
 }
 
 /* A reading that fails halfway may hold only some of a kernel's instructions, so it is dropped. */
@@ -51,7 +56,9 @@ void use_sampling_stop(struct context *context) {
         use_sampling_read(context);
     else
         give_up(context, &why);
-    if (!sampling_end(sampling->session, &why)) {
+    if (sampling_end(sampling->session, &why)) {
+        tracing_let_go();
+    } else {
         leave_on(context, &why);
         sampling->abandoned = sampling->session;
     }

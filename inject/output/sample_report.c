@@ -15,7 +15,9 @@ static const struct explanation *why_too_few(const struct kernel *kernel) {
         if (context->device->attributes.record.device == kernel->identity.device &&
             context->measuring.failures[COLLECTOR_SAMPLING])
             return context->measuring.failures[COLLECTOR_SAMPLING];
-    return explain(kernel->sampling.samples ? REASON_FEW_SAMPLES : REASON_NOT_SAMPLED);
+    if (kernel->sampling.samples)
+        return explain(REASON_FEW_SAMPLES);
+    return explain(kernel->sampling.phases ? REASON_SAMPLES_EMPTY : REASON_NOT_SAMPLED);
 }
 
 bool sample_report_put(struct store *store, int store_number, struct kernel *kernel) {

@@ -82,7 +82,7 @@ static bool plan_gap(struct trace_schedule *schedule, struct moment now) {
 
 static void switch_trace(struct trace_schedule *schedule, bool on, bool is_charged) {
     const struct trace_controls *controls = schedule->controls;
-    if (on != schedule->is_off || !controls->may_switch())
+    if (on != schedule->is_off || !controls->may_switch(on))
         return;
     int64_t started_ns = controls->now_ns();
     schedule->is_off = controls->switch_trace(on) && !on;
@@ -183,8 +183,7 @@ bool trace_schedule_launch(struct trace_schedule *schedule, struct launch_pace *
 }
 
 void trace_schedule_require(struct trace_schedule *schedule) {
-    if (schedule->is_off)
-        advance(schedule, true);
+    advance(schedule, true);
 }
 
 RARELY_CALLED void trace_schedule_suspend(struct trace_schedule *schedule) {

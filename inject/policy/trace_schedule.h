@@ -17,7 +17,7 @@
 struct trace_controls {
     int64_t (*now_ns)(void);
     int64_t (*rough_now_ns)(void); /* Quicker, and may be some milliseconds behind. */
-    bool (*may_switch)(void);
+    bool (*may_switch)(bool on);
     bool (*switch_trace)(bool on); /* False if it failed. */
     /* The most launches that a gap may hold, whatever the budget, after so many in all. */
     int64_t (*longest_gap)(int64_t launches);
@@ -56,7 +56,8 @@ void trace_schedule_start(struct trace_schedule *schedule, const struct trace_co
 bool trace_schedule_launch(struct trace_schedule *schedule, struct launch_pace *pace,
                            int64_t kernels, bool is_required);
 
-/* Turns the trace on for one launch that the budget has refused, or that is not recorded. */
+/* Turns the trace on, as for one launch that the budget has refused. It takes the lock in any case,
+ * so a switch that another thread has begun is over when it returns. */
 void trace_schedule_require(struct trace_schedule *schedule);
 
 /* Turns it off for a launch that is not recorded, until the next that is. */

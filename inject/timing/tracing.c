@@ -18,8 +18,10 @@ enum { SAFE_SLOTS = 65536 };
 
 static struct trace_schedule schedule;
 
-static bool may_switch(void) {
-    return !captures_any_open();
+static atomic_int kept_on;
+
+static bool may_switch(bool on) {
+    return !captures_any_open() && (on || !kept_on);
 }
 
 static bool switch_trace(bool on) {
@@ -84,6 +86,17 @@ bool tracing_begin_launch(struct thread_state *thread, const struct traced_launc
                                                 : TIME_UNDISTURBED;
     expected_add_launch(launch->correlation, launch->shape, kind);
     return true;
+}
+
+void tracing_keep_on(void) {
+    assert(profiler_lock_is_mine());
+    kept_on++;
+    trace_schedule_require(&schedule);
+    tracing_include_copies();
+}
+
+void tracing_let_go(void) {
+    kept_on--;
 }
 
 void tracing_suspend(void) {
@@ -170,6 +183,6 @@ void tracing_note_graph_changed(struct graph *graph) {
 }
 
 void tracing_include_copies(void) {
-    if (may_switch())
+    if (may_switch(true))
         trace_include_copies();
 }

@@ -22,6 +22,11 @@ struct traced_launch {
 /* Before a recorded launch outside a graph. Says whether it will be traced. */
 bool tracing_begin_launch(struct thread_state *thread, const struct traced_launch *launch);
 
+/* Between these the trace is on whatever the budget, for PC sampling, beside which it could not be
+ * turned on again. They nest. The first needs the profiler lock; any thread may call the second. */
+void tracing_keep_on(void);
+void tracing_let_go(void);
+
 /* Before a launch that is not recorded. */
 void tracing_suspend(void);
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import by_kernel, compiled, value, values, warnings
+from harness import by_kernel, compiled, cubin, value, values, warnings
 from on_standin import WARPS, record
 
 AUTO, FIRST = ["--sampling", "auto"], ["--sampling", "first"]
@@ -59,6 +59,23 @@ def test_a_graph_is_sampled_whole(flags):
     record(BRIEF, GRAPH, "repeat 100 graph launch stream=1; sync", flags=flags)
     assert values("run.db", SAMPLED) == [("k_spill", 1, None)]
     assert by_kernel("run.db")["k_spill"]["graph_launches"] == 100
+
+
+def test_samples_follow_sass_metrics_and_the_trace_stays_on_meanwhile():
+    """The launches of k_clean have used up the budget for tracing."""
+    work = "repeat 30 launch k_spill; sync; launch k_clean times=500"
+    done = record("kernel k_spill ns=5000000", work, flags=[*AUTO, "--overhead", "0.05"])
+    assert warnings(done) == [] and values("run.db", SAMPLED) == [("k_spill", 1, None)]
+    kernel = by_kernel("run.db")["k_spill"]
+    assert (kernel["counts_source"], kernel["timed_launches"]) == ("sass", 28)
+
+
+def test_a_kernel_is_patched_on_one_gpu_while_another_is_sampled():
+    other = f"device 1; load 1 {cubin('zoo.cu')}; launch k_array from=1 times=5"
+    done = record(LONG, "launch k_spill times=3", other, flags=AUTO)
+    kernel = by_kernel("run.db")["k_array"]
+    assert warnings(done) == [] and ("k_spill", 1, None) in values("run.db", SAMPLED)
+    assert (kernel["counts_source"], kernel["timed_launches"]) == ("sass", 3)
 
 
 def test_kernels_with_little_time_or_nothing_to_charge_begin_no_phase():

@@ -62,6 +62,13 @@ bool sampling_is_enabled(const struct CUctx_st *context) {
     return samplers[context->index].is_enabled;
 }
 
+bool sampling_is_enabled_anywhere(void) {
+    bool is_enabled = false;
+    for (int i = 0; i < CONTEXTS; i++)
+        is_enabled |= samplers[i].is_enabled;
+    return is_enabled;
+}
+
 void sampling_add(const struct work *work) {
     struct sampler *sampler = &samplers[work->context->index];
     if (!sampler->is_started || counters_are_taken(work->context))
@@ -164,7 +171,7 @@ static bool fill_record(struct sampled_launch *launch, CUpti_PCSamplingData *dat
     uint32_t stalled = !is_callee && (opcode == 0x183 || opcode == 0x187) ? 3 * issued : 0;
     const uint32_t values[METRIC_COUNT] = {issued + stalled, issued, stalled, stalled};
     CUpti_PCSamplingPCData *record = &data->pPcData[data->totalNumPcs++];
-    record->cubinCrc = code->cubin_checksum;
+    record->cubinCrc = sass_was_used() ? (uint32_t)code->cubin_checksum : code->cubin_checksum;
     record->functionName = is_callee ? callee : code->name;
     record->pcOffset = launch->next_offset;
     record->stallReasonCount = METRIC_COUNT;

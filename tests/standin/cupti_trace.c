@@ -120,7 +120,7 @@ static CUptiResult turn(CUpti_ActivityKind kind, bool on) {
                   : kind == CUPTI_ACTIVITY_KIND_MEMSET          ? &traces_fills
                   : kind == CUPTI_ACTIVITY_KIND_MEMCPY          ? &traces_copies
                                                                 : NULL;
-    bool allowed = state && !(on && sass_is_on_anywhere());
+    bool allowed = state && !(on && (sass_is_on_anywhere() || sampling_is_enabled_anywhere()));
     if (allowed)
         *state = on;
     gpu_unlock();

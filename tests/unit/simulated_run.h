@@ -82,7 +82,8 @@ static int64_t model_now_ns(void) {
     return running->host_ns;
 }
 
-static bool model_may_switch(void) {
+static bool model_may_switch(bool on) {
+    (void)on;
     return true;
 }
 
