@@ -72,7 +72,7 @@ def test_samples_follow_sass_metrics_and_the_trace_stays_on_meanwhile():
 
 def test_a_kernel_is_patched_on_one_gpu_while_another_is_sampled():
     other = f"device 1; load 1 {cubin('zoo.cu')}; launch k_array from=1 times=5"
-    done = record(LONG, "launch k_spill times=3", other, flags=AUTO)
+    done = record(LONG, "launch k_spill times=3; sync", other, flags=AUTO)
     kernel = by_kernel("run.db")["k_array"]
     assert warnings(done) == [] and ("k_spill", 1, None) in values("run.db", SAMPLED)
     assert (kernel["counts_source"], kernel["timed_launches"]) == ("sass", 3)

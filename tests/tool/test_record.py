@@ -141,7 +141,7 @@ def test_merge_keeps_each_run_once_and_loses_nothing():
 def test_doctor():
     variables = environment(LD_LIBRARY_PATH=APP.parent / "driver", TMPDIR=Path.cwd())
     healthy = tool_json("doctor", env=variables)
-    assert len(healthy) == 7 and {row["status"] for row in healthy} == {"ok"}
+    assert len(healthy) == 8 and {row["status"] for row in healthy} == {"ok"}
     for trouble, failed, cure in [
         (
             {"STANDIN_FAIL": "cuptiRangeProfilerEnable:35"},
@@ -157,6 +157,10 @@ def test_doctor():
             if row["status"] != "ok"
         ]
         assert [row["item"] for row in found] == failed and cure in found[0]["detail"]
+    denied = {**variables, "STANDIN_FAIL": "cuptiPCSamplingEnable:35"}
+    last = tool_json("doctor", env=denied)[-1]
+    assert (last["item"], last["status"]) == ("PC sampling", "unavailable")
+    assert "run as root" in last["detail"]
     assert os.listdir() == []
 
 

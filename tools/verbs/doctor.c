@@ -13,7 +13,7 @@
 #include "tools/process/injection.h"
 #include "tools/process/recorded_run.h"
 
-extern const char doctor_ptx[], doctor_sql[];
+extern const char doctor_ptx[], doctor_sql[], doctor_sampling_sql[];
 
 enum { BLOCKS = 4, THREADS = 64, LAUNCHES = 5, LIMIT_SECONDS = 120 };
 
@@ -79,6 +79,32 @@ static bool add_collectors(struct table *findings, struct recorded_run *recorded
     return read;
 }
 
+/* Sampling is off by default, so its lack is no failure. Adds nothing if the kernel did not run. */
+static bool add_sampling(struct table *findings, struct recorded_run *recorded, const char *log,
+                         struct reason *why) {
+    (void)log;
+    struct table rows = {0};
+    sqlite3 *database = database_create(why);
+    bool read = database && recorded_run_merge(recorded, database, MERGE_RUNS, why) &&
+                table_query(&rows, database, doctor_sampling_sql, 0, why);
+    FOR_ROWS (row, &rows) {
+        bool is_fine = row_integer(row, "is_fine");
+        table_add_row(findings,
+                      (struct cell[]){cell_text("PC sampling"),
+                                      cell_text(is_fine ? "ok" : "unavailable"),
+                                      cell_text(is_fine ? "it starts" : row_text(row, "reason"))});
+    }
+    table_clear(&rows);
+    sqlite3_close(database);
+    return read;
+}
+
+/* The counters and sampling exclude each other, so the kernel is recorded once for each. */
+static const struct {
+    const char *sampling;
+    bool (*add_findings)(struct table *, struct recorded_run *, const char *log, struct reason *);
+} recordings[] = {{"never", add_collectors}, {"first", add_sampling}};
+
 static bool examine(struct table *findings, struct reason *why) {
     bool has_library = injection_add_library(why);
     add(findings, "library", has_library,
@@ -94,14 +120,19 @@ static bool examine(struct table *findings, struct reason *why) {
     char *folder = folder_create(beside, why);
     char *log = memory_need(text_format("%s/log", folder ? folder : ""));
     char *self = memory_need(realpath("/proc/self/exe", NULL));
-    struct recorded_run recorded;
-    bool examined =
-        folder && recorded_run_execute(&recorded, (char *[]){self, "doctor", "--only-kernel", NULL},
-                                       (struct child_options){LIMIT_SECONDS * SECOND, log, false},
-                                       beside, why);
-    if (examined) {
-        examined = add_collectors(findings, &recorded, log, why);
-        recorded_run_end(&recorded, true);
+    bool examined = folder != NULL;
+    bool has_run = true;
+    for (size_t i = 0; examined && has_run && i < COUNT_OF(recordings); i++) {
+        struct recorded_run recorded;
+        injection_set(SETTING_SAMPLING, recordings[i].sampling);
+        examined = recorded_run_execute(
+            &recorded, (char *[]){self, "doctor", "--only-kernel", NULL},
+            (struct child_options){LIMIT_SECONDS * SECOND, log, false}, beside, why);
+        if (examined) {
+            examined = recordings[i].add_findings(findings, &recorded, log, why);
+            has_run = !recorded.child.status && recorded.parts;
+            recorded_run_end(&recorded, true);
+        }
     }
     if (folder) {
         unlink(log);
