@@ -78,6 +78,12 @@ def value(path, sql, *parameters):
     return result
 
 
+def some(found):
+    """For a loop of assertions, which would pass if there were nothing to look at."""
+    assert found, "there are no rows"
+    return found
+
+
 def by_kernel(path, view="kernel_summary"):
     found = rows(path, f"SELECT * FROM {view}")
     named = {row["kernel"]: row for row in found}

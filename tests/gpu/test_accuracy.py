@@ -3,7 +3,7 @@
 import pytest
 
 from expected import CAUSES, FAULTS, PAIRS, REFERENCE, is_miss
-from harness import by_kernel, program, rows, run, value, values
+from harness import by_kernel, program, rows, run, some, value, values
 from on_gpu import LIBRARY, event_times, keep, needs_gpu, nsight_compute, record
 
 pytestmark = needs_gpu
@@ -21,7 +21,7 @@ SPILLS = "sass__inst_executed_register_spilling"
 
 def check_sums(path):
     sums = "SELECT kernel, sum(loads), sum(stores) FROM local_traffic WHERE cause <> 'spill_shared'"
-    for name, loads, stores in values(path, sums + " GROUP BY 1"):
+    for name, loads, stores in some(values(path, sums + " GROUP BY 1")):
         kernel = by_kernel(path)[name]
         assert (loads, stores) == (kernel["local_loads"], kernel["local_stores"]), name
 

@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from harness import WORKLOADS, by_kernel, program, rows, run, toolkit
+from harness import WORKLOADS, by_kernel, program, rows, run, some, toolkit
 from on_gpu import TOOL, event_times, keep, needs_gpu, python, record
 
 pytestmark = needs_gpu
@@ -32,7 +32,7 @@ def test_the_zoo_against_rebuilds():
     keep("sweep.db", "sweep.db")
     for limit in LIMITS:
         record(program("zoo", f"-DLIMIT={limit}"), 30, flags=["--sass", "never"])
-        for name, rebuilt in by_kernel("run.db").items():
+        for name, rebuilt in some(by_kernel("run.db")).items():
             swept = at(table, name, limit)
             for key in ("registers", "stack_bytes", "local_loads", "local_stores"):
                 assert swept[key] == rebuilt[key], (name, limit)
@@ -86,7 +86,7 @@ def test_frameworks(script, needs, kernel, limit, is_faster):
 def test_a_program_without_ptx_is_swept_through_its_build():
     shutil.copy(program("rdc"), "rdc")
     table, printed = sweep("./rdc", flags=["--regs", "40"])
-    assert len(printed) == 1 and all("--build" in row["reason"] for row in table)
+    assert len(printed) == 1 and all("--build" in row["reason"] for row in some(table))
     sources = f"{WORKLOADS}/rdc_main.cu {WORKLOADS}/rdc_helper.cu"
     build = f"{toolkit('nvcc')} -arch=sm_90 -O3 -rdc=true -maxrregcount={{}} {sources} -o rdc"
     table, _ = sweep("./rdc", flags=["--regs", "40", "--build", build])

@@ -1,4 +1,4 @@
-"""Tracing within the overhead budget, bounds on a recording, and split graphs."""
+"""Tracing within the overhead budget, the recorded region, and split graphs."""
 
 import os
 

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import by_kernel, cubin, value, values
+from harness import by_kernel, cubin, some, value, values
 from on_standin import WARPS, record
 
 # The budget then pays for under 500 traced launches, and the rest are only counted.
@@ -120,7 +120,7 @@ def test_it_waits_for_a_measurement():
         "join",
         flags=["--overhead", "0.5"],
     )
-    assert values("run.db", loads) == alone and all(count for _, count in alone)
+    assert values("run.db", loads) == alone and all(count for _, count in some(alone))
 
 
 def test_a_kernel_that_turns_out_long_is_traced_from_then_on():

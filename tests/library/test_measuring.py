@@ -4,7 +4,7 @@ import re
 
 import pytest
 
-from harness import by_kernel, cubin, rows, run, toolkit, value, values, warnings
+from harness import by_kernel, cubin, rows, run, some, toolkit, value, values, warnings
 from on_standin import WARPS, record
 
 
@@ -41,7 +41,7 @@ def test_both_collectors_agree_with_the_code():
 def test_resources_come_from_the_code_and_not_the_trace():
     record("launch k_call; launch k_array; launch k_recurse")
     usage = run(toolkit("cuobjdump"), "-res-usage", cubin("zoo.cu")).stdout
-    for name, kernel in by_kernel("run.db").items():
+    for name, kernel in some(by_kernel("run.db")).items():
         registers, stack = re.search(rf"{name}:\s+REG:(\d+) STACK:(\d+)", usage).groups()
         assert (kernel["registers"], kernel["stack_bytes"]) == (int(registers), int(stack))
         assert kernel["stack_bounded"] == (name != "k_recurse")
@@ -193,7 +193,7 @@ def test_traffic_by_cause_adds_up(times):
     names = ["k_spill", "k_array", "k_recurse", "k_param", "k_indirect", "k_trig"]
     record(*[f"launch {name} times={times}; launch {name} grid=7" for name in names])
     sums = "SELECT kernel, sum(loads), sum(stores), sum(sectors) FROM local_traffic GROUP BY 1"
-    for name, *found in values("run.db", sums):
+    for name, *found in some(values("run.db", sums)):
         kernel = by_kernel("run.db")[name]
         sectors = kernel["local_load_sectors"] + kernel["local_store_sectors"]
         assert found == pytest.approx([kernel["local_loads"], kernel["local_stores"], sectors])

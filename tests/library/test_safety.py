@@ -5,7 +5,7 @@ import signal
 
 import pytest
 
-from harness import by_kernel, cubin, rows, value, values, warnings
+from harness import by_kernel, cubin, rows, some, value, values, warnings
 from on_standin import APP, WARPS, inject, record
 
 QUICK = ["--deadline-ms", "100"]
@@ -71,7 +71,7 @@ def test_a_patched_launch_that_outlasts_the_deadline_is_waited_for():
     record(
         "kernel k_spill ns=40000000", "launch k_spill times=5; launch k_array times=5", flags=QUICK
     )
-    for kernel in by_kernel("run.db").values():
+    for kernel in some(by_kernel("run.db")).values():
         assert (kernel["counts_source"], kernel["timed_launches"]) == ("sass", 3)
 
 
@@ -142,7 +142,7 @@ def test_without_counters_the_rest_goes_on(failure, cure, source):
     done = record("repeat 5 launch k_spill; launch k_array", STANDIN_FAIL=failure)
     (line,) = warnings(done)
     assert cure in line
-    for kernel in by_kernel("run.db").values():
+    for kernel in some(by_kernel("run.db")).values():
         assert (kernel["launches"], kernel["mean_ns"], kernel["counts_source"]) == (5, 2000, source)
         assert kernel["achieved_occupancy"] is None and cure in kernel["missing_reason"]
 
@@ -214,7 +214,7 @@ def test_every_cupti_call_can_fail():
         if not os.path.exists(f"{call}.db"):
             assert "nothing is recorded" in done.stderr, function
             continue
-        for kernel in rows(f"{call}.db", "SELECT * FROM kernel_summary"):
+        for kernel in some(rows(f"{call}.db", "SELECT * FROM kernel_summary")):
             for key in ("launches", "mean_ns", "achieved_occupancy", "local_loads", "calls"):
                 is_right = kernel[key] == truth[kernel["kernel"]][key]
                 assert is_right or (kernel[key] is None and kernel["missing_reason"]), function
