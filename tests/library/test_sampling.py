@@ -85,7 +85,7 @@ def test_kernels_with_little_time_or_nothing_to_charge_begin_no_phase():
 
 
 def test_it_ends_once_there_are_enough():
-    done = record(BRIEF, "repeat 150 launch k_spill; sync", "leftovers", flags=FIRST, STANDIN_LOG=1)
+    done = record(BRIEF, "launch k_spill times=3; sleep 1500", "leftovers", flags=FIRST, STANDIN_LOG=1)
     assert done.stdout == "left: nothing\n" and len(phases(done)) == 1
 
 
