@@ -7,7 +7,6 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <time.h>
 
 #include "base/files.h"
 #include "collectors/cubin/charging.h"
@@ -366,9 +365,9 @@ TEST(the_work_is_bounded) {
         lines[i] = i % 2 ? (struct line)LINE(DEPBAR, .waits = B0, .stalls = 2)
                          : (struct line)LINE(LDL, .sets = B0);
     add_function(STALL_LONG_SCOREBOARD, lines, COUNT);
-    clock_t before = clock();
     charge();
-    assert_true(clock() - before < 30 * CLOCKS_PER_SEC);
+    /* The nth wait would give the first load 2 / n, which sums to 24. Only near ones find it. */
+    assert_in_range((int)stalls_of(0, 0), 8, 14);
     assert_near(result->functions[0].other_code.samples, 0);
 }
 
