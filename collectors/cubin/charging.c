@@ -8,6 +8,10 @@
 /* Steps to find the causes of one instruction's stalls. The instructions share TOTAL_WORK. */
 enum { LEAST_WORK = 64, MOST_WORK = 1 << 16, TOTAL_WORK = 1 << 25 };
 
+/* A jump gives about this many times more branch_resolving at the next address than where it
+ * lands. */
+enum { DEPARTURE_WEIGHT = 12 };
+
 struct charger {
     struct graph graph;
     struct producers *search;
@@ -150,7 +154,7 @@ static bool find_returns(struct charger *charger, const struct call_record *call
     return causes->list.count || ARRAY_PUSH(causes->list, call_spot);
 }
 
-/* The wait for a jump's target and for its instructions shows where the jump lands. */
+/* Charges what shows where a call or a return lands. */
 static bool charge_arrival(struct charger *charger, struct spot spot,
                            struct charged_samples amount) {
     if (is_empty(amount))
@@ -184,18 +188,40 @@ static bool charge_arrival(struct charger *charger, struct spot spot,
     return true;
 }
 
+/* Sets `shares` to the part of each stall that belongs to a jump of any kind at the address before
+ * `at`, and charges that part to it. */
+static void charge_departure(const struct charger *charger, const struct pc_samples *at,
+                             double shares[STALL_COUNT]) {
+    const struct graph *graph = &charger->graph;
+    struct spot jump;
+    if (!graph_find_before(graph, at, &jump) ||
+        (!graph_step(graph, jump).ends_block &&
+         !sites_call_at(&graph->kernel->functions.items[jump.function], graph_offset(graph, jump))))
+        return;
+    struct spot here;
+    double departures = DEPARTURE_WEIGHT * graph_issued(graph, jump);
+    double arrivals =
+        graph_find(graph, at->function, at->offset, &here) ? graph_issued(graph, here) : 0;
+    shares[STALL_SELECTED] = shares[STALL_WAIT] = 1;
+    shares[STALL_BRANCH_RESOLVING] = arrivals > 0 ? departures / (departures + arrivals) : 1;
+    for (enum stall stall = 0; stall < STALL_COUNT; stall++)
+        add(account_of(charger, jump), stalled(at, stall), shares[stall]);
+}
+
 static bool charge_instruction(struct charger *charger, const struct pc_samples *at) {
+    double departed[STALL_COUNT] = {0};
+    charge_departure(charger, at, departed);
     struct charged_samples all = {0};
     struct charged_samples own = {0};
     struct charged_samples arrival = {0};
     for (enum stall stall = 0; stall < STALL_COUNT; stall++) {
         charger->result->stalls[stall] += at->samples[stall];
         charger->result->idle_stalls[stall] += at->idle_samples[stall];
-        add(&all, stalled(at, stall), 1);
+        add(&all, stalled(at, stall), 1 - departed[stall]);
         if (stall == STALL_BRANCH_RESOLVING || stall == STALL_NO_INSTRUCTIONS)
-            add(&arrival, stalled(at, stall), 1);
+            add(&arrival, stalled(at, stall), 1 - departed[stall]);
         else if (stall != STALL_LONG_SCOREBOARD && stall != STALL_SHORT_SCOREBOARD)
-            add(&own, stalled(at, stall), 1);
+            add(&own, stalled(at, stall), 1 - departed[stall]);
     }
     struct spot spot;
     if (graph_find(&charger->graph, at->function, at->offset, &spot)) {

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import BUILD, compiled, run, toolkit
+from harness import BUILD, DATA, compiled, run, toolkit
 
 ARCHITECTURES = ["sm_75", "sm_80", "sm_90", "sm_100", "sm_120"]
 BUILDS = [
@@ -160,9 +160,9 @@ def test_an_arrival_is_charged_to_its_call_or_return(code):
             ]
             if one.opcode == "CALL" and callee and symbol not in returns:
                 samples += [
-                    (symbol, position, one.offset, "selected", 1),
+                    (symbol, position, listing[i + 1].offset, "selected", 1),
                     (symbol, *callee[0], "no_instructions", 1000),
-                    (symbol, position, listing[i + 1].offset, "branch_resolving", 50),
+                    (symbol, position, listing[i + 1].offset, "no_instructions", 50),
                 ]
                 calls[symbol, position, one.offset] = 1001
                 returns[symbol] = callee[0][0]
@@ -208,7 +208,8 @@ def test_a_generic_access_is_a_site_only_where_it_can_reach_the_frame(arch):
     assert sum(site["is_generic"] for site in sites["generic_array"]) == 1
     assert sum(site["is_generic"] for site in sites["generic_elsewhere"]) == 0
     assert any(one.opcode == "LD" for one in sections(path)["generic_elsewhere"])
-    assert {site["issued"] for found in sites.values() for site in found} == {3}
+    # A section's last instruction has no samples behind it.
+    assert all(2.5 < site["issued"] <= 3 for found in sites.values() for site in found)
     (plain,) = kernels["nothing_to_charge"]["functions"]
     assert plain["steps"] == [] and plain["other_code"] == 3 * len(STALLS) * plain["size"] / 16
 
@@ -223,3 +224,28 @@ def test_spills_to_shared_memory_are_charged_short_stalls():
         if symbol == "shared_spill_fault"
     }
     assert "LDS" in opcodes
+
+
+def test_real_samples_of_a_ray_tracer():
+    """From an H200. Its loop calls a virtual `distance`, which saves registers and calls a virtual
+    `bump`. It has a small array too, and the slow paths of its divisions hardly run."""
+    cubin, samples = (DATA / f"samples/ray_tracer.{ending}" for ending in ("cubin", "txt"))
+    lines = run(BUILD / "tests/test_charging", cubin, samples).stdout.splitlines()
+    (kernel,) = [k for k in map(json.loads, lines) if k["name"].startswith("render")]
+    total = sum(int(line.split()[4]) for line in samples.read_text().splitlines())
+    accesses, returns, calls = Counter(), Counter(), {}
+    for function in kernel["functions"]:
+        name = re.search(r"distance|bump|slowpath|$", function["symbol"])[0] or "render"
+        returns[name] += function["returns"] / total
+        for site in function["sites"]:
+            assert not site["is_generic"]  # They all read the heap.
+            if site["cause"]:
+                accesses[name] += site["samples"] / total
+            else:
+                calls[site["offset"]] = site["issued"]
+    assert accesses["distance"] == pytest.approx(0.38, abs=0.01) and accesses["render"] < 0.01
+    assert returns["distance"] > 0.01 and returns["bump"] > 0.01 and returns["slowpath"] < 0.0001
+    # Each call of a `distance` makes one of a `bump`.
+    to_distance, to_bump = calls.pop(0x770), calls.pop(0xD50) + calls.pop(0x1390)
+    assert to_bump == pytest.approx(to_distance, rel=0.15)
+    assert sum(calls.values()) < 0.01 * to_distance

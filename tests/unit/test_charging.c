@@ -108,21 +108,25 @@ static void add_line(struct function_record *function, uint32_t i, struct line l
         assert_true(ARRAY_PUSH(function->calls, call));
 }
 
-/* Adds a function, whose lines' `stalls` are of the kind `stall`. Half of them are idle. */
+/* Adds a function, whose lines' `stalls` are of the kind `stall`. Half of them are idle.
+ * A line's `selected` samples show at the next address, as on a GPU. */
 static void add_function(enum stall stall, const struct line *lines, uint32_t count) {
     int position = (int)kernel->functions.count;
-    struct function_record function = {.size_bytes = 16 * count,
+    struct function_record function = {.section = (uint32_t)position,
+                                       .size_bytes = 16 * count,
                                        .address_taken = position > 0,
                                        .outline = {calloc(count, sizeof(struct outline_step)),
                                                    calloc(count, sizeof(struct outline_jump)),
                                                    count, 0}};
     if (!function.outline.steps || !function.outline.jumps)
         abort();
-    for (uint32_t i = 0; i < count; i++) {
-        add_line(&function, i, lines[i]);
-        struct pc_samples at = {position, 16 * i, {[STALL_SELECTED] = lines[i].selected}, {0}};
-        at.samples[stall] += lines[i].stalls;
-        at.idle_samples[stall] = lines[i].stalls / 2;
+    for (uint32_t i = 0; i <= count; i++) {
+        struct pc_samples at = {position, 16 * i, {i ? lines[i - 1].selected : 0}, {0}};
+        if (i < count) {
+            add_line(&function, i, lines[i]);
+            at.samples[stall] += lines[i].stalls;
+            at.idle_samples[stall] = lines[i].stalls / 2;
+        }
         if (!ARRAY_PUSH(samples, at))
             abort();
     }
@@ -251,7 +255,7 @@ TEST(a_wait_is_followed_into_a_callee_and_back_to_the_same_call) {
 }
 
 TEST(an_arrival_goes_to_the_call_or_the_return) {
-    FUNCTION(STALL_BRANCH_RESOLVING, LINE(CALL, .target = 1, .selected = 4),
+    FUNCTION(STALL_NO_INSTRUCTIONS, LINE(CALL, .target = 1, .selected = 4),
              LINE(BRANCH, .target = 2, .selected = 2, .stalls = 10),
              LINE(CALL_POINTER, .selected = 4), LINE(CALL_OUT, .stalls = 100),
              LINE(ALU, .stalls = 6), LINE(ALU, .stalls = 2));
@@ -267,11 +271,30 @@ TEST(an_arrival_goes_to_the_call_or_the_return) {
 }
 
 TEST(a_branch_around_a_call_keeps_its_share) {
-    FUNCTION(STALL_BRANCH_RESOLVING, LINE(BRANCH, .target = 2),
+    FUNCTION(STALL_NO_INSTRUCTIONS, LINE(BRANCH, .target = 2),
              LINE(CALL, .target = 1, .selected = 1), LINE(ALU, .selected = 10, .stalls = 100));
     FUNCTION(STALL_WAIT, LINE(RETURN));
     charge();
     assert_near(result->functions[1].returns.samples, 10);
+}
+
+TEST(what_shows_just_behind_a_call_or_a_return_is_its_own) {
+    FUNCTION(STALL_BRANCH_RESOLVING, LINE(CALL, .target = 1, .selected = 4),
+             LINE(LDL, .selected = 4, .stalls = 130));
+    FUNCTION(STALL_WAIT, LINE(RETURN, .selected = 4));
+    FUNCTION(STALL_BRANCH_RESOLVING, LINE(STL));
+    /* The last function follows the callee in its section, and never runs. */
+    struct function_record *last = &kernel->functions.items[2];
+    last->section = 1;
+    last->start_offset = last->accesses.items[0].offset = 16;
+    samples.items[4].function = 2;
+    samples.items[4].samples[STALL_BRANCH_RESOLVING] = 200;
+    samples.items[4].samples[STALL_WAIT] = 20;
+    samples.count = 5;
+    charge();
+    assert_near(site(0, 0).charged.samples, 4 + 120);
+    assert_near(result->functions[1].returns.samples, 4 + 10 + 200 + 20);
+    assert_int_equal(site(2, 1).function, UNKNOWN);
 }
 
 TEST(other_stalls_stay_and_a_generic_access_needs_the_frame) {
@@ -283,8 +306,8 @@ TEST(other_stalls_stay_and_a_generic_access_needs_the_frame) {
     assert_near(stalls_of(0, 0), 2);
     assert_near(stalls_of(0, 1), 4);
     assert_true(site(0, 1).is_generic && site(0, 1).generic.offset == 16 && !site(0, 0).is_generic);
-    assert_near(result->functions[0].other_code.samples, 4 + 8);
-    assert_near(result->functions[0].returns.samples, 16);
+    assert_near(result->functions[0].other_code.samples, 8);
+    assert_near(result->functions[0].returns.samples, 4 + 16);
 }
 
 TEST(samples_outside_the_code_are_other_code) {
@@ -296,7 +319,7 @@ TEST(samples_outside_the_code_are_other_code) {
     for (size_t i = 0; i < COUNT_OF(strays); i++)
         assert_true(ARRAY_PUSH(samples, strays[i]));
     charge(); /* Without functions. */
-    FUNCTION(STALL_WAIT, LINE(LDL));
+    FUNCTION(STALL_WAIT, LINE(LDG));
     charge();
     assert_int_equal(result->sites.count, 0);
     assert_near(result->functions[0].other_code.samples, 5);
@@ -468,6 +491,7 @@ int main(int count, char **words) {
         WITH_KERNEL(a_wait_is_followed_into_a_callee_and_back_to_the_same_call),
         WITH_KERNEL(an_arrival_goes_to_the_call_or_the_return),
         WITH_KERNEL(a_branch_around_a_call_keeps_its_share),
+        WITH_KERNEL(what_shows_just_behind_a_call_or_a_return_is_its_own),
         WITH_KERNEL(other_stalls_stay_and_a_generic_access_needs_the_frame),
         WITH_KERNEL(samples_outside_the_code_are_other_code),
         WITH_KERNEL(every_sample_is_charged_once_in_any_order),

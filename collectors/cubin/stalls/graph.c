@@ -22,6 +22,29 @@ bool graph_find(const struct graph *graph, int function, uint32_t offset, struct
            spot->step < record->outline.step_count;
 }
 
+static uint64_t address_of(const struct graph *graph, int function, uint32_t offset) {
+    return (uint64_t)record_of(graph, function)->section << 32 | offset;
+}
+
+bool graph_find_before(const struct graph *graph, const struct pc_samples *at, struct spot *spot) {
+    size_t count = graph->kernel->functions.count;
+    if (at->function < 0 || (size_t)at->function >= count || at->offset < INSTRUCTION_BYTES)
+        return false;
+    uint32_t offset = at->offset - INSTRUCTION_BYTES;
+    uint64_t address = address_of(graph, at->function, offset);
+    size_t low = 0;
+    for (size_t high = count; high - low > 1;) {
+        size_t middle = low + (high - low) / 2;
+        if (graph->starts[middle].address <= address)
+            low = middle;
+        else
+            high = middle;
+    }
+    int function = graph->starts[low].function;
+    return address_of(graph, function, offset) == address &&
+           graph_find(graph, function, offset, spot);
+}
+
 uint32_t graph_offset(const struct graph *graph, struct spot spot) {
     return record_of(graph, spot.function)->start_offset + spot.step * INSTRUCTION_BYTES;
 }
@@ -72,6 +95,8 @@ struct spot graph_caller(const struct graph *graph, int function, size_t i) {
 
 static bool link_function(struct graph *graph, int function) {
     const struct function_record *record = record_of(graph, function);
+    graph->starts[function] =
+        (struct graph_start){address_of(graph, function, record->start_offset), function};
     graph->functions[function].first_step = graph->step_count;
     graph->step_count += record->outline.step_count;
     for (uint32_t step = 0; step < record->outline.step_count; step++)
@@ -108,20 +133,28 @@ static void average_blocks(const struct outline *outline, double *issued) {
     }
 }
 
+static int compare_starts(const void *left, const void *right) {
+    uint64_t a = ((const struct graph_start *)left)->address;
+    uint64_t b = ((const struct graph_start *)right)->address;
+    return (a > b) - (a < b);
+}
+
 bool graph_build(struct graph *graph, const struct kernel_record *kernel,
                  const struct pc_samples *samples, size_t count) {
     int functions = (int)kernel->functions.count;
     *graph =
         (struct graph){.kernel = kernel,
                        .functions = calloc(kernel->functions.count + 1, sizeof *graph->functions)};
-    bool built = graph->functions != NULL;
+    graph->starts = calloc(kernel->functions.count + 1, sizeof *graph->starts);
+    bool built = graph->functions && graph->starts;
     for (int i = 0; built && i < functions; i++)
         built = link_function(graph, i);
     if (!built || !(graph->issued = calloc(graph->step_count + 1, sizeof *graph->issued)))
         return false;
+    qsort(graph->starts, kernel->functions.count, sizeof *graph->starts, compare_starts);
     for (size_t i = 0; i < count; i++) {
         struct spot spot;
-        if (graph_find(graph, samples[i].function, samples[i].offset, &spot))
+        if (graph_find_before(graph, &samples[i], &spot))
             graph->issued[graph_number(graph, spot)] += (double)samples[i].samples[STALL_SELECTED];
     }
     for (int i = 0; i < functions; i++)
@@ -136,6 +169,7 @@ void graph_clear(struct graph *graph) {
         free(graph->functions[i].returns.list.items);
     }
     free(graph->functions);
+    free(graph->starts);
     free(graph->issued);
     free(graph->pointer_calls.list.items);
     free(graph->pointer_targets.items);

@@ -19,9 +19,15 @@ struct graph_function {
     struct spots returns;
 };
 
+struct graph_start {
+    uint64_t address; /* The section, then the offset. */
+    int function;
+};
+
 struct graph {
     const struct kernel_record *kernel;
     struct graph_function *functions;
+    struct graph_start *starts; /* One for each function, by address. */
     size_t step_count;
     double *issued; /* By number: the mean of the `selected` samples over the basic block. */
     struct spots pointer_calls; /* The indirect calls with more than one possible target, */
@@ -35,6 +41,11 @@ void graph_clear(struct graph *graph);
 
 /* False if no outline holds the instruction. Takes any numbers. */
 bool graph_find(const struct graph *graph, int function, uint32_t offset, struct spot *spot);
+
+/* The instruction just before a sampled one in its section, which may be another function's. Once
+ * a warp issues an instruction, its samples show at the next address, even if it jumps away. */
+bool graph_find_before(const struct graph *graph, const struct pc_samples *at, struct spot *spot);
+
 uint32_t graph_offset(const struct graph *graph, struct spot spot);
 
 /* The jumps that land on `spot`: sets `first` and returns how many. */
