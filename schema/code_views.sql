@@ -1,4 +1,5 @@
--- Functions, causes and calls. Each figure is per launch, and NULL without SASS counts.
+-- Functions, causes and calls. Each count is per launch, and NULL without SASS counts. Samples
+-- are those of the whole run, and NULL for a kernel that has none.
 
 -- For each kernel of a run: the launches that SASS counts stand for, and those that any count does.
 CREATE VIEW _kernel_weights AS
@@ -24,7 +25,13 @@ SELECT f.run_id, f.device, kernel_id, kernel, function, a.code_offset, is_store,
        cause, basis, across_call, loop_depth,
        coalesce(executed, 0.0) / sass_weight AS executed,
        coalesce(sectors, 0.0) / sass_weight AS sectors,
-       f.kernel_key, f.function_no, cubin_key, (section << 32) + a.code_offset AS line_address
+       f.kernel_key, f.function_no, cubin_key, (section << 32) + a.code_offset AS line_address,
+       (SELECT coalesce((SELECT samples FROM site_samples t
+                         WHERE t.run_id = s.run_id AND t.device = s.device
+                           AND t.kernel_key = s.kernel_key AND t.function_no = a.function_no
+                           AND t.code_offset = a.code_offset), 0.0)
+        FROM sampled_kernels s WHERE s.run_id = f.run_id AND s.device = f.device
+                                 AND s.kernel_key = f.kernel_key AND s.samples) AS samples
 FROM _functions f
 JOIN access_sites a ON a.kernel_key = f.kernel_key AND a.function_no = f.function_no
 LEFT JOIN _site_totals t ON t.run_id = f.run_id AND t.device = f.device
@@ -37,7 +44,13 @@ SELECT f.run_id, f.device, kernel_id, kernel, function AS caller,
        coalesce(callee.name, external_name) AS callee, kind, c.code_offset, loop_depth, saved_bytes,
        coalesce(executed, 0.0) / sass_weight AS calls,
        f.kernel_key, f.function_no AS caller_no, callee_no, cubin_key,
-       (f.section << 32) + c.code_offset AS line_address
+       (f.section << 32) + c.code_offset AS line_address,
+       (SELECT coalesce((SELECT samples FROM site_samples t
+                         WHERE t.run_id = s.run_id AND t.device = s.device
+                           AND t.kernel_key = s.kernel_key AND t.function_no = c.function_no
+                           AND t.code_offset = c.code_offset), 0.0)
+        FROM sampled_kernels s WHERE s.run_id = f.run_id AND s.device = f.device
+                                 AND s.kernel_key = f.kernel_key AND s.samples) AS samples
 FROM _functions f
 JOIN call_sites c ON c.kernel_key = f.kernel_key AND c.function_no = f.function_no
 LEFT JOIN functions callee ON callee.kernel_key = f.kernel_key AND callee.function_no = callee_no
@@ -48,7 +61,7 @@ LEFT JOIN _site_totals t ON t.run_id = f.run_id AND t.device = f.device
 CREATE VIEW call_costs AS
 SELECT run_id, device, kernel_id, kernel, caller, callee, kind, count(*) AS sites,
        sum(calls) AS calls, max(saved_bytes) AS caller_saved_bytes,
-       kernel_key, min(callee_no) AS callee_no
+       kernel_key, min(callee_no) AS callee_no, sum(samples) AS samples
 FROM call_site_costs GROUP BY run_id, device, kernel_key, caller, callee, kind;
 
 -- Clones of one function, which the compiler makes, have one name and one row.

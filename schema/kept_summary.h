@@ -6,7 +6,7 @@
 
 /* Within one format, its number must change with summary.sql and with the views that it reads, so
  * that another release's copy is not used. */
-#define KEPT_SUMMARY "kept_summary_1"
+#define KEPT_SUMMARY "kept_summary_2"
 
 /* Whether the database has a copy that can stand for summary.sql. That of an older format came from
  * older views, and that of a file which has been edited may not agree with its tables. */

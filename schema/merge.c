@@ -22,6 +22,10 @@ static const struct route counters = {
     "INSERT", OF_MAPPED_SHAPES " WHERE map.takes_counters", {"run_id", "shape_no"}};
 static const struct route sass = {
     "INSERT", OF_MAPPED_SHAPES " WHERE map.takes_sass", {"run_id", "shape_no"}};
+static const struct route samples = {
+    "INSERT",
+    OF_MAPPED_RUNS " WHERE map.is_new OR (original.device, original.kernel_key) IN resampled",
+    {"run_id"}};
 
 /* A row for each table of tables.sql. Columns are copied by name, so a new one needs nothing. */
 static const struct {
@@ -44,10 +48,10 @@ static const struct {
     {"function_counts", &sass},
     {"site_counts", &sass},
     {"sweep_variants", &new_runs},
-    {"sampled_kernels", &new_runs},
-    {"stall_samples", &new_runs},
-    {"site_samples", &new_runs},
-    {"function_samples", &new_runs},
+    {"sampled_kernels", &samples},
+    {"stall_samples", &samples},
+    {"site_samples", &samples},
+    {"function_samples", &samples},
 };
 
 /* Checks each table of the source, and returns the statements that copy them, for sqlite3_free. */

@@ -9,5 +9,10 @@ CREATE TEMP TABLE IF NOT EXISTS shape_map (
     takes_counters INTEGER, takes_sass INTEGER,
     PRIMARY KEY (old_run, old_shape)
 );
+-- The kernels whose samples a rerun replaces.
+CREATE TEMP TABLE IF NOT EXISTS resampled (
+    device INTEGER, kernel_key INTEGER, PRIMARY KEY (device, kernel_key)
+);
+DELETE FROM resampled;
 DELETE FROM run_map;
 DELETE FROM shape_map;

@@ -37,3 +37,22 @@ SET sass_pending = m.sass_pending AND i.sass_pending,
     sass_reason_code = CASE WHEN m.sass_pending THEN i.sass_reason_code ELSE m.sass_reason_code END
 FROM shape_map p JOIN input.shapes i ON i.run_id = p.old_run AND i.shape_no = p.old_shape
 WHERE m.run_id = p.run_id AND m.shape_no = p.shape_no;
+
+-- A kernel's samples are those of one execution too: the one that has more of them.
+INSERT INTO resampled
+SELECT DISTINCT i.device, i.kernel_key
+FROM input.sampled_kernels i
+JOIN run_map p ON p.old_run = i.run_id
+JOIN main.shapes s ON s.run_id = p.run_id AND s.device = i.device AND s.kernel_key = i.kernel_key
+LEFT JOIN main.sampled_kernels m
+     ON m.run_id = p.run_id AND m.device = i.device AND m.kernel_key = i.kernel_key
+WHERE i.samples > coalesce(m.samples, -1);
+
+DELETE FROM main.stall_samples
+WHERE run_id IN (SELECT run_id FROM run_map) AND (device, kernel_key) IN resampled;
+DELETE FROM main.site_samples
+WHERE run_id IN (SELECT run_id FROM run_map) AND (device, kernel_key) IN resampled;
+DELETE FROM main.function_samples
+WHERE run_id IN (SELECT run_id FROM run_map) AND (device, kernel_key) IN resampled;
+DELETE FROM main.sampled_kernels
+WHERE run_id IN (SELECT run_id FROM run_map) AND (device, kernel_key) IN resampled;

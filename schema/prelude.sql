@@ -7,8 +7,17 @@ CREATE TEMP TABLE IF NOT EXISTS wanted_run (run_id);
 -- For after summary_make.
 CREATE TEMP VIEW IF NOT EXISTS named AS
 SELECT (SELECT name FROM kernels WHERE kernel_key = _kernel_key) AS kernel,
-       (SELECT mangled_name FROM kernels WHERE kernel_key = _kernel_key) AS mangled_name, *
+       (SELECT mangled_name FROM kernels WHERE kernel_key = _kernel_key) AS mangled_name, *,
+       coalesce(main_cause, 'one of ' || cause_candidates) AS _cause
 FROM summary;
+
+-- How to say each other_limiter, as a pattern for its figure.
+CREATE TEMP VIEW IF NOT EXISTS limiter_phrases (other_limiter, phrase) AS VALUES
+    ('small_grid', 'the grid fills %s of the GPU'),
+    ('memory', '%s of the samples wait for global memory, with nothing else to issue'),
+    ('barriers', '%s of the samples wait at barriers, with nothing else to issue'),
+    ('latency', '%s of the samples wait for earlier instructions, with nothing else to issue'),
+    ('compute', 'in %s of the samples, other code issues or waits for a busy math pipe');
 
 -- What inspect skipped, in words.
 CREATE TEMP VIEW IF NOT EXISTS skipped AS

@@ -1,17 +1,19 @@
 -- Makes the table `summary`: kernel_summary, ranked and without its names, with each kernel's runs
 -- and devices taken together unless ?1 is set or there is one run.
 
--- Without counts, the cause with the most sites in loops.
-CREATE TEMP TABLE main_causes (kernel_key INTEGER PRIMARY KEY, cause, sites, sites_in_loops);
-INSERT INTO main_causes
-SELECT kernel_key, substr(max(printf('%024.0f%09d%09d', counted, in_loops, sites) || cause), 43),
-       sum(sites), sum(in_loops)
-FROM (SELECT kernel_key, cause, count(*) AS sites, sum(loop_depth > 0) AS in_loops
-      FROM access_sites GROUP BY 1, 2)
-LEFT JOIN (SELECT kernel_key, cause, total(max(sectors, executed)) AS counted
-           FROM _site_totals JOIN access_sites USING (kernel_key, function_no, code_offset)
-           GROUP BY 1, 2) USING (kernel_key, cause)
-GROUP BY 1;
+CREATE TEMP TABLE each_run AS
+SELECT run_id, device, kernel_key, kernel_id, launches, launches_exact, timed_launches, mean_ns,
+       est_total_ns, registers, stack_bytes, stack_bounded, theoretical_occupancy, achieved_occupancy,
+       occupancy_limiter, local_loads, local_stores, local_load_sectors, local_store_sectors,
+       counts_source, missing_reason, calls, est_lost_pct, nvtx_range, counted_pct, sass_reason,
+       samples, main_cause, cause_source, est_calls, other_limiter, other_limiter_pct, stall_pct,
+       cause_candidates, cause_reason,
+       coalesce(launches, 1) * 1.0 AS weight, coalesce(est_total_ns, 1.0) AS span
+FROM kernel_summary WHERE run_id IN shipped_runs;
+
+CREATE TEMP TABLE site_numbers (kernel_key INTEGER PRIMARY KEY, sites, sites_in_loops);
+INSERT INTO site_numbers
+SELECT kernel_key, count(*), sum(loop_depth > 0) FROM access_sites GROUP BY 1;
 
 CREATE TEMP TABLE usual_shapes (kernel_key INTEGER PRIMARY KEY, hint, launches);
 INSERT INTO usual_shapes
@@ -42,9 +44,15 @@ SELECT CASE WHEN min(run_id) = max(run_id) THEN run_id END AS run_id,
        total(weight * calls) / sum(weight * (calls IS NOT NULL)) AS calls,
        total(span * est_lost_pct) / sum(span * (est_lost_pct IS NOT NULL)) AS est_lost_pct,
        max(nvtx_range) AS nvtx_range,
-       min(counted_pct) AS _counted_pct, max(sass_reason) AS _sass_reason, kernel_key AS _kernel_key
-FROM (SELECT *, coalesce(launches, 1) * 1.0 AS weight, coalesce(est_total_ns, 1.0) AS span
-      FROM kernel_summary WHERE run_id IN shipped_runs)
+       min(counted_pct) AS _counted_pct, max(sass_reason) AS _sass_reason, kernel_key AS _kernel_key,
+       sum(samples) AS _samples,
+       total(weight * est_calls) / sum(weight * (est_calls IS NOT NULL)) AS _est_calls,
+       total(span * stall_pct) / sum(span * (stall_pct IS NOT NULL)) AS _stall_pct,
+       -- The row that speaks for the kernel: a run before an inspection, one that decided the cause
+       -- before one that did not, and then the longest.
+       CAST(substr(max(printf('%d%d%d%024.0f%d', launches IS NOT NULL, main_cause IS NOT NULL,
+                              cause_candidates IS NOT NULL, span, rowid)), 28) AS INTEGER) AS _speaker
+FROM each_run
 GROUP BY kernel_key,
          CASE WHEN ?1 OR (SELECT count(*) FROM shipped_runs) = 1 THEN run_id || ' ' || device END;
 
@@ -52,19 +60,20 @@ CREATE TEMP TABLE summary AS
 SELECT s.*, 100.0 * est_total_ns / (SELECT sum(est_total_ns) FROM together) AS gpu_time_pct,
        est_total_ns * est_lost_pct / 100 AS est_lost_ns,
        #include "verdict.inc" AS verdict,
-       CASE WHEN 2.5 * calls > max(local_load_sectors / 4, 2 * local_store_sectors) THEN 'calls'
-            WHEN cause IS NOT NULL THEN cause
-            WHEN may_call AND calls IS NOT 0.0 THEN 'calls'
-            WHEN est_lost_pct > 0 THEN 'unknown' END AS main_cause,
+       main_cause,
        CASE WHEN may_call IS NOT NULL THEN coalesce(m.sites, 0) END AS sites,
        CASE WHEN may_call IS NOT NULL THEN coalesce(m.sites_in_loops, 0) END AS sites_in_loops,
-       hint AS _hint
+       hint AS _hint, _samples AS samples, cause_source, _est_calls AS est_calls, other_limiter,
+       other_limiter_pct, _stall_pct AS stall_pct, cause_candidates, cause_reason
 FROM together s JOIN kernels k ON k.kernel_key = _kernel_key
-LEFT JOIN main_causes m ON m.kernel_key = _kernel_key
+JOIN (SELECT rowid AS speaker, main_cause, cause_source, other_limiter, other_limiter_pct,
+             cause_candidates, cause_reason FROM each_run) ON speaker = _speaker
+LEFT JOIN site_numbers m ON m.kernel_key = _kernel_key
 LEFT JOIN usual_shapes u ON u.kernel_key = _kernel_key
 ORDER BY est_total_ns DESC, sites_in_loops DESC, sites DESC, s.stack_bytes DESC, s.launches DESC,
          substr(name, 1, 64), s.kernel_id, run_id, device;
 
-DROP TABLE main_causes;
+DROP TABLE each_run;
+DROP TABLE site_numbers;
 DROP TABLE usual_shapes;
 DROP TABLE together;

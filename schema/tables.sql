@@ -1,5 +1,5 @@
--- Format 2. These tables are private: the views in views.sql and code_views.sql are the
--- interface. All three files keep to SQLite 3.25, so that an old cluster's sqlite3 reads them.
+-- Format 2. These tables are private: the views in views.sql and *_views.sql are the
+-- interface. All these files keep to SQLite 3.25, so that an old cluster's sqlite3 reads them.
 -- A new table or column needs a row in `additions` in format.c, and a table one in merge.c too.
 
 -- One process, or one inspected file.

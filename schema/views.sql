@@ -59,6 +59,9 @@ LEFT JOIN sass_totals t ON t.run_id = s.run_id AND t.shape_no = s.shape_no;
 -- one multiprocessor, summed over the ones that the grid fills.
 CREATE VIEW _shape_cycles AS
 SELECT s.*, min(multiprocessors, 1.0 * grid_x * grid_y * grid_z) AS busy_multiprocessors,
+       multiprocessors,
+       min(100, 100.0 * grid_x * grid_y * grid_z / multiprocessors / blocks_per_multiprocessor)
+           AS grid_pct,
        mean_ns * clock_khz / 1e6 * min(multiprocessors, 1.0 * grid_x * grid_y * grid_z) AS cycles,
        max(1, coalesce(achieved_occupancy, theoretical_occupancy, 50)
               * threads_per_multiprocessor / 3200.0) AS warps,
@@ -146,6 +149,11 @@ SELECT run_id, device, kernel_key, count(*) AS shapes, sum(launches) AS launches
        total(span * est_lost_pct) / sum(span * (est_lost_pct IS NOT NULL)) AS est_lost_pct,
        total(1.0 * weight * system_accesses) / sum(weight * (system_accesses IS NOT NULL))
            AS system_accesses,
+       total(weight * cycles) / sum(weight * (cycles IS NOT NULL)) AS cycles,
+       100 * total(span * (counts_source = 'sass')) / total(span) AS sass_time_pct,
+       total(span * grid_pct) / sum(span * (grid_pct IS NOT NULL)) AS grid_pct,
+       100 * total(span * busy_multiprocessors / multiprocessors) / sum(span * (grid_pct IS NOT NULL))
+           AS multiprocessors_pct,
        max(sass_pending) AS rerun_would_help,
        substr(min(printf('%09d', shape_no) || nvtx_range), 10) AS nvtx_range,
        max(time_reason) AS time_reason, max(counters_reason) AS counters_reason,
@@ -180,8 +188,10 @@ SELECT run_id, device, kernel_id, name AS kernel, mangled_name, launches, launch
        architecture, compiler_version, register_limit, registers_set_by, launch_bound_threads,
        static_shared_bytes, time_reason, counters_reason, sass_reason, unread_reason,
        system_accesses, rerun_would_help, nvtx_range, kernel_key,
-       kernel_key NOT IN _unlinked_kernels AS is_linked
-FROM _kernel_figures JOIN kernels USING (kernel_key);
+       kernel_key NOT IN _unlinked_kernels AS is_linked,
+       samples, main_cause, cause_source, est_calls, other_limiter, other_limiter_pct,
+       100 * charged_samples / samples AS stall_pct, cause_candidates, cause_reason, samples_reason
+FROM _kernel_findings JOIN kernels USING (kernel_key);
 
 CREATE VIEW register_sweep AS
 SELECT k.kernel_id, k.name AS kernel, k.mangled_name, variant, v.register_limit,

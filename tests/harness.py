@@ -20,6 +20,8 @@ LIBRARY = BUILD / "lib/libspillscope.so"
 WORKLOADS = TESTS / "workloads"
 DATA = TESTS / "data"
 CACHE = RELEASE / "workloads"
+# That of format 1's fixtures, and that of this release.
+DROP_KEPT_SUMMARY = "DROP TABLE IF EXISTS kept_summary_1; DROP TABLE IF EXISTS kept_summary_2;"
 ARCHITECTURES = ["sm_75", "sm_80", "sm_86", "sm_89", "sm_90", "sm_100", "sm_120"]
 
 
@@ -94,7 +96,7 @@ def by_kernel(path, view="kernel_summary"):
 def edited_copy(source, target, script):
     shutil.copyfile(source, target)
     with contextlib.closing(sqlite3.connect(target)) as database:
-        database.executescript("DROP TABLE IF EXISTS kept_summary_1;" + script)
+        database.executescript(DROP_KEPT_SUMMARY + script)
     return target
 
 

@@ -1,28 +1,32 @@
-"""Large recordings, made by repeating a real one."""
+"""Recordings made from a real one: by repeating it, or by giving it samples."""
 
 import contextlib
 import shutil
 import sqlite3
 
+from harness import DROP_KEPT_SUMMARY, edited_copy, tool
+
 CODE = ["kernels", "functions", "access_sites", "call_sites"]
 MEASURED = ["shapes", "counter_totals", "sass_totals", "function_counts", "site_counts"]
+SAMPLED = ["sampled_kernels", "stall_samples", "site_samples", "function_samples"]
 
 
 def with_kernels(source, target, count):
     """Repeats the kernels of `source`, under other names, until there are `count`."""
     shutil.copyfile(source, target)
     with contextlib.closing(sqlite3.connect(target)) as database, database:
-        database.execute("DROP TABLE IF EXISTS kept_summary_1")
+        database.executescript(DROP_KEPT_SUMMARY)
         (own,) = database.execute("SELECT count(*) FROM kernels").fetchone()
         database.execute("CREATE TEMP TABLE copies (copy)")
         database.executemany("INSERT INTO copies VALUES (?)", zip(range(1, -(-count // own))))
+        has_samples = database.execute("PRAGMA user_version").fetchone() > (1,)
         changed = {
             "kernel_key": "kernel_key + copy",
             "kernel_id": "substr(kernel_id, 1, 4) || printf('%04d', copy)",
             "shape_no": "shape_no + 1000 * copy",
             "name": "'copy' || copy || '_' || name",
         }
-        for table in CODE + MEASURED:
+        for table in CODE + MEASURED + (SAMPLED if has_samples else []):
             names = [row[1] for row in database.execute(f"PRAGMA table_info({table})")]
             columns = ", ".join(changed.get(name, name) for name in names)
             database.execute(f"INSERT INTO {table} SELECT {columns} FROM {table}, copies")
@@ -34,3 +38,44 @@ def as_rank(source, target, rank):
     with contextlib.closing(sqlite3.connect(target)) as database, database:
         database.execute("UPDATE runs SET rank = ?, uid = uid || ?", (rank, rank))
     return target
+
+
+def key_of(kernel):
+    return f"(SELECT kernel_key FROM kernels WHERE name = '{kernel}')"
+
+
+# Scripts for with_samples. MIXED gives the zoo's k_indirect a second cause, in op0.
+MIXED = f"""UPDATE access_sites SET cause = 'array'
+            WHERE kernel_key = {key_of("k_indirect")} AND function_no = 1;"""
+UNPATCHED = """DELETE FROM sass_totals; DELETE FROM function_counts; DELETE FROM site_counts;
+               UPDATE shapes SET sass_reason = 'patching is off';"""
+UNCOUNTED = UNPATCHED + "DELETE FROM counter_totals;"
+
+
+def sampled(kernel, sites, returns=None, other=None, issued=0, stalls=None):
+    """A script that gives `kernel` samples in run 1. `sites` has those of a function's first
+    access of a cause, or call of a kind, and each of these was `issued` that often. `returns` and
+    `other` are by function; `stalls` has each state's samples, and the idle ones of those."""
+    returns, other, key = returns or {}, other or {}, key_of(kernel)
+    total = sum([*sites.values(), *returns.values(), *other.values()])
+    script = [f"INSERT INTO sampled_kernels VALUES (1, 0, {key}, {total}, NULL, NULL);"]
+    for stall, (samples, idle) in (stalls or {"selected": (total, 0)}).items():
+        script += [f"INSERT INTO stall_samples VALUES (1, 0, {key}, '{stall}', {samples}, {idle});"]
+    for (function, what), samples in sites.items():
+        script += [
+            f"""INSERT INTO site_samples
+                SELECT 1, 0, kernel_key, function_no, min(code_offset), {samples}, {samples}, {issued}
+                FROM (SELECT kernel_key, function_no, code_offset, cause FROM access_sites UNION
+                      SELECT kernel_key, function_no, code_offset, kind FROM call_sites)
+                WHERE kernel_key = {key} AND function_no = {function} AND cause = '{what}';"""
+        ]
+    for function in {*returns, *other}:
+        figures = f"{returns.get(function, 0)}, 0, {other.get(function, 0)}, 0"
+        script += [f"INSERT INTO function_samples VALUES (1, 0, {key}, {function}, {figures});"]
+    return "".join(script)
+
+
+def with_samples(source, script, target="sampled.db"):
+    """A copy of a fixture in today's format, which has the tables for samples, after `script`."""
+    tool("merge", "-fo", "upgraded.db", source)
+    return edited_copy("upgraded.db", target, script)

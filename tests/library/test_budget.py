@@ -154,7 +154,7 @@ def test_a_large_recording_keeps_its_summary_with_the_launches_of_exit_handlers(
     command = app("launch k_clean grow=1 times=1100", "launch k_spill times=5")
     command.insert(1, "at_exit launch k_spill times=2")
     run(*command, env=injected(SPILLSCOPE_MAX_SHAPES=2000, SPILLSCOPE_COUNTERS="never"))
-    assert values("run.db", "SELECT launches FROM kept_summary_1 ORDER BY 1") == [(7,), (1100,)]
+    assert values("run.db", "SELECT launches FROM kept_summary_2 ORDER BY 1") == [(7,), (1100,)]
     assert tool_json("report", "run.db") == tool_json("report", edited_copy("run.db", "b.db", ""))
 
 

@@ -8,7 +8,18 @@ from pathlib import Path
 
 import pytest
 
-from harness import DATA, edited_copy, refusal, rows, run, tool, tool_json, value, values
+from harness import (
+    DATA,
+    DROP_KEPT_SUMMARY,
+    edited_copy,
+    refusal,
+    rows,
+    run,
+    tool,
+    tool_json,
+    value,
+    values,
+)
 
 ZOO = DATA / "zoo.db"
 # What release 0.1.0 wrote, with the start of each file's SHA-256. They are never made again.
@@ -99,10 +110,15 @@ def test_merge_copies_every_table():
     edit(
         full,
         """INSERT INTO skipped_code VALUES (1, 2, 'k', 'k', 'ptx', 90);
-           INSERT INTO run_notes VALUES (1, 'note'); UPDATE kernels SET is_linked = 1""",
+           INSERT INTO run_notes VALUES (1, 'note'); UPDATE kernels SET is_linked = 1;
+           INSERT INTO sampled_kernels SELECT 1, 0, min(kernel_key), 9, 'few', 'failed' FROM kernels;
+           INSERT INTO stall_samples SELECT 1, 0, kernel_key, 'wait', 9, 4 FROM sampled_kernels;
+           INSERT INTO site_samples SELECT 1, 0, kernel_key, 0, 16, 2.5, 1, 0.5 FROM sampled_kernels;
+           INSERT INTO function_samples SELECT 1, 0, kernel_key, 0, 1, 0, 5.5, 3 FROM sampled_kernels
+        """,
     )
     copy = upgraded(full)
-    assert len(names(full, "table")) >= 16
+    assert len(names(full, "table")) >= 20
     for table in names(full, "table"):
         expected = rows(full, f"SELECT * FROM {table}")
         assert expected, table
@@ -153,10 +169,10 @@ def test_a_files_views_and_triggers_are_never_run(file):
     edit(
         file,
         "".join(f"DROP VIEW {view};" for view in views)
-        + "DROP TABLE kept_summary_1;"
+        + DROP_KEPT_SUMMARY
         + "".join(
             f"CREATE VIEW {view} AS SELECT {ENDLESS} AS kernel_id;"
-            for view in [*views, "kept_summary_1", "summary", "chosen", "pragma_table_info", "own"]
+            for view in [*views, "kept_summary_2", "summary", "chosen", "pragma_table_info", "own"]
         )
         + f"CREATE TRIGGER trap AFTER INSERT ON kernels BEGIN SELECT {ENDLESS}; END",
     )
@@ -207,7 +223,8 @@ def test_a_stale_summary_is_not_used(file):
 
 
 def test_the_summary_is_used_only_in_an_untouched_file_of_this_format(file):
-    edit(file, "UPDATE kept_summary_1 SET registers = 77")
+    kept = value(file, "SELECT name FROM sqlite_master WHERE name LIKE 'kept_summary%'")
+    edit(file, f"UPDATE {kept} SET registers = 77")
     untouched = bytearray(Path(file).read_bytes())
     untouched[24:28] = untouched[92:96] = bytes(4)  # SQLite's count of changes, and its copy.
     Path(file).write_bytes(untouched)

@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from harness import DATA, by_kernel, edited_copy, tool
-from synthetic import with_kernels
+from synthetic import MIXED, UNPATCHED, sampled, with_kernels, with_samples
 
 MARKUP = '</script><img src=x onerror="window.hacked=1"><!-- {{data}} \u2028 &amp;'
 
@@ -38,7 +38,7 @@ def browser():
 @pytest.fixture
 def page(browser):
     def load(recording):
-        tool("html", recording, "-o", "my page.html")
+        tool("html", recording, "-fo", "my page.html")
         browser.get(Path("my page.html").resolve().as_uri())
         return browser
 
@@ -75,6 +75,20 @@ def test_sorting_searching_and_details(page):
     find(browser, "#kernels tbody tr")[0].click()
     detail = find(browser, "#detail")[0].text
     assert "fib(int) 2.16M calls" in detail and "zoo.cu:" in detail
+
+
+def test_a_cause_is_given_only_once_it_is_decided(page):
+    def detail(script):
+        browser = page(with_samples(DATA / "zoo.db", MIXED + UNPATCHED + script))
+        find(browser, "#search")[0].send_keys("k_indirect")
+        find(browser, "#kernels tbody tr")[0].click()
+        return find(browser, "#kernels tbody tr")[0].text, find(browser, "#detail")[0].text
+
+    row, text = detail("")
+    assert "one of array, call_save, calls" in row and "record --sampling auto" in text
+    row, text = detail(sampled("k_indirect", {(1, "array"): 100}, other={0: 900}))
+    assert "one of" not in row + text and "Cause: array, by the samples" in text
+    assert "array op0(float const*, int) 100 10%" in text and "Other limiter: in 90%" in text
 
 
 def test_a_sweep_marks_its_winner(page):

@@ -10,7 +10,8 @@ const columns = [
   ["launches", "launches", count], ["mean", "mean_ns", time], ["regs", "registers", plain],
   ["stack", "stack_bytes", plain], ["occupancy", "achieved_occupancy", percent],
   ["sites", "sites", count], ["loads", "local_loads", count], ["stores", "local_stores", count],
-  ["calls", "calls", count], ["est. lost", "est_lost_ns", time], ["cause", "main_cause"], ["verdict", "verdict"],
+  ["calls", "calls", count], ["est. lost", "est_lost_ns", time],
+  [overview.is_static ? "most sites" : "cause", "cause"], ["verdict", "verdict"],
 ].filter(([, key]) => (key !== "sites" || overview.is_static) && data.kernels.some((row) => row[key] != null));
 
 function groupByKernel(rows) {
@@ -21,8 +22,8 @@ function groupByKernel(rows) {
   }
   return (kernel) => groups.get(kernel.kernel_id) || [];
 }
-const [causesOf, callsOf, linesOf, sweepOf, adviceOf] =
-  [data.causes, data.calls, data.lines, data.sweep, data.advice].map(groupByKernel);
+const [causesOf, callsOf, linesOf, sweepOf, adviceOf, stallsOf] =
+  [data.causes, data.calls, data.lines, data.sweep, data.advice, data.stalls].map(groupByKernel);
 
 function compare(a, b) {
   const [left, right] = [a[view.key], b[view.key]];
@@ -91,6 +92,7 @@ function callTree(calls, caller, listed) {
   listed.add(caller);
   return make("ul", {}, calls.filter((call) => call.caller === caller).map((call) => {
     const facts = [call.calls != null ? several(call.calls, "call")
+                     : call.est_calls != null ? `an estimated ${several(call.est_calls, "call")}`
                      : call.sites != null ? several(call.sites, "site") : "a possible target",
                    call.instructions != null && `${count(call.instructions)} instructions each`,
                    call.accesses > 0 && `${count(call.accesses)} local accesses each`,
@@ -125,6 +127,19 @@ function sweepSection(variants) {
                      ["remark", "reason"]], (row) => row.is_winner ? "winner" : null)];
 }
 
+const SOURCES = { sass: "by the counts at each instruction", samples: "by the samples",
+                  code: "the only candidate in the code", sites: "by its sites in the code; nothing was run" };
+
+function findings(kernel) {
+  const sentences = [
+    kernel.cause_source && `Cause: ${kernel.cause}, ${SOURCES[kernel.cause_source]}.`,
+    kernel.cause_reason && `The main cause is ${kernel.cause}; ${kernel.cause_reason}.`,
+    kernel.samples && `${percent(kernel.stall_pct)} of its ${count(kernel.samples)} samples are in local memory and calls.`,
+    kernel.other_limiter && `Other limiter: ${kernel.limiter_phrase.replace("%s", percent(kernel.other_limiter_pct))}.`,
+  ].filter(Boolean);
+  return sentences.length > 0 && make("p", {}, sentences.join(" "));
+}
+
 function choose(kernel, scrolls) {
   const counts = [["sites", "sites", count], ["loads", "loads", count], ["stores", "stores", count],
                   ["sectors", "sectors", count]];
@@ -140,23 +155,28 @@ function choose(kernel, scrolls) {
            `${count(kernel.launches)} timed); occupancy ${percent(kernel.achieved_occupancy)} of a possible ` +
            percent(kernel.theoretical_occupancy),
          kernel.est_lost_pct > 0 && `; an estimated ${percent(kernel.est_lost_pct)} lost`, "."),
+    findings(kernel),
     kernel.missing_reason && make("p", { class: "quiet" }, `Not measured: ${kernel.missing_reason}.`),
     part("Advice", adviceOf(kernel), (rows) => make("ul", {}, rows.map((row) => make("li", {}, row.advice)))),
     sweepOf(kernel).length > 0 && sweepSection(sweepOf(kernel)),
+    part("Where the time goes, by samples", stallsOf(kernel), (rows) =>
+      table(rows.map((row) => ({ ...row, function: row.function === kernel.kernel ? kernel.label : row.function })),
+            [["cause", "cause"], ["function", "function"], ["samples", "samples", count], ["share", "stall_pct", percent]])),
     part("Traffic by cause", causesOf(kernel), (rows) =>
       table(rows.map((row) => ({ ...row, cause: row.cause + (row.across_call ? " across a call" : ""),
                                  function: row.function === kernel.kernel ? kernel.label : row.function })),
             [["cause", "cause"], ["function", "function"], ...counts])),
     part("Calls", callsOf(kernel), (rows) => callTree(rows, kernel.kernel, new Set())),
     part("Source lines (< inlined at)", linesOf(kernel), (rows) =>
-      table(rows, [["line", "line"], ["cause", "cause"], ...counts])),
+      table(rows, [["line", "line"], ["cause", "cause"], ...counts,
+                   ...kernel.samples ? [["samples", "samples", count]] : []])),
   ].flat().filter(Boolean));
   if (scrolls) byId("detail").scrollIntoView({ block: "nearest" });
 }
 
 function start() {
   for (const kernel of data.kernels)
-    kernel.searched = [kernel.kernel_id, kernel.kernel, kernel.main_cause, kernel.verdict, kernel.nvtx_range]
+    kernel.searched = [kernel.kernel_id, kernel.kernel, kernel.cause, kernel.verdict, kernel.nvtx_range]
       .join(" ").toLowerCase();
   document.title = `spillscope: ${overview.command}`;
   byId("command").textContent = overview.command;

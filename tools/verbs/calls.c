@@ -17,6 +17,7 @@ static const struct column call_columns[] = {
     {"kind", "kind", STYLE_PLAIN, false},
     {"sites", "sites", STYLE_COUNT, false},
     {"calls", "calls", STYLE_COUNT, false},
+    {"_est_calls", "est. calls", STYLE_COUNT, true},
     {"_instructions", "instr.", STYLE_COUNT, true},
     {"_accesses", "local", STYLE_COUNT, true},
     {"caller_saved_bytes", "caller saves", STYLE_BYTES, false},

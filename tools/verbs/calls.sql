@@ -4,15 +4,33 @@ SELECT * FROM function_costs
 WHERE kernel_key IN (SELECT kernel_key FROM call_sites WHERE kernel_key IN chosen);
 CREATE INDEX temp.callees_by_name ON callees (kernel_key, function);
 
+-- A kernel's estimated calls, shared out as its call instructions were seen to issue.
+CREATE TEMP TABLE estimates AS
+SELECT c.run_id, c.device, c.kernel_key, caller, callee, kind,
+       CASE WHEN sum(issued) >= 10 THEN sum(issued) END
+       / sum(sum(issued)) OVER (PARTITION BY c.run_id, c.device, c.kernel_key) AS share
+FROM call_site_costs c
+JOIN site_samples t ON t.run_id = c.run_id AND t.device = c.device AND t.kernel_key = c.kernel_key
+     AND function_no = caller_no AND t.code_offset = c.code_offset
+WHERE EXISTS (SELECT 1 FROM site_samples) AND kind <> 'helper' AND c.kernel_key IN chosen
+GROUP BY 1, 2, 3, 4, 5, 6;
+CREATE TEMP TABLE kernel_estimates AS
+SELECT run_id, device, kernel_key, est_calls AS kernel_calls FROM kernel_summary
+WHERE EXISTS (SELECT 1 FROM estimates);
+
 CREATE TEMP TABLE calls AS
-SELECT c.run_id, c.device, c.kernel_id, c.kernel, caller, callee, kind, sites, calls,
+SELECT c.run_id, c.device, c.kernel_id, c.kernel, c.caller, c.callee, c.kind, sites, calls,
        entries AS callee_entries, instructions AS callee_instructions,
        local_loads AS callee_local_loads, local_stores AS callee_local_stores,
        caller_saved_bytes, saved_bytes AS callee_saved_bytes, registers AS callee_registers,
-       frame_bytes AS callee_frame_bytes, c.kernel_key AS _kernel_key
+       frame_bytes AS callee_frame_bytes, c.kernel_key AS _kernel_key, c.samples,
+       share * kernel_calls AS est_calls
 FROM call_costs c
+LEFT JOIN (SELECT * FROM estimates JOIN kernel_estimates USING (run_id, device, kernel_key)) e
+     ON (e.run_id, e.device, e.kernel_key, e.caller, e.kind)
+      = (c.run_id, c.device, c.kernel_key, c.caller, c.kind) AND e.callee IS c.callee
 LEFT JOIN callees f ON f.kernel_key = c.kernel_key AND f.run_id = c.run_id AND f.device IS c.device
-     AND function = callee
+     AND function = c.callee
 WHERE c.kernel_key IN chosen;
 
 -- What an indirect call with several candidates can reach. Its calls are the entries that no
@@ -23,7 +41,7 @@ SELECT run_id, device, kernel_id, kernel, NULL, function, 'indirect_target', NUL
                   WHERE _kernel_key = f.kernel_key AND c.run_id = f.run_id AND c.device IS f.device
                     AND callee = function),
        entries, instructions, local_loads, local_stores, NULL, saved_bytes, registers, frame_bytes,
-       kernel_key
+       kernel_key, NULL, NULL
 FROM callees f
 WHERE function IN (SELECT name FROM functions WHERE kernel_key = f.kernel_key AND address_taken)
   AND kernel_key IN (SELECT _kernel_key FROM calls WHERE callee IS NULL AND kind = 'indirect');

@@ -15,16 +15,18 @@
 
 extern const char page_html[], page_css[], page_js[], charts_js[];
 extern const char overview_sql[], remarks_sql[], calls_sql[], sweep_rows_sql[], show_sql[],
-    show_advice_sql[], html_kernels_sql[], html_causes_sql[], html_calls_sql[], html_lines_sql[];
+    show_advice_sql[], html_kernels_sql[], html_causes_sql[], html_calls_sql[], html_lines_sql[],
+    html_stalls_sql[];
 
 enum { LABEL_WIDTH = 56, ADVISED_KERNELS = 20 };
 
 /* In order: a query may use what an earlier one made. One without a name only prepares. */
 static const struct {
     const char *name, *sql;
-} parts[] = {{"overview", overview_sql},  {"remarks", remarks_sql}, {"kernels", html_kernels_sql},
-             {"causes", html_causes_sql}, {NULL, calls_sql},        {"calls", html_calls_sql},
-             {"lines", html_lines_sql},   {"sweep", sweep_rows_sql}};
+} parts[] = {
+    {"overview", overview_sql},  {"remarks", remarks_sql},    {"kernels", html_kernels_sql},
+    {"causes", html_causes_sql}, {NULL, calls_sql},           {"calls", html_calls_sql},
+    {"lines", html_lines_sql},   {"stalls", html_stalls_sql}, {"sweep", sweep_rows_sql}};
 
 static bool advise(const struct recording *recording, struct row kernel, struct table *all,
                    struct reason *why) {
@@ -43,11 +45,12 @@ static bool advise(const struct recording *recording, struct row kernel, struct 
 static bool put_advice(FILE *out, const struct recording *recording, struct reason *why) {
     struct table costly = {0};
     struct table advice = table_with_columns("kernel_id advice");
-    bool read =
-        recording_query(recording, &costly,
-                        "SELECT _kernel_key, kernel_id FROM summary WHERE verdict = 'costly' "
-                        "GROUP BY 1 ORDER BY sum(est_lost_ns) DESC LIMIT ?1",
-                        ADVISED_KERNELS, why);
+    bool read = recording_query(
+        recording, &costly,
+        "SELECT _kernel_key, kernel_id FROM summary "
+        "WHERE verdict = 'costly' OR verdict = 'not_measured' AND stall_pct >= 1 "
+        "GROUP BY 1 ORDER BY sum(coalesce(est_lost_ns, est_total_ns * stall_pct / 100)) DESC LIMIT ?1",
+        ADVISED_KERNELS, why);
     FOR_ROWS (kernel, &costly)
         read = read && advise(recording, kernel, &advice, why);
     fputs("\"advice\": ", out);

@@ -4,11 +4,15 @@ WITH counted (kernels, sentence, place) AS (
     WHERE missing_reason IS NOT NULL AND launches IS NOT NULL AND _kernel_key IN chosen
     GROUP BY missing_reason
     UNION ALL
-    SELECT count(*), 'causes are not counted, only read from the code: ' || _sass_reason, 2
+    SELECT count(*), 'traffic is not counted by cause: ' || _sass_reason, 2
     FROM summary
     WHERE counts_source = 'counters' AND local_load_sectors + local_store_sectors > 0
       AND missing_reason IS NULL AND _kernel_key IN chosen
     GROUP BY _sass_reason
+    UNION ALL
+    SELECT count(*), 'the main cause is undecided; ' || cause_reason, 2 FROM summary
+    WHERE cause_reason IS NOT NULL AND verdict <> 'minor' AND _kernel_key IN chosen
+    GROUP BY cause_reason
     UNION ALL
     SELECT count(*), 'the time is that of a measured or skipped launch, as there was no other', 3
     FROM summary WHERE timed_launches = 0 AND mean_ns IS NOT NULL AND _kernel_key IN chosen

@@ -9,7 +9,8 @@
 #include "tools/recording/summary.h"
 #include "tools/sweep/sweep_report.h"
 
-extern const char overview_sql[], losses_sql[], report_sql[], remarks_sql[], reservation_sql[];
+extern const char overview_sql[], losses_sql[], sampled_sql[], report_sql[], remarks_sql[],
+    reservation_sql[];
 
 enum { LONGEST_COMMAND = 60, LABEL_IN_PROSE = 40 };
 
@@ -19,8 +20,15 @@ static const struct column loss_columns[] = {
     {"est_lost_ns", "est. lost", STYLE_TIME, false},
     {"est_lost_pct", "of its time", STYLE_PERCENT, false},
     {"of_all_pct", "of all", STYLE_PERCENT, false},
-    {"main_cause", "main cause", STYLE_PLAIN, false},
+    {"_cause", "main cause", STYLE_PLAIN, false},
     {0},
+};
+
+static const struct column sampled_columns[] = {
+    {"kernel_id", "id", STYLE_PLAIN, false},        {"_label", "kernel", STYLE_PLAIN, false},
+    {"gpu_time_pct", "time", STYLE_PERCENT, false}, {"samples", "samples", STYLE_COUNT, false},
+    {"stall_pct", "share", STYLE_PERCENT, false},   {"est_calls", "est. calls", STYLE_COUNT, true},
+    {"_cause", "main cause", STYLE_PLAIN, false},   {0},
 };
 
 static const struct column run_columns[] = {
@@ -47,13 +55,14 @@ static const struct column static_columns[] = {
     {"achieved_occupancy", "occ", STYLE_PERCENT, true},
     {"sites", "local sites", STYLE_COUNT, false},
     {"sites_in_loops", "in loops", STYLE_COUNT, false},
-    {"main_cause", "main cause", STYLE_PLAIN, false},
+    {"_run_cause", "main cause", STYLE_PLAIN, true},
+    {"_sites_cause", "most sites", STYLE_PLAIN, true},
     {"verdict", "verdict", STYLE_VERDICT, false},
     {0},
 };
 
 struct report {
-    struct table overview, losses, kernels, remarks, reservation;
+    struct table overview, losses, sampled, kernels, remarks, reservation;
 };
 
 static const char *plural(double count) {
@@ -114,10 +123,20 @@ static void print_next_step(const struct recording *recording, struct row kernel
 static struct row first_suspect(const struct report *report, bool is_static) {
     if (report->losses.rows)
         return (struct row){&report->losses, 0};
+    if (report->sampled.rows)
+        return (struct row){&report->sampled, 0};
     FOR_ROWS (kernel, &report->kernels)
-        if (is_static && row_has(kernel, "main_cause"))
+        if (is_static && row_has(kernel, "_cause"))
             return kernel;
     return (struct row){0};
+}
+
+static const char *kernels_heading(struct row overview, bool is_static) {
+    if (row_number(overview, "is_static"))
+        return "Static: accesses in the code, executed or not; the cause is that with the most sites";
+    return is_static ? "Static: accesses in the code, executed or not"
+                     : "By GPU time; local loads, stores and calls per launch, occupancy in % "
+                       "achieved/theoretical";
 }
 
 static void print_for_people(const struct recording *recording, const struct report *report) {
@@ -132,10 +151,13 @@ static void print_for_people(const struct recording *recording, const struct rep
     } else if (row_number(overview, "kernels") && !row_number(overview, "not_measured")) {
         print_line(format, "No kernel loses 5%% of its time to local memory and calls.");
     }
+    if (report->sampled.rows) {
+        print_heading(format,
+                      "Sampled and not counted: the share of samples in local memory and calls");
+        recording_print_kernels(recording, &report->sampled, sampled_columns);
+    }
     if (report->kernels.rows) {
-        print_heading(format, is_static ? "Static: accesses in the code, executed or not"
-                                        : "By GPU time; local loads, stores and calls per launch, "
-                                          "occupancy in % achieved/theoretical");
+        print_heading(format, kernels_heading(overview, is_static));
         recording_print_kernels(recording, &report->kernels,
                                 is_static ? static_columns : run_columns);
         print_rest(format, (size_t)row_integer((struct row){&report->kernels, 0}, "_rows"),
@@ -165,6 +187,7 @@ bool report_print(const struct recording *recording, bool by_run, struct reason 
                         why) &&
         (is_data || (recording_query(recording, &report.overview, overview_sql, 0, why) &&
                      recording_query(recording, &report.losses, losses_sql, 0, why) &&
+                     recording_query(recording, &report.sampled, sampled_sql, 0, why) &&
                      recording_query(recording, &report.remarks, remarks_sql, 0, why) &&
                      recording_query(recording, &report.reservation, reservation_sql, 0, why)));
     if (read && is_data)
@@ -177,6 +200,7 @@ bool report_print(const struct recording *recording, bool by_run, struct reason 
     }
     table_clear(&report.overview);
     table_clear(&report.losses);
+    table_clear(&report.sampled);
     table_clear(&report.kernels);
     table_clear(&report.remarks);
     table_clear(&report.reservation);

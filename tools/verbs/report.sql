@@ -10,5 +10,7 @@ SELECT *, NULL AS _label,
            || CASE WHEN stack_bounded = 0 THEN '+' ELSE '' END AS _stack,
        CASE WHEN achieved_occupancy IS NULL THEN '-' ELSE printf('%.0f', achieved_occupancy) END
            || '/' || CASE WHEN theoretical_occupancy IS NULL THEN '-'
-                          ELSE printf('%.0f', theoretical_occupancy) END AS _occupancy
+                          ELSE printf('%.0f', theoretical_occupancy) END AS _occupancy,
+       CASE WHEN launches IS NOT NULL THEN _cause END AS _run_cause,
+       CASE WHEN launches IS NULL THEN _cause END AS _sites_cause
 FROM named WHERE +_kernel_key IN chosen LIMIT ?1;

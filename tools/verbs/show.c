@@ -23,7 +23,7 @@ struct section {
 static const struct section sections[] = {
     {"causes", "Local traffic by cause, per launch",
      "SELECT *, NULL AS _function, CASE WHEN across_call THEN 'yes' END AS _across FROM causes "
-     "ORDER BY sectors DESC, loads DESC, sites_in_loops DESC, sites DESC",
+     "ORDER BY sectors DESC, loads DESC, stall_pct DESC, sites_in_loops DESC, sites DESC",
      (const struct column[]){{"cause", "cause", STYLE_PLAIN, false},
                              {"_across", "across a call", STYLE_PLAIN, true},
                              {"_function", "function", STYLE_PLAIN, false},
@@ -33,10 +33,20 @@ static const struct section sections[] = {
                              {"stores", "stores", STYLE_COUNT, true},
                              {"sectors", "sectors", STYLE_COUNT, true},
                              {"traffic_pct", "share", STYLE_PERCENT, true},
+                             {"stall_pct", "of samples", STYLE_PERCENT, true},
+                             {0}},
+     1},
+    {"stalls", "Where the time goes, by samples",
+     "SELECT *, NULL AS _function, coalesce(cause, 'other code') AS _cause, round(samples) AS _samples FROM stalls "
+     "ORDER BY cause IS NULL, samples DESC",
+     (const struct column[]){{"_cause", "cause", STYLE_PLAIN, false},
+                             {"_function", "function", STYLE_PLAIN, false},
+                             {"_samples", "samples", STYLE_COUNT, false},
+                             {"stall_pct", "share", STYLE_PERCENT, false},
                              {0}},
      1},
     {"functions", "By function, without its callees",
-     "SELECT *, NULL AS _function FROM functions_here ORDER BY instructions DESC, frame_bytes DESC",
+     "SELECT *, NULL AS _function FROM functions_here ORDER BY stall_pct DESC, instructions DESC, frame_bytes DESC",
      (const struct column[]){{"_function", "function", STYLE_PLAIN, false},
                              {"entries", "entries", STYLE_COUNT, true},
                              {"instructions", "instructions", STYLE_COUNT, true},
@@ -45,16 +55,18 @@ static const struct section sections[] = {
                              {"registers", "regs", STYLE_PLAIN, false},
                              {"frame_bytes", "frame", STYLE_BYTES, false},
                              {"saved_bytes", "saves", STYLE_BYTES, false},
+                             {"stall_pct", "of samples", STYLE_PERCENT, true},
                              {0}},
      2},
     {"lines", "By source line (< inlined at)",
-     "SELECT * FROM lines ORDER BY sectors DESC, loads DESC, loop_depth DESC, sites DESC, line",
+     "SELECT * FROM lines ORDER BY (SELECT cause_source = 'samples' FROM subject) * samples DESC, sectors DESC, loads DESC, loop_depth DESC, sites DESC, line",
      (const struct column[]){{"cause", "cause", STYLE_PLAIN, false},
                              {"sites", "sites", STYLE_COUNT, false},
                              {"loop_depth", "loop depth", STYLE_PLAIN, false},
                              {"loads", "loads", STYLE_COUNT, true},
                              {"stores", "stores", STYLE_COUNT, true},
                              {"sectors", "sectors", STYLE_COUNT, true},
+                             {"stall_pct", "of samples", STYLE_PERCENT, true},
                              {"inlining", "line", STYLE_PLAIN, false},
                              {0}},
      1},
@@ -147,7 +159,8 @@ static bool check_section(const char *name, struct reason *why) {
     for (size_t i = 0; name && i < COUNT_OF(sections); i++)
         if (strcmp(name, sections[i].name) == 0)
             return true;
-    return !name || fail(why, "--table: '%s' is not one of causes|functions|lines|advice", name);
+    return !name ||
+           fail(why, "--table: '%s' is not one of causes|stalls|functions|lines|advice", name);
 }
 
 static int run(const struct invocation *invocation) {
@@ -175,7 +188,7 @@ const struct verb show_verb = {
     .flags = (const struct flag[]){FLAG_ALL,
                                    {"run", 0, "N",
                                     "the run; by default the one where it takes the longest"},
-                                   {"table", 0, "causes|functions|lines|advice",
+                                   {"table", 0, "causes|stalls|functions|lines|advice",
                                     "only this table; csv holds one, by default the causes"},
                                    {0}},
     .least_operands = 2,

@@ -13,15 +13,24 @@ CREATE TEMP TABLE call_sites_here AS
 SELECT c.* FROM call_site_costs c JOIN subject s
 ON c.kernel_key = ?1 AND c.run_id = s.run_id AND c.device IS s.device;
 
+CREATE TEMP TABLE stalls AS
+SELECT cause, function, t.samples, t.stall_pct FROM stall_costs t JOIN subject s
+ON t.kernel_key = ?1 AND t.run_id = s.run_id AND t.device = s.device;
+
 CREATE TEMP TABLE causes AS
 SELECT cause, across_call, function, sites, sites_in_loops, loads, stores, sectors,
-       100.0 * sectors / (local_load_sectors + local_store_sectors) AS traffic_pct
+       100.0 * sectors / (local_load_sectors + local_store_sectors) AS traffic_pct,
+       (SELECT 100 * sum(a.samples) / s.samples FROM accesses a
+        WHERE a.function = t.function AND a.cause = t.cause AND a.across_call = t.across_call)
+           AS stall_pct
 FROM local_traffic t JOIN subject s
 ON t.kernel_key = ?1 AND t.run_id = s.run_id AND t.device IS s.device;
 
 CREATE TEMP TABLE functions_here AS
 SELECT function, entries, f.instructions, f.local_loads, f.local_stores, f.registers, frame_bytes,
-       saved_bytes, is_helper
+       saved_bytes, is_helper,
+       (SELECT 100 * total(t.samples) / s.samples FROM stalls t WHERE t.function = f.function)
+           AS stall_pct
 FROM function_costs f JOIN subject s
 ON f.kernel_key = ?1 AND f.run_id = s.run_id AND f.device IS s.device;
 
@@ -29,10 +38,19 @@ CREATE TEMP TABLE lines AS
 SELECT source_line(cubin_key, line_address) AS line, source_path(cubin_key, line_address) AS path,
        source_chain(cubin_key, line_address) AS inlining, cause, across_call, count(*) AS sites,
        max(loop_depth) AS loop_depth, sum(executed * NOT is_store) AS loads,
-       sum(executed * is_store) AS stores, sum(sectors) AS sectors
-FROM accesses WHERE line IS NOT NULL GROUP BY path, inlining, cause, across_call;
+       sum(executed * is_store) AS stores, sum(sectors) AS sectors, sum(samples) AS samples,
+       100 * sum(samples) / (SELECT samples FROM subject) AS stall_pct
+FROM (SELECT cubin_key, line_address, cause, across_call, loop_depth, is_store, executed, sectors, samples
+      FROM accesses
+      UNION ALL
+      SELECT cubin_key, line_address, 'calls', 0, loop_depth, 0, 0 * calls, 0 * calls, samples
+      FROM call_sites_here WHERE kind <> 'helper' AND samples)
+WHERE line IS NOT NULL GROUP BY path, inlining, cause, across_call;
 
 SELECT s.*, stack_limit_bytes, NULL AS stack_chain, NULL AS stack_chain_bytes,
        (SELECT function FROM functions_here WHERE function <> kernel
-        ORDER BY registers DESC LIMIT 1) AS _largest_callee
-FROM subject s LEFT JOIN devices USING (run_id, device);
+        ORDER BY registers DESC LIMIT 1) AS _largest_callee,
+       replace(phrase, '%s', CASE WHEN other_limiter_pct < 1 THEN 'under 1%'
+                                  ELSE printf('%.0f%%', other_limiter_pct) END) AS _limiter_sentence
+FROM subject s LEFT JOIN devices USING (run_id, device)
+LEFT JOIN limiter_phrases USING (other_limiter);

@@ -26,6 +26,30 @@ static void print_time(enum format format, struct row kernel) {
         print_line(format, "verdict    %s", row_text(kernel, "verdict"));
 }
 
+static void print_cause(enum format format, struct row kernel) {
+    static const char *const phrases[][2] = {
+        {"sass", "by the counts at each instruction"},
+        {"samples", "by the samples"},
+        {"code", "the only candidate in the code"},
+        {"sites", "by its sites in the code; nothing was run"},
+    };
+    for (size_t i = 0; i < COUNT_OF(phrases); i++)
+        if (row_is(kernel, "cause_source", phrases[i][0]))
+            print_line(format, "cause      %s, %s", row_text(kernel, "main_cause"), phrases[i][1]);
+    if (row_has(kernel, "cause_candidates"))
+        print_line(format, "cause      undecided: one of %s", row_text(kernel, "cause_candidates"));
+    if (row_has(kernel, "samples"))
+        print_line(format, "samples    %s; %s of them in local memory and calls",
+                   figure(kernel, "samples", quantity_count).text,
+                   figure(kernel, "stall_pct", quantity_percent).text);
+    if (!row_has(kernel, "calls") && row_has(kernel, "est_calls"))
+        print_line(format, "calls      an estimated %s a launch, from the samples",
+                   figure(kernel, "est_calls", quantity_count).text);
+    if (row_has(kernel, "other_limiter"))
+        print_line(format, "limiter    %s: %s", row_text(kernel, "other_limiter"),
+                   row_text(kernel, "_limiter_sentence"));
+}
+
 static void print_registers(enum format format, struct row kernel) {
     static const char *const phrases[][2] = {
         {"launch_bounds", ", set by its launch bounds"},
@@ -121,6 +145,7 @@ void show_facts(enum format format, struct row kernel, const struct table *edges
     if (row_has(kernel, "nvtx_range"))
         print_line(format, "range      %s", row_text(kernel, "nvtx_range"));
     print_time(format, kernel);
+    print_cause(format, kernel);
     print_registers(format, kernel);
     print_measurements(format, kernel);
     print_stack(format, kernel, edges);

@@ -1,0 +1,188 @@
+-- What the evidence says of a kernel: its main cause, and what else bounds it. docs/causes.md and
+-- docs/estimates.md give the rules. Each figure is a subquery on the tables' keys, so that a query
+-- pays only for the kernels and the columns that it asks for.
+
+-- Every sample, by the cause that it is charged to. A helper's calls and returns are no `calls`.
+CREATE VIEW _charged_samples AS
+SELECT run_id, device, kernel_key, function_no,
+       coalesce((SELECT cause FROM access_sites a
+                 WHERE a.kernel_key = s.kernel_key AND a.function_no = s.function_no
+                   AND a.code_offset = s.code_offset),
+                (SELECT 'calls' FROM call_sites c
+                 WHERE c.kernel_key = s.kernel_key AND c.function_no = s.function_no
+                   AND c.code_offset = s.code_offset AND kind <> 'helper')) AS cause,
+       samples, idle_samples
+FROM site_samples s
+UNION ALL
+SELECT run_id, device, kernel_key, function_no,
+       (SELECT 'calls' FROM functions f
+        WHERE f.kernel_key = s.kernel_key AND f.function_no = s.function_no AND f.function_no > 0
+          AND NOT is_helper),
+       return_samples, return_idle_samples
+FROM function_samples s
+UNION ALL
+SELECT run_id, device, kernel_key, function_no, NULL, other_samples, other_idle_samples
+FROM function_samples;
+
+CREATE VIEW stall_costs AS
+SELECT run_id, device, kernel_id, k.name AS kernel, coalesce(f.name, k.name) AS function, cause,
+       sum(c.samples) AS samples, 100.0 * sum(c.samples) / s.samples AS stall_pct, kernel_key
+FROM _charged_samples c
+JOIN sampled_kernels s USING (run_id, device, kernel_key)
+JOIN kernels k USING (kernel_key)
+LEFT JOIN functions f USING (kernel_key, function_no)
+WHERE c.samples > 0
+GROUP BY kernel_key, run_id, device, 5, cause;
+
+-- A kernel's figures, with the sums of its samples.
+CREATE VIEW _kernel_samples AS
+SELECT f.*, nullif(s.samples, 0) AS samples, s.reason AS samples_reason,
+       s.reason_code AS samples_reason_code,
+       CASE WHEN s.samples THEN (
+           SELECT total(c.samples) FROM #include "charged.inc" c) END AS charged_samples,
+       CASE WHEN s.samples THEN (
+           SELECT total(c.idle_samples) FROM #include "charged.inc" c) END AS charged_idle_samples,
+       -- Samples do not see the time inside printf and malloc.
+       s.samples AND EXISTS (
+           SELECT 1 FROM site_samples t JOIN call_sites USING (kernel_key, function_no, code_offset)
+           WHERE t.run_id = f.run_id AND t.device = f.device AND t.kernel_key = f.kernel_key
+             AND kind = 'system' AND issued > 0) AS has_unseen_time
+FROM _kernel_figures f LEFT JOIN sampled_kernels s USING (run_id, device, kernel_key);
+
+-- The cause that each source names, or NULL if it decides nothing.
+CREATE VIEW _kernel_evidence AS
+SELECT f.*,
+       -- The leader must be three standard deviations ahead of the next.
+       CASE WHEN samples AND NOT has_unseen_time THEN (
+           SELECT CASE WHEN (2 * max(held) - sum(held)) * (2 * max(held) - sum(held)) > 9 * sum(held)
+                       THEN substr(max(printf('%024.3f', held) || cause), 25) END
+           FROM (SELECT cause, sum(c.samples) AS held FROM #include "charged.inc" c
+                 GROUP BY cause ORDER BY 2 DESC LIMIT 2))
+       END AS sampled_cause,
+       -- In the cycles that the estimate of lost time gives to each access and call.
+       CASE WHEN sass_time_pct >= 50 AND est_lost_pct > 0 THEN coalesce((
+           SELECT CASE WHEN external_name = 'vprintf' THEN 'call_args'
+                       ELSE coalesce(a.cause, 'calls') END
+           FROM shapes s
+           CROSS JOIN site_counts n ON n.run_id = s.run_id AND n.shape_no = s.shape_no
+           LEFT JOIN access_sites a ON a.kernel_key = s.kernel_key AND a.function_no = n.function_no
+                AND a.code_offset = n.code_offset
+           LEFT JOIN call_sites c ON a.cause IS NULL AND c.kernel_key = s.kernel_key
+                AND c.function_no = n.function_no AND c.code_offset = n.code_offset
+           WHERE s.kernel_key = f.kernel_key AND s.run_id = f.run_id AND s.device = f.device
+             AND (a.cause IS NOT NULL OR kind <> 'helper')
+           GROUP BY 1
+           ORDER BY max(total(0.25 * s.launches * sectors * NOT is_store),
+                        total(2.0 * s.launches * sectors * is_store))
+                    + total(1.0 * s.launches * executed
+                            * CASE WHEN space = 'shared' THEN 1 WHEN kind = 'system' THEN 4000
+                                   WHEN kind IS NOT NULL THEN 2.5 END) DESC, 1
+           LIMIT 1), 'unknown')
+       END AS sass_cause,
+       -- What the code has, less what the counters rule out.
+       CASE WHEN est_lost_pct > 0 OR est_lost_pct IS NULL AND (may_use_local OR may_call) THEN (
+           SELECT group_concat(cause, ', ') FROM (
+               SELECT cause FROM access_sites a
+               WHERE a.kernel_key = f.kernel_key
+                 AND (space = 'shared' OR counted_pct IS NOT 100.0
+                      OR local_load_sectors OR local_store_sectors)
+               UNION
+               SELECT 'unknown' WHERE (local_load_sectors OR local_store_sectors) AND NOT EXISTS (
+                   SELECT 1 FROM access_sites a WHERE a.kernel_key = f.kernel_key AND space <> 'shared')
+               UNION
+               -- A callee's saves cost more than the call to it.
+               SELECT 'calls' FROM call_sites c
+               WHERE c.kernel_key = f.kernel_key AND kind <> 'helper'
+                 AND (external_name IS NOT NULL OR coalesce((
+                      SELECT max(NOT EXISTS (
+                                 SELECT 1 FROM access_sites a
+                                 WHERE a.kernel_key = g.kernel_key AND a.function_no = g.function_no
+                                   AND cause = 'call_save'))
+                      FROM functions g
+                      WHERE g.kernel_key = c.kernel_key
+                        AND (g.function_no = callee_no OR callee_no IS NULL AND address_taken)), 1))
+               ORDER BY 1))
+       END AS candidates,
+       CASE WHEN launches IS NULL THEN coalesce((
+           SELECT cause FROM access_sites a WHERE a.kernel_key = f.kernel_key
+           GROUP BY cause ORDER BY sum(loop_depth > 0) DESC, count(*) DESC, cause DESC LIMIT 1),
+           CASE WHEN may_call THEN 'calls' END)
+       END AS sites_cause
+FROM _kernel_samples f JOIN kernels USING (kernel_key);
+
+-- Samples measure time and SASS counts only imply it, so samples win where the two disagree.
+CREATE VIEW _kernel_causes AS
+SELECT *,
+       CASE WHEN launches IS NULL THEN sites_cause
+            ELSE coalesce(sampled_cause, sass_cause,
+                          CASE WHEN candidates NOT LIKE '%,%' THEN candidates END) END AS main_cause,
+       CASE WHEN launches IS NULL THEN CASE WHEN sites_cause IS NOT NULL THEN 'sites' END
+            WHEN sampled_cause IS NOT NULL
+            THEN CASE WHEN sampled_cause = sass_cause THEN 'sass' ELSE 'samples' END
+            WHEN sass_time_pct >= 50 AND est_lost_pct > 0 THEN 'sass'
+            WHEN candidates NOT LIKE '%,%' THEN 'code' END AS cause_source,
+       CASE WHEN launches IS NULL OR sass_time_pct >= 50 OR sampled_cause IS NOT NULL THEN NULL
+            WHEN candidates LIKE '%,%' THEN candidates END AS cause_candidates,
+       (SELECT value FROM run_settings r WHERE r.run_id = f.run_id AND name = 'sampling') AS sampling
+FROM _kernel_evidence f;
+
+-- The largest group of stalls, once all that is charged to a cause has been taken out of each. A
+-- wait bounds the kernel only while the scheduler has nothing else to issue.
+CREATE VIEW _kernel_stalls AS
+SELECT f.*,
+       CASE WHEN samples THEN (
+           SELECT printf('%020.3f', held) || limiter FROM (
+               SELECT CASE WHEN stall IN ('long_scoreboard', 'lg_throttle', 'tex_throttle', 'drain')
+                           THEN 'memory'
+                           WHEN stall IN ('barrier', 'membar') THEN 'barriers'
+                           WHEN stall IN ('wait', 'short_scoreboard', 'branch_resolving',
+                                          'no_instructions', 'imc_miss') THEN 'latency' END AS limiter,
+                      sum(t.idle_samples) - charged_idle_samples AS held
+               FROM stall_samples t
+               WHERE t.run_id = f.run_id AND t.device = f.device AND t.kernel_key = f.kernel_key
+               GROUP BY 1
+               UNION ALL
+               SELECT 'compute',
+                      total(t.samples - t.idle_samples * (stall NOT IN ('math_pipe_throttle', 'gmma')))
+                      - charged_samples
+               FROM stall_samples t
+               WHERE t.run_id = f.run_id AND t.device = f.device AND t.kernel_key = f.kernel_key)
+           WHERE limiter IS NOT NULL AND 2 * held > f.samples
+             AND (2 * held - f.samples) * (2 * held - f.samples) > 9 * f.samples
+             AND (limiter <> 'compute' OR 3 * held > 2 * f.samples))
+       END AS stall_group -- Its samples in 20 characters, and then its name.
+FROM _kernel_causes f;
+
+CREATE VIEW _kernel_findings AS
+SELECT *,
+       CASE WHEN is_grid_small THEN 'small_grid' ELSE substr(stall_group, 21) END AS other_limiter,
+       CASE WHEN is_grid_small THEN grid_pct ELSE 100.0 * substr(stall_group, 1, 20) / samples END
+           AS other_limiter_pct,
+       -- Without a count of instructions: a multiprocessor has four schedulers, and each issues one
+       -- instruction in every cycle in which it is not idle.
+       CASE WHEN samples THEN (
+           SELECT CASE WHEN count(*) = 0 AND NOT (SELECT may_call FROM kernels k
+                                                  WHERE k.kernel_key = f.kernel_key) THEN 0
+                       WHEN sum(issued) >= 10 THEN sum(issued) END
+           FROM site_samples t JOIN call_sites USING (kernel_key, function_no, code_offset)
+           WHERE t.run_id = f.run_id AND t.device = f.device AND t.kernel_key = f.kernel_key
+             AND kind <> 'helper') * (
+           SELECT coalesce(instructions, 4 * cycles * (1 - total(t.idle_samples) / f.samples))
+                  / total(t.samples * (stall = 'selected'))
+           FROM stall_samples t
+           WHERE t.run_id = f.run_id AND t.device = f.device AND t.kernel_key = f.kernel_key)
+       END AS est_calls,
+       CASE WHEN cause_candidates IS NULL THEN NULL
+            WHEN has_unseen_time
+            THEN 'samples do not see into printf or malloc' || coalesce(', and ' || sass_reason, '')
+            WHEN samples AND samples_reason IS NULL
+            THEN 'the samples are too few to tell the candidates apart, and a longer run gives more'
+            WHEN samples_reason_code IN ('failed', 'counters_denied', 'counters_taken')
+              OR samples_reason IS NOT NULL AND sampling = 'first' THEN samples_reason
+            ELSE coalesce(samples_reason || '; ', '') || 'to decide it: spillscope record --sampling '
+                 || CASE WHEN sampling IN ('auto', 'first') THEN 'first'
+                         WHEN launches <= 2 THEN 'auto --rerun' ELSE 'auto' END
+       END AS cause_reason
+FROM (SELECT *, multiprocessors_pct < 50
+                OR grid_pct < 25 AND substr(stall_group, 21) IS NOT 'compute' AS is_grid_small
+      FROM _kernel_stalls) f;
