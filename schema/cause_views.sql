@@ -61,22 +61,23 @@ SELECT f.*,
        END AS sampled_cause,
        -- In the cycles that the estimate of lost time gives to each access and call.
        CASE WHEN sass_time_pct >= 50 AND est_lost_pct > 0 THEN coalesce((
-           SELECT CASE WHEN external_name = 'vprintf' THEN 'call_args'
-                       ELSE coalesce(a.cause, 'calls') END
-           FROM shapes s
-           CROSS JOIN site_counts n ON n.run_id = s.run_id AND n.shape_no = s.shape_no
-           LEFT JOIN access_sites a ON a.kernel_key = s.kernel_key AND a.function_no = n.function_no
-                AND a.code_offset = n.code_offset
-           LEFT JOIN call_sites c ON a.cause IS NULL AND c.kernel_key = s.kernel_key
-                AND c.function_no = n.function_no AND c.code_offset = n.code_offset
-           WHERE s.kernel_key = f.kernel_key AND s.run_id = f.run_id AND s.device = f.device
-             AND (a.cause IS NOT NULL OR kind <> 'helper')
-           GROUP BY 1
-           ORDER BY max(total(0.25 * s.launches * sectors * NOT is_store),
-                        total(2.0 * s.launches * sectors * is_store))
-                    + total(1.0 * s.launches * executed
-                            * CASE WHEN space = 'shared' THEN 1 WHEN kind = 'system' THEN 4000
-                                   WHEN kind IS NOT NULL THEN 2.5 END) DESC, 1
+           SELECT cause FROM (
+               SELECT cause, max(total(0.25 * s.launches * sectors * NOT is_store),
+                                 total(2.0 * s.launches * sectors * is_store))
+                             + total(1.0 * s.launches * executed * (space = 'shared')) AS cost
+               FROM shapes s CROSS JOIN site_counts USING (run_id, shape_no)
+               CROSS JOIN access_sites USING (kernel_key, function_no, code_offset)
+               WHERE s.kernel_key = f.kernel_key AND s.run_id = f.run_id AND s.device = f.device
+               GROUP BY 1
+               UNION ALL
+               SELECT CASE external_name WHEN 'vprintf' THEN 'call_args' ELSE 'calls' END,
+                      total(s.launches * CASE kind WHEN 'system' THEN 4000.0 ELSE 2.5 END * executed)
+               FROM shapes s CROSS JOIN call_sites USING (kernel_key)
+               CROSS JOIN site_counts USING (run_id, shape_no, function_no, code_offset)
+               WHERE s.kernel_key = f.kernel_key AND s.run_id = f.run_id AND s.device = f.device
+                 AND kind <> 'helper'
+               GROUP BY 1)
+           GROUP BY cause ORDER BY sum(cost) DESC, cause
            LIMIT 1), 'unknown')
        END AS sass_cause,
        -- What the code has, less what the counters rule out.
@@ -177,7 +178,8 @@ SELECT *,
             THEN 'samples do not see into printf or malloc' || coalesce(', and ' || sass_reason, '')
             WHEN samples AND samples_reason IS NULL
             THEN 'the samples are too few to tell the candidates apart, and a longer run gives more'
-            WHEN samples_reason_code IN ('failed', 'counters_denied', 'counters_taken')
+            -- The other reasons name their own remedy, or have none.
+            WHEN samples_reason_code NOT IN ('few_samples', 'samples_empty')
               OR samples_reason IS NOT NULL AND sampling = 'first' THEN samples_reason
             ELSE coalesce(samples_reason || '; ', '') || 'to decide it: spillscope record --sampling '
                  || CASE WHEN sampling IN ('auto', 'first') THEN 'first'

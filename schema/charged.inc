@@ -1,11 +1,13 @@
 -- The samples of the kernel `f` that are charged to a cause. It repeats _charged_samples for one
 -- kernel, as SQLite would make all of that view for each row of an outer query.
-(SELECT coalesce(a.cause, 'calls') AS cause, t.samples, t.idle_samples
- FROM site_samples t
- LEFT JOIN access_sites a USING (kernel_key, function_no, code_offset)
- LEFT JOIN call_sites USING (kernel_key, function_no, code_offset)
+(SELECT cause, t.samples, t.idle_samples
+ FROM site_samples t JOIN access_sites USING (kernel_key, function_no, code_offset)
  WHERE t.run_id = f.run_id AND t.device = f.device AND t.kernel_key = f.kernel_key
-   AND (a.cause IS NOT NULL OR kind <> 'helper')
+ UNION ALL
+ SELECT 'calls', t.samples, t.idle_samples
+ FROM site_samples t JOIN call_sites USING (kernel_key, function_no, code_offset)
+ WHERE t.run_id = f.run_id AND t.device = f.device AND t.kernel_key = f.kernel_key
+   AND kind <> 'helper'
  UNION ALL
  SELECT 'calls', return_samples, return_idle_samples
  FROM function_samples t JOIN functions USING (kernel_key, function_no)

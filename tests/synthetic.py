@@ -64,7 +64,8 @@ def sampled(kernel, sites, returns=None, other=None, issued=0, stalls=None):
     for (function, what), samples in sites.items():
         script += [
             f"""INSERT INTO site_samples
-                SELECT 1, 0, kernel_key, function_no, min(code_offset), {samples}, {samples}, {issued}
+                SELECT 1, 0, kernel_key, function_no, min(code_offset),
+                       {samples}, {samples}, {issued}
                 FROM (SELECT kernel_key, function_no, code_offset, cause FROM access_sites UNION
                       SELECT kernel_key, function_no, code_offset, kind FROM call_sites)
                 WHERE kernel_key = {key} AND function_no = {function} AND cause = '{what}';"""

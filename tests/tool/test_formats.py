@@ -111,10 +111,10 @@ def test_merge_copies_every_table():
         full,
         """INSERT INTO skipped_code VALUES (1, 2, 'k', 'k', 'ptx', 90);
            INSERT INTO run_notes VALUES (1, 'note'); UPDATE kernels SET is_linked = 1;
-           INSERT INTO sampled_kernels SELECT 1, 0, min(kernel_key), 9, 'few', 'failed' FROM kernels;
+           INSERT INTO sampled_kernels SELECT 1, 0, min(kernel_key), 9, 'no', 'failed' FROM kernels;
            INSERT INTO stall_samples SELECT 1, 0, kernel_key, 'wait', 9, 4 FROM sampled_kernels;
-           INSERT INTO site_samples SELECT 1, 0, kernel_key, 0, 16, 2.5, 1, 0.5 FROM sampled_kernels;
-           INSERT INTO function_samples SELECT 1, 0, kernel_key, 0, 1, 0, 5.5, 3 FROM sampled_kernels
+           INSERT INTO site_samples SELECT 1, 0, kernel_key, 0, 16, 2, 1, 0.5 FROM sampled_kernels;
+           INSERT INTO function_samples SELECT 1, 0, kernel_key, 0, 1, 0, 6, 3 FROM sampled_kernels
         """,
     )
     copy = upgraded(full)

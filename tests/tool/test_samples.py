@@ -83,7 +83,8 @@ def test_samples_overrule_counts_only_when_they_decide(sites, expected):
 
 
 def test_counts_of_a_minor_shape_decide_nothing():
-    script = f"""CREATE TEMP TABLE big AS SELECT * FROM shapes WHERE kernel_key = {key_of("k_indirect")};
+    script = f"""CREATE TEMP TABLE big AS SELECT * FROM shapes
+                 WHERE kernel_key = {key_of("k_indirect")};
                  UPDATE big SET shape_no = 99, grid_x = 1e5, timed_ns = 2 * timed_ns;
                  INSERT INTO shapes SELECT * FROM big;"""
     path = with_samples(ZOO, MIXED + script)
@@ -119,7 +120,8 @@ def test_the_code_decides_where_it_has_one_candidate():
         ("UPDATE shapes SET launches = 2", "spillscope record --sampling auto --rerun."),
         (
             f"""INSERT OR REPLACE INTO run_settings VALUES (1, 'sampling', 'auto');
-                INSERT INTO sampled_kernels VALUES (1, 0, {key_of("k_indirect")}, 0, 'late', 'x')""",
+                INSERT INTO sampled_kernels
+                VALUES (1, 0, {key_of("k_indirect")}, 0, 'late', 'few_samples')""",
             "undecided; late; to decide it: spillscope record --sampling first.",
         ),
         (
