@@ -59,7 +59,8 @@ SELECT f.*,
            FROM (SELECT cause, sum(c.samples) AS held FROM #include "charged.inc" c
                  GROUP BY cause ORDER BY 2 DESC LIMIT 2))
        END AS sampled_cause,
-       -- In the cycles that the estimate of lost time gives to each access and call.
+       -- In the cycles that the estimate of lost time gives to each access and call. The + keeps
+       -- SQLite from finding the shapes by their run, which reads all of them for each kernel.
        CASE WHEN sass_time_pct >= 50 AND est_lost_pct > 0 THEN coalesce((
            SELECT cause FROM (
                SELECT cause, max(total(0.25 * s.launches * sectors * NOT is_store),
@@ -67,14 +68,14 @@ SELECT f.*,
                              + total(1.0 * s.launches * executed * (space = 'shared')) AS cost
                FROM shapes s CROSS JOIN site_counts USING (run_id, shape_no)
                CROSS JOIN access_sites USING (kernel_key, function_no, code_offset)
-               WHERE s.kernel_key = f.kernel_key AND s.run_id = f.run_id AND s.device = f.device
+               WHERE s.kernel_key = f.kernel_key AND +s.run_id = f.run_id AND s.device = f.device
                GROUP BY 1
                UNION ALL
                SELECT CASE external_name WHEN 'vprintf' THEN 'call_args' ELSE 'calls' END,
                       total(s.launches * CASE kind WHEN 'system' THEN 4000.0 ELSE 2.5 END * executed)
                FROM shapes s CROSS JOIN call_sites USING (kernel_key)
                CROSS JOIN site_counts USING (run_id, shape_no, function_no, code_offset)
-               WHERE s.kernel_key = f.kernel_key AND s.run_id = f.run_id AND s.device = f.device
+               WHERE s.kernel_key = f.kernel_key AND +s.run_id = f.run_id AND s.device = f.device
                  AND kind <> 'helper'
                GROUP BY 1)
            GROUP BY cause ORDER BY sum(cost) DESC, cause
