@@ -9,7 +9,7 @@
 
 enum sass_mode { SASS_AUTO, SASS_ALWAYS, SASS_NEVER };
 enum counters_mode { COUNTERS_AUTO, COUNTERS_NEVER };
-enum sampling_mode { SAMPLING_AUTO, SAMPLING_FIRST, SAMPLING_NEVER };
+enum sampling_mode { SAMPLING_NEVER, SAMPLING_AUTO, SAMPLING_FIRST };
 
 enum trace_mode { TRACE_AUTO, TRACE_ALL };
 enum graphs_mode { GRAPHS_WHOLE, GRAPHS_SPLIT };

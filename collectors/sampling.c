@@ -34,7 +34,7 @@ struct sampling {
     type name = {.size = type##Size, .ctx = session->context, __VA_ARGS__}
 
 static void CUPTIAPI checksum_cubin(const void *cubin, size_t bytes, uint64_t *checksum) {
-    *checksum = sampling_cubin_id((int64_t)(names_checksum(cubin, bytes, 0) >> 1));
+    *checksum = names_checksum(cubin, bytes, 0);
 }
 
 bool sampling_prepare(const struct api *api, struct reason *why) {
@@ -146,7 +146,7 @@ struct sampling *sampling_start(const struct api *api, CUcontext context, int pe
 
 static void hand_over(const struct sampling *session, const CUpti_PCSamplingPCData *record,
                       sampling_receiver *receive, void *tag) {
-    struct sampled_instruction instruction = {.cubin_id = (uint32_t)record->cubinCrc,
+    struct sampled_instruction instruction = {.cubin_key = (int64_t)(record->cubinCrc >> 1),
                                               .section =
                                                   record->functionName ? record->functionName : "",
                                               .pc.offset = (uint32_t)record->pcOffset};

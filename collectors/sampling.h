@@ -1,7 +1,7 @@
 /* Where warps stall, from CUPTI's PC sampling in continuous mode. It covers all that runs in a
  * context, holds nothing up, and works beside the trace. It excludes the hardware counters: a range
  * profiler that has been started must be disabled first. And meanwhile the trace can stay on, but
- * cannot be turned on. */
+ * cannot be turned on. Code that SASS metrics have ever patched gets next to no samples. */
 #pragma once
 
 #include "collectors/api.h"
@@ -9,15 +9,9 @@
 
 struct sampling;
 
-/* How samples name the cubin with this key. Once SASS metrics have run, CUPTI keeps only 32 bits.
- */
-static inline uint32_t sampling_cubin_id(int64_t cubin_key) {
-    return (uint32_t)cubin_key;
-}
-
 /* The samples of one instruction. */
 struct sampled_instruction {
-    uint32_t cubin_id;
+    int64_t cubin_key;    /* As in a kernel_record. */
     const char *section;  /* The symbol of the function that owns its section. */
     struct pc_samples pc; /* `function` is not set. */
 };

@@ -5,13 +5,13 @@
 #include "base/names.h"
 #include "inject/state/root.h"
 
-static uint64_t section_key(uint32_t cubin_id, const char *symbol) {
-    return names_checksum(symbol, strlen(symbol), cubin_id);
+static uint64_t section_key(int64_t cubin_key, const char *symbol) {
+    return names_checksum(symbol, strlen(symbol), (uint64_t)cubin_key);
 }
 
 void sample_batch_add(void *batch, const struct sampled_instruction *instruction) {
     struct sample_batch *self = batch;
-    uint64_t section = section_key(instruction->cubin_id, instruction->section);
+    uint64_t section = section_key(instruction->cubin_key, instruction->section);
     self->is_incomplete |= !ARRAY_PUSH(
         self->instructions, (struct batched_samples){.section = section, .pc = instruction->pc});
 }
@@ -27,8 +27,7 @@ static struct batched_samples *samples_of(const struct sample_batch *batch,
                                           const struct kernel_record *code, size_t function) {
     if (code->functions.items[function].section_owner != (int)function)
         return NULL;
-    uint64_t key =
-        section_key(sampling_cubin_id(code->cubin_key), code->functions.items[function].symbol);
+    uint64_t key = section_key(code->cubin_key, code->functions.items[function].symbol);
     size_t low = 0;
     for (size_t high = batch->instructions.count; low < high;) {
         size_t middle = low + (high - low) / 2;

@@ -34,11 +34,6 @@ void sampling_phases_prepare(void) {
     root.sampling_failure = notes_keep(&why);
 }
 
-static void add_shape(struct sampling_case *sum, const struct shape *shape) {
-    sum->kernel_ns += fmax(shapes_time_so_far_ns(shape), 0);
-    sum->has_sass |= shape->measuring.sass != NULL;
-}
-
 static int phases_on(void) {
     int count = 0;
     for (const struct context *context = contexts_all(); context; context = context->next)
@@ -53,9 +48,9 @@ static struct sampling_case case_of(const struct kernel *kernel) {
                                 .interrupted_phases = phases_begun - phases_completed - phases_on(),
                                 .gpu_ns = spending_gpu_time_ns()};
     for (const struct shape *shape = kernel->shapes; shape; shape = shape->next)
-        add_shape(&sum, shape);
+        sum.kernel_ns += fmax(shapes_time_so_far_ns(shape), 0);
     if (kernel->other_shapes)
-        add_shape(&sum, kernel->other_shapes);
+        sum.kernel_ns += fmax(shapes_time_so_far_ns(kernel->other_shapes), 0);
     return sum;
 }
 
@@ -94,6 +89,8 @@ static const struct explanation *begin(struct context *context, struct kernel *k
         return NULL;
     if (context->measuring.failures[COLLECTOR_SAMPLING])
         return context->measuring.failures[COLLECTOR_SAMPLING];
+    if (context->measuring.has_used_sass_config) /* While another process kept sampling out. */
+        return explain(REASON_ALREADY_PATCHED);
     if (!spending_has_any_left())
         return explain(REASON_OVER_BUDGET);
     if (!draining_stop_other_contexts(context, &collector_table[COLLECTOR_SAMPLING]))
@@ -112,7 +109,7 @@ static const struct explanation *begin(struct context *context, struct kernel *k
     const struct explanation *failure = collectors_start(context, COLLECTOR_SAMPLING);
     context->sampling.began_ns = clock_now_ns();
     phases_begun += !failure;
-    if (failure) /* With --sampling first, the other collectors have been passed over for this. */
+    if (failure) /* Other collectors have been passed over for its sake. */
         choice_reconsider_all();
     return failure;
 }

@@ -40,8 +40,8 @@ struct conditions {
     bool has_failed[COLLECTOR_COUNT];   /* In this context. */
     enum counters_mode counters_mode;
     enum sass_mode sass_mode;
-    bool samples_instead; /* --sampling first. */
-    bool has_sites;       /* The code has local accesses or calls, or could not be read. */
+    enum sampling_mode sampling_mode; /* SAMPLING_NEVER also where sampling has failed. */
+    bool has_sites; /* The code has local accesses or calls, or could not be read. */
     bool communicates;
     enum { WAITS_NEVER, WAITS_MAYBE, WAITS_UNKNOWN } waits; /* As the code tells. */
     bool can_patch_eagerly, uses_one_stream;

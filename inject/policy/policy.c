@@ -40,7 +40,7 @@ bool policy_is_done_everywhere(const struct progress *progress,
     struct conditions best = *conditions;
     memset(best.has_failed, 0, sizeof best.has_failed);
     best.can_patch_eagerly = true;
-    best.samples_instead = false;
+    best.sampling_mode = SAMPLING_NEVER;
     return policy_is_done(progress, &best);
 }
 

@@ -20,7 +20,7 @@ const struct explanation *rules_counters_refusal(const struct progress *progress
     (void)progress;
     if (conditions->counters_mode == COUNTERS_NEVER)
         return explain(REASON_COUNTERS_OFF);
-    return conditions->samples_instead ? explain(REASON_SAMPLING_INSTEAD) : NULL;
+    return conditions->sampling_mode == SAMPLING_FIRST ? explain(REASON_SAMPLING_INSTEAD) : NULL;
 }
 
 static bool is_too_slow_to_patch(const struct progress *progress, int64_t deadline_ns) {
@@ -34,8 +34,8 @@ const struct explanation *rules_sass_refusal(const struct progress *progress,
                                              const struct conditions *conditions) {
     if (conditions->sass_mode == SASS_NEVER)
         return explain(REASON_PATCHING_OFF);
-    if (conditions->samples_instead)
-        return explain(REASON_SAMPLING_INSTEAD);
+    if (conditions->sampling_mode != SAMPLING_NEVER)
+        return explain(REASON_NOT_PATCHED_FOR_SAMPLING);
     if (conditions->sass_mode == SASS_ALWAYS)
         return NULL;
     if (!conditions->has_sites)

@@ -18,7 +18,6 @@ struct sampling_case {
     int64_t samples;
     int phases;               /* Those that have been begun for it. */
     int interrupted_phases;   /* Of any kernel: those that had to end early. */
-    bool has_sass;            /* Its causes are counted already. */
     double kernel_ns, gpu_ns; /* Its time so far, and that of all kernels. */
 };
 

@@ -82,7 +82,10 @@ def test_a_rerun_completes_kernels_launched_once():
 def test_faults_and_their_cures(name):
     record(program(name), flags=["--deadline-ms", "2000"])
     keep("run.db", f"{name}.db")
-    check_sums("run.db")
+    if name == "cures_lto":  # Linking has inlined every call.
+        assert rows("run.db", "SELECT * FROM local_traffic") == []
+    else:
+        check_sums("run.db")
     for fault, causes in FAULTS.get(name, {}).items():
         assert {cause for (cause,) in values("run.db", CAUSES, f"{fault}_fault")} == causes
     pairs = rows("run.db", PAIRS)

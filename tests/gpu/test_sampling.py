@@ -25,21 +25,19 @@ def test_samples_give_the_zoos_causes(variables):
     assert {name: causes.get(name) for name in expected} == expected
 
 
-def test_a_kernel_has_counters_sass_metrics_and_samples():
+def test_a_kernel_has_counters_and_samples():
     assert warnings(record(program("zoo"), 5, flags=AUTO)) == []
     kernel = by_kernel("run.db")["k_spill"]
-    assert (kernel["counts_source"], kernel["missing_reason"]) == ("sass", None)
-    sql = "SELECT samples FROM sampled_kernels WHERE kernel_key = ?"
-    assert values("run.db", sql, kernel["kernel_key"])[0][0] > 10000
+    assert (kernel["counts_source"], kernel["cause_source"]) == ("counters", "samples")
+    assert kernel["samples"] > 10000
 
 
 def test_sampled_kernels_take_their_bare_time():
+    """By the trace: the program's own events would include the hold at the end of a phase."""
     bare = event_times(program("zoo"))
-    sampled = event_times(
-        program("zoo"), lambda *command, env: record(*command, flags=FIRST, env=env)
-    )
+    record(program("zoo"), 5, flags=FIRST)
     for name in ("k_spill", "k_array", "k_recurse"):
-        assert sampled[name] == pytest.approx(bare[name], rel=0.02)
+        assert by_kernel("run.db")[name]["mean_ns"] == pytest.approx(bare[name], rel=0.02)
 
 
 @pytest.mark.parametrize("case", ["for_next_launch", "for_host"])

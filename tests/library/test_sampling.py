@@ -6,7 +6,7 @@ from harness import by_kernel, compiled, cubin, value, values, warnings
 from on_standin import WARPS, record
 
 AUTO, FIRST = ["--sampling", "auto"], ["--sampling", "first"]
-LONG = "kernel k_spill ns=300000000"  # Too slow to patch.
+LONG = "kernel k_spill ns=300000000"
 BRIEF = "kernel k_spill ns=5000000; kernel k_array ns=5000000; kernel k_clean ns=5000000"
 SAMPLED = """SELECT name, samples > 0, reason_code FROM sampled_kernels JOIN kernels
              USING (kernel_key) ORDER BY 1"""
@@ -21,7 +21,7 @@ def phases(done):
     return [int(line.split("^")[1].split()[0]) for line in lines]
 
 
-def test_a_kernel_too_long_to_patch_gets_the_counters_and_then_samples():
+def test_a_long_kernel_gets_the_counters_and_then_samples():
     done = record(LONG, "launch k_spill times=3", "sync", flags=AUTO, STANDIN_LOG=1)
     assert warnings(done) == [] and phases(done) == [18]
     assert values("run.db", SAMPLED) == [("k_spill", 1, None)]
@@ -61,37 +61,51 @@ def test_a_graph_is_sampled_whole(flags):
     assert by_kernel("run.db")["k_spill"]["graph_launches"] == 100
 
 
-def test_samples_follow_sass_metrics_and_the_trace_stays_on_meanwhile():
+def test_nothing_is_patched_and_the_trace_stays_on_meanwhile():
     """The launches of k_clean have used up the budget for tracing."""
     work = "repeat 30 launch k_spill; sync; launch k_clean times=500"
     done = record("kernel k_spill ns=5000000", work, flags=[*AUTO, "--overhead", "0.05"])
     assert warnings(done) == [] and values("run.db", SAMPLED) == [("k_spill", 1, None)]
     kernel = by_kernel("run.db")["k_spill"]
-    assert (kernel["counts_source"], kernel["timed_launches"]) == ("sass", 28)
+    assert (kernel["counts_source"], kernel["timed_launches"]) == ("counters", 29)
+    assert "nothing is patched with --sampling" in kernel["sass_reason"]
 
 
 def test_a_kernel_is_patched_on_one_gpu_while_another_is_sampled():
-    other = f"device 1; load 1 {cubin('zoo.cu')}; launch k_array from=1 times=5"
-    done = record(LONG, "launch k_spill times=3; sync", other, flags=AUTO)
-    kernel = by_kernel("run.db")["k_array"]
-    assert warnings(done) == [] and ("k_spill", 1, None) in values("run.db", SAMPLED)
-    assert (kernel["counts_source"], kernel["timed_launches"]) == ("sass", 3)
+    """Sampling fails on the second GPU, so SASS metrics are used there."""
+    second = f"device 1; load 1 {cubin('zoo.cu')}; launch k_spill from=1 times=2; sync"
+    first = "device 0; launch k_spill times=2; sync"
+    failure = {"STANDIN_FAIL": "cuptiPCSamplingEnable:999", "STANDIN_FAIL_TIMES": 1}
+    later = "device 1; launch k_array from=1 times=5"
+    done = record(BRIEF, second, first, later, flags=AUTO, **failure)
+    assert len(warnings(done)) == 1 and ("k_spill", 1, None) in values("run.db", SAMPLED)
+    sql = "SELECT counts_source, timed_launches FROM kernel_summary WHERE kernel = 'k_array'"
+    assert values("run.db", sql) == [("sass", 3)]
+
+
+def test_a_retry_takes_no_samples_once_kernels_have_been_patched():
+    failure = {"STANDIN_FAIL": "cuptiPCSamplingEnable:26", "STANDIN_FAIL_TIMES": 1}
+    record(BRIEF, "repeat 30 launch k_spill; sleep 50", flags=AUTO, **failure)
+    assert values("run.db", SAMPLED) == [("k_spill", 0, "already_patched")]
+    assert by_kernel("run.db")["k_spill"]["counts_source"] == "sass"
 
 
 def test_kernels_with_little_time_or_nothing_to_charge_begin_no_phase():
     work = "kernel k_clean ns=5000000; repeat 9 launch k_clean; launch k_spill"
-    done = record(work, flags=[*AUTO, "--sass", "never"], STANDIN_LOG=1)
+    done = record(work, flags=AUTO, STANDIN_LOG=1)
     assert phases(done) == [] and values("run.db", SAMPLED) == [("k_spill", 0, "not_sampled")]
 
 
 def test_it_ends_once_there_are_enough():
-    done = record(BRIEF, "launch k_spill times=3; sleep 1500", "leftovers", flags=FIRST, STANDIN_LOG=1)
+    done = record(
+        BRIEF, "launch k_spill times=3; sleep 1500", "leftovers", flags=FIRST, STANDIN_LOG=1
+    )
     assert done.stdout == "left: nothing\n" and len(phases(done)) == 1
 
 
 def test_a_new_shape_gets_the_counters_although_a_phase_is_on():
     work = ["launch k_spill times=3", "launch k_array times=3"]
-    done = record(BRIEF, *work, flags=[*AUTO, "--sass", "never"])
+    done = record(BRIEF, *work, flags=AUTO)
     assert warnings(done) == []
     assert values("run.db", SAMPLED) == [("k_array", 1, None), ("k_spill", 1, None)]
     assert values("run.db", "SELECT DISTINCT achieved_occupancy FROM kernel_summary") == [(WARPS,)]
@@ -100,7 +114,7 @@ def test_a_new_shape_gets_the_counters_although_a_phase_is_on():
 def test_new_shapes_do_not_get_a_phase_each():
     work = [f"launch k_spill grid={grid} times=2" for grid in range(1, 9)]
     behaviour = "kernel k_spill ns=1000000"
-    done = record(behaviour, *work, flags=[*AUTO, "--sass", "never"], STANDIN_LOG=1)
+    done = record(behaviour, *work, flags=AUTO, STANDIN_LOG=1)
     assert 1 <= len(phases(done)) <= 2
 
 
@@ -181,7 +195,7 @@ def test_a_later_failure_is_said_and_crashes_nothing(function):
     done = record(
         BRIEF,
         "launch k_spill times=3; launch k_array times=2",
-        flags=[*AUTO, "--sass", "never"],
+        flags=AUTO,
         STANDIN_FAIL=f"cuptiPCSampling{function}:999",
     )
     (warning,) = warnings(done)

@@ -1,5 +1,6 @@
 /* CUPTI's PC sampling. A launch's samples are spread evenly over its instructions, as `selected`.
- * Each local access also has three times as many in `lg_throttle`, all of them idle. */
+ * Each local access also has three times as many in `lg_throttle`, all of them idle. Once a context
+ * has been patched, there are none. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -71,7 +72,7 @@ bool sampling_is_enabled_anywhere(void) {
 
 void sampling_add(const struct work *work) {
     struct sampler *sampler = &samplers[work->context->index];
-    if (!sampler->is_started || counters_are_taken(work->context))
+    if (!sampler->is_started || counters_are_taken(work->context) || work->context->sass.sessions)
         return;
     int64_t samples = work->ns * CYCLES_PER_NS * MULTIPROCESSORS >> sampler->period_log2;
     int64_t shares =
@@ -171,7 +172,7 @@ static bool fill_record(struct sampled_launch *launch, CUpti_PCSamplingData *dat
     uint32_t stalled = !is_callee && (opcode == 0x183 || opcode == 0x187) ? 3 * issued : 0;
     const uint32_t values[METRIC_COUNT] = {issued + stalled, issued, stalled, stalled};
     CUpti_PCSamplingPCData *record = &data->pPcData[data->totalNumPcs++];
-    record->cubinCrc = sass_was_used() ? (uint32_t)code->cubin_checksum : code->cubin_checksum;
+    record->cubinCrc = code->cubin_checksum;
     record->functionName = is_callee ? callee : code->name;
     record->pcOffset = launch->next_offset;
     record->stallReasonCount = METRIC_COUNT;

@@ -26,10 +26,6 @@ bool sass_is_on_anywhere(void) {
     return is_on;
 }
 
-bool sass_was_used(void) {
-    return was_configured[0] || was_configured[1];
-}
-
 void sass_add(struct work *work) {
     struct CUctx_st *context = work->context;
     struct behaviour *behaviour = standin_behaviour(work->code->name);

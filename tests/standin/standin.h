@@ -230,7 +230,6 @@ void counters_add(const struct work *work);
 void counters_end_context(struct CUctx_st *context);
 
 bool sass_is_on_anywhere(void);
-bool sass_was_used(void);
 void sass_add(struct work *work);
 
 uint64_t sampling_checksum(struct bytes image);
