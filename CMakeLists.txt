@@ -77,8 +77,8 @@ if(SPILLSCOPE_LIBRARY)
     include(CheckIPOSupported)
     check_ipo_supported(RESULT has_lto LANGUAGES C)
     if(has_lto)
-        target_compile_options(inject PRIVATE -flto -ffat-lto-objects)
-        target_link_options(library PRIVATE -flto)
+        target_compile_options(inject PRIVATE -flto)
+        target_link_options(inject INTERFACE -flto)
     endif()
     # nodelete: its thread and callbacks must outlive a dlclose.
     target_link_options(library PRIVATE

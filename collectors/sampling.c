@@ -121,27 +121,26 @@ static bool configure(struct sampling *session, int period_log2, struct reason *
     return CUPTI_CALL(session->api, why, cuptiPCSamplingSetConfigurationAttribute, &configuration);
 }
 
-struct sampling *sampling_start(const struct api *api, CUcontext context, int period_log2,
-                                struct reason *why) {
+bool sampling_start(const struct api *api, CUcontext context, int period_log2,
+                    struct sampling **result, struct reason *why) {
     struct sampling *session = calloc(1, sizeof *session);
-    if (!session) {
-        reason_set(why, REASON_OUT_OF_MEMORY);
-        return NULL;
-    }
+    *result = NULL;
+    if (!session)
+        return fail_memory(why);
     session->api = api;
     session->context = context;
     SAMPLING_PARAMS(CUpti_PCSamplingEnableParams, enable, .pPriv = NULL);
     SAMPLING_PARAMS(CUpti_PCSamplingStartParams, start, .pPriv = NULL);
     if (!CUPTI_CALL(api, why, cuptiPCSamplingEnable, &enable)) {
         free(session);
-        return NULL;
+        return false;
     }
-    if (list_metrics(session, why) && configure(session, period_log2, why) &&
-        CUPTI_CALL(api, why, cuptiPCSamplingStart, &start))
-        return session;
+    bool is_started = list_metrics(session, why) && configure(session, period_log2, why) &&
+                      CUPTI_CALL(api, why, cuptiPCSamplingStart, &start);
     /* A start that has failed still takes effect, once the counters are free. */
-    sampling_end(session, &(struct reason){0});
-    return NULL;
+    if (is_started || !sampling_end(session, &(struct reason){0}))
+        *result = session;
+    return is_started;
 }
 
 static void hand_over(const struct sampling *session, const CUpti_PCSamplingPCData *record,

@@ -28,9 +28,10 @@ struct sampling_totals {
 bool sampling_prepare(const struct api *api, struct reason *why);
 
 /* Starts taking a sample in each multiprocessor every 2 to the `period_log2` cycles. The context
- * must be current, and idle, since undoing a failure waits for it. NULL on failure. */
-struct sampling *sampling_start(const struct api *api, CUcontext context, int period_log2,
-                                struct reason *why);
+ * must be current, and idle, since undoing a failure waits for it. After a failure
+ * `*result` is NULL, unless sampling could not be disabled again. */
+bool sampling_start(const struct api *api, CUcontext context, int period_log2,
+                    struct sampling **result, struct reason *why);
 
 /* Hands over the samples that CUPTI has decoded since the last call, and adds to `totals`. It does
  * not wait for the GPU. Call it several times a second, or the GPU's buffer overflows. */

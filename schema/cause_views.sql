@@ -138,14 +138,14 @@ SELECT f.*,
                            THEN 'memory'
                            WHEN stall IN ('barrier', 'membar') THEN 'barriers'
                            WHEN stall IN ('wait', 'short_scoreboard', 'branch_resolving',
-                                          'no_instructions', 'imc_miss') THEN 'latency' END AS limiter,
+                                          'no_instructions') THEN 'latency' END AS limiter,
                       sum(t.idle_samples) - charged_idle_samples AS held
                FROM stall_samples t
                WHERE t.run_id = f.run_id AND t.device = f.device AND t.kernel_key = f.kernel_key
                GROUP BY 1
                UNION ALL
                SELECT 'compute',
-                      total(t.samples - t.idle_samples * (stall NOT IN ('math_pipe_throttle', 'gmma')))
+                      total(t.samples - t.idle_samples * (stall <> 'math_pipe_throttle'))
                       - charged_samples
                FROM stall_samples t
                WHERE t.run_id = f.run_id AND t.device = f.device AND t.kernel_key = f.kernel_key)

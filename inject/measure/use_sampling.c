@@ -11,16 +11,31 @@ static const struct explanation *give_up(struct context *context, const struct r
     return contexts_fail_collector(context, COLLECTOR_SAMPLING, notes_keep(why));
 }
 
+/* Starting the counters beside it would fail, and reading them then crashes. */
+static const struct explanation *leave_on(struct context *context, const struct reason *why) {
+    notes_warn("sampling could not be ended, so nothing more is measured: %s", why->text);
+    context->sampling.abandoned = context->sampling.session;
+    context->sampling.session = NULL;
+    struct reason lasting; /* Without the code, so that it is never retried. */
+    reason_format(&lasting, "sampling could not be ended: %s", why->text);
+    const struct explanation *failure = notes_keep(&lasting);
+    FOR_EACH_COLLECTOR (id)
+        contexts_fail_collector(context, id, failure);
+    return failure;
+}
+
 const struct explanation *use_sampling_start(struct context *context) {
     struct context_sampling *sampling = &context->sampling;
     struct reason why;
     warm_up_wait();
     tracing_keep_on();
-    sampling->session = sampling_start(root_api(), context->handle, sampling->period_log2, &why);
+    sampling->is_on = sampling_start(root_api(), context->handle, sampling->period_log2,
+                                     &sampling->session, &why);
     root_register_at_exit();
-    sampling->is_on = sampling->session != NULL;
-    if (sampling->session)
+    if (sampling->is_on)
         return NULL;
+    if (sampling->session)
+        return leave_on(context, &why);
     tracing_let_go();
     return give_up(context, &why);
 }
@@ -40,13 +55,6 @@ void use_sampling_read(struct context *context) {
     }
 }
 
-/* Starting the counters beside it would fail, and reading them then crashes. */
-static void leave_on(struct context *context, const struct reason *why) {
-    notes_warn("sampling could not be ended, so nothing more is measured: %s", why->text);
-    FOR_EACH_COLLECTOR (id)
-        contexts_fail_collector(context, id, notes_keep(why));
-}
-
 void use_sampling_stop(struct context *context) {
     struct context_sampling *sampling = &context->sampling;
     struct reason why;
@@ -56,12 +64,10 @@ void use_sampling_stop(struct context *context) {
         use_sampling_read(context);
     else
         give_up(context, &why);
-    if (sampling_end(sampling->session, &why)) {
+    if (sampling_end(sampling->session, &why))
         tracing_let_go();
-    } else {
+    else
         leave_on(context, &why);
-        sampling->abandoned = sampling->session;
-    }
     sampling->session = NULL;
     sampling->is_on = false;
     if (sampling->totals.dropped > sampling->totals.samples / 100)

@@ -227,8 +227,9 @@ def test_spills_to_shared_memory_are_charged_short_stalls():
 
 
 def test_real_samples_of_a_ray_tracer():
-    """From an H200. Its loop calls a virtual `distance`, which saves registers and calls a virtual
-    `bump`. It has a small array too, and the slow paths of its divisions hardly run."""
+    """From an H200, with the path in its cubin replaced. Its loop calls a virtual `distance`, which
+    saves registers and calls a virtual `bump`. It has a small array too, and the slow paths of its
+    divisions hardly run."""
     cubin, samples = (DATA / f"samples/ray_tracer.{ending}" for ending in ("cubin", "txt"))
     lines = run(BUILD / "tests/test_charging", cubin, samples).stdout.splitlines()
     (kernel,) = [k for k in map(json.loads, lines) if k["name"].startswith("render")]

@@ -133,10 +133,9 @@ struct totals {
 
 struct CUctx_st {
     bool is_live, has_faulted;
-    int device;
+    int device, index;
     uint32_t id;
     size_t stack_limit;
-    int index;
     struct CUctx_st *primary; /* Itself, unless it is green. */
     struct CUstream_st streams[STREAMS];
     struct CUpti_RangeProfiler_Object *profiler;
