@@ -97,8 +97,12 @@ static void release(const char *command) {
     standin_release();
 }
 
+/* With within=MS, it allows that long for there to be none. */
 static void say_leftovers(const char *command) {
-    (void)command;
+    int64_t since_ns = clock_now_ns();
+    while (strcmp(standin_leftovers(), "nothing") != 0 &&
+           clock_now_ns() - since_ns < number(command, "within", 0) * MILLISECOND)
+        clock_pause(since_ns);
     printf("left: %s\n", standin_leftovers());
 }
 

@@ -5,7 +5,7 @@ import pytest
 from harness import by_kernel, values, warnings
 from on_standin import WARPS, record
 
-WORK = ["repeat 8 launch k_spill; launch k_array", "sleep 300", "leftovers"]
+WORK = ["repeat 8 launch k_spill; launch k_array", "leftovers within=5000"]
 RECOVERS = ["sleep 1500", "launch k_clean times=4"]
 
 
@@ -31,8 +31,7 @@ def test_eager_patching_that_fails_halfway_is_undone_and_the_launch_is_patched_l
 def test_a_failure_leaves_nothing_on_and_no_wrong_figure(function, times):
     record(*WORK[:1], output="truth.db")
     failure = {"STANDIN_FAIL": f"cupti{function}:999", "STANDIN_FAIL_TIMES": times}
-    wait = "sleep 1500" if function == "SassMetricsDisable" else "sleep 450"
-    done = record(WORK[0], wait, "leftovers", **failure)
+    done = record(*WORK, **failure)
     assert done.stdout == "left: nothing\n"
     kernels, truth = by_kernel("run.db"), by_kernel("truth.db")
     assert len(kernels) == 2

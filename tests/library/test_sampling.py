@@ -56,9 +56,9 @@ def test_a_rerun_gives_both_to_a_kernel_launched_once():
 
 @pytest.mark.parametrize("flags", [AUTO, FIRST])
 def test_a_graph_is_sampled_whole(flags):
-    record(BRIEF, GRAPH, "repeat 100 graph launch stream=1; sync", flags=flags)
+    record(BRIEF, GRAPH, "repeat 300 graph launch stream=1; sync", flags=flags)
     assert values("run.db", SAMPLED) == [("k_spill", 1, None)]
-    assert by_kernel("run.db")["k_spill"]["graph_launches"] == 100
+    assert by_kernel("run.db")["k_spill"]["graph_launches"] == 300
 
 
 def test_nothing_is_patched_and_the_trace_stays_on_meanwhile():
@@ -85,7 +85,7 @@ def test_a_kernel_is_patched_on_one_gpu_while_another_is_sampled():
 
 def test_a_retry_takes_no_samples_once_kernels_have_been_patched():
     failure = {"STANDIN_FAIL": "cuptiPCSamplingEnable:26", "STANDIN_FAIL_TIMES": 1}
-    record(BRIEF, "repeat 30 launch k_spill; sleep 50", flags=AUTO, **failure)
+    record(BRIEF, "repeat 80 launch k_spill; sleep 50", flags=AUTO, **failure)
     assert values("run.db", SAMPLED) == [("k_spill", 0, "already_patched")]
     assert by_kernel("run.db")["k_spill"]["counts_source"] == "sass"
 
@@ -98,7 +98,7 @@ def test_kernels_with_little_time_or_nothing_to_charge_begin_no_phase():
 
 def test_it_ends_once_there_are_enough():
     done = record(
-        BRIEF, "launch k_spill times=3; sleep 1500", "leftovers", flags=FIRST, STANDIN_LOG=1
+        BRIEF, "launch k_spill times=3", "leftovers within=1900", flags=FIRST, STANDIN_LOG=1
     )
     assert done.stdout == "left: nothing\n" and len(phases(done)) == 1
 
@@ -179,7 +179,7 @@ def test_dropped_samples_are_counted():
 def test_where_sampling_cannot_start_the_rest_works(function, flags):
     done = record(
         BRIEF,
-        "launch k_spill times=9; launch k_array; sleep 450; leftovers",
+        "launch k_spill times=9; launch k_array; leftovers within=5000",
         flags=flags,
         STANDIN_FAIL=f"cupti{function}:999",
     )
