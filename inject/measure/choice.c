@@ -16,9 +16,8 @@ static struct conditions conditions_of(const struct context *context, const stru
         .collectors = collector_table,
         .counters_mode = (enum counters_mode)root.settings.number[SETTING_COUNTERS],
         .sass_mode = (enum sass_mode)root.settings.number[SETTING_SASS],
-        .sampling_mode = root.sampling_failure || context->measuring.failures[COLLECTOR_SAMPLING]
-                             ? SAMPLING_NEVER
-                             : (enum sampling_mode)root.settings.number[SETTING_SAMPLING],
+        .sampling_mode =
+            context->measuring.failures[COLLECTOR_SAMPLING] ? SAMPLING_NEVER : root_sampling_mode(),
         .has_sites = code->may_use_local || code->may_call,
         .communicates = kernel->communicates,
         .waits = code->can_wait == UNKNOWN ? WAITS_UNKNOWN

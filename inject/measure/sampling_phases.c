@@ -21,14 +21,9 @@
 static atomic_int phases_begun, phases_completed; /* The others were interrupted, or go on. */
 static atomic_bool is_any_wanted; /* Spares a graph's launch a look at each of its nodes. */
 
-static enum sampling_mode mode(void) {
-    enum sampling_mode setting = (enum sampling_mode)root.settings.number[SETTING_SAMPLING];
-    return setting == SAMPLING_NEVER || root.sampling_failure ? SAMPLING_NEVER : setting;
-}
-
 void sampling_phases_prepare(void) {
     struct reason why;
-    if (mode() == SAMPLING_NEVER || sampling_prepare(root_api(), &why))
+    if (root_sampling_mode() == SAMPLING_NEVER || sampling_prepare(root_api(), &why))
         return;
     notes_warn("kernels are not sampled: %s", why.text);
     root.sampling_failure = notes_keep(&why);
@@ -42,7 +37,7 @@ static int phases_on(void) {
 }
 
 static struct sampling_case case_of(const struct kernel *kernel) {
-    struct sampling_case sum = {.mode = mode(),
+    struct sampling_case sum = {.mode = root_sampling_mode(),
                                 .samples = kernel->sampling.samples,
                                 .phases = kernel->sampling.phases,
                                 .interrupted_phases = phases_begun - phases_completed - phases_on(),
@@ -64,7 +59,7 @@ static bool review(struct kernel *kernel) {
 }
 
 RARELY_CALLED void sampling_phases_review(struct kernel *kernel) {
-    if (mode() == SAMPLING_NEVER)
+    if (root_sampling_mode() == SAMPLING_NEVER)
         return;
     root_lock();
     if (review(kernel))
@@ -73,7 +68,8 @@ RARELY_CALLED void sampling_phases_review(struct kernel *kernel) {
 }
 
 bool sampling_phases_is_wanted(const struct context *context, const struct shape *shape) {
-    if (mode() == SAMPLING_NEVER || context->sampling.is_on || !shapes_is_done(shape, context))
+    if (root_sampling_mode() == SAMPLING_NEVER || context->sampling.is_on ||
+        !shapes_is_done(shape, context))
         return false;
     /* The host can queue seconds of work before the next tick, so look whenever the count doubles.
      */
@@ -182,7 +178,7 @@ static void read_samples(struct context *context) {
 
 void sampling_phases_tick(void) {
     assert(threads_self()->role == THREAD_WRITER);
-    if (mode() == SAMPLING_NEVER)
+    if (root_sampling_mode() == SAMPLING_NEVER)
         return;
     for (struct context *context = contexts_all(); context; context = context->next)
         read_samples(context);

@@ -48,6 +48,12 @@ static inline const struct api *root_api(void) {
     return &root.api;
 }
 
+/* That of --sampling, or SAMPLING_NEVER if this CUPTI cannot sample. */
+static inline enum sampling_mode root_sampling_mode(void) {
+    enum sampling_mode setting = (enum sampling_mode)root.settings.number[SETTING_SAMPLING];
+    return setting == SAMPLING_NEVER || root.sampling_failure ? SAMPLING_NEVER : setting;
+}
+
 /* Exit handlers run last to first, and ours needs CUDA and CUPTI alive. Call this after anything
  * that may have registered one of theirs. */
 void root_register_at_exit(void);

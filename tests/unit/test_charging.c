@@ -11,6 +11,7 @@
 #include "base/files.h"
 #include "collectors/cubin/charging.h"
 #include "collectors/cubin/cubin.h"
+#include "tests/unit/cubin_file.h"
 
 /* The allocation that fails, counted down; none if 0. */
 static int failing_allocation;
@@ -449,15 +450,9 @@ static void print_function(int position) {
 }
 
 static int print_kernels(const char *path, const char *samples_path) {
-    struct reason why;
-    size_t size = 0;
-    char *image = files_read(path, &size, &why);
-    struct cubin *cubin = image ? cubin_read((struct bytes){(uint8_t *)image, size}, &why) : NULL;
-    free(image);
-    if (!cubin) {
-        fprintf(stderr, "%s\n", why.text);
+    struct cubin *cubin = cubin_file_read(path);
+    if (!cubin)
         return EXIT_FAILURE;
-    }
     for (size_t i = 0; i < cubin_kernel_count(cubin); i++) {
         if (!(kernel = cubin_describe(cubin, (int)i)))
             abort();

@@ -11,6 +11,7 @@
 #include "collectors/cubin/cubin.h"
 #include "collectors/cubin/sass/operands.h"
 #include "collectors/cubin/waits/waits.h"
+#include "tests/unit/cubin_file.h"
 
 static void append_spans(char *text, size_t size, const struct span *spans, size_t count) {
     static const struct {
@@ -131,15 +132,9 @@ TEST(an_unknown_instruction_counts_only_if_it_may_read_the_flag) {
 }
 
 static int print_kernels(const char *path) {
-    struct reason why;
-    size_t size = 0;
-    char *image = files_read(path, &size, &why);
-    struct cubin *cubin = image ? cubin_read((struct bytes){(uint8_t *)image, size}, &why) : NULL;
-    free(image);
-    if (!cubin) {
-        fprintf(stderr, "%s\n", why.text);
+    struct cubin *cubin = cubin_file_read(path);
+    if (!cubin)
         return EXIT_FAILURE;
-    }
     for (size_t i = 0; i < cubin_kernel_count(cubin); i++) {
         struct kernel_record *kernel = cubin_describe(cubin, (int)i);
         assert_non_null(kernel);
