@@ -18,8 +18,9 @@ enum { MAX_NUMBERED_NAMES = 100000, MAX_READ_BYTES = 1 << 30 };
 
 long files_rank(void) {
     /* The innermost launcher first: torchrun runs under srun, not the other way round. */
-    static const char *const variables[] = {"RANK",     "OMPI_COMM_WORLD_RANK", "PMIX_RANK",
-                                            "PMI_RANK", "MV2_COMM_WORLD_RANK",  "SLURM_PROCID"};
+    static const char *const variables[] = {"RANK",        "OMPI_COMM_WORLD_RANK", "PMIX_RANK",
+                                            "PMI_RANK",    "MV2_COMM_WORLD_RANK",  "PALS_RANKID",
+                                            "SLURM_PROCID"};
     for (size_t i = 0; i < COUNT_OF(variables); i++) {
         const char *value = getenv(variables[i]);
         long rank = 0;

@@ -2,6 +2,9 @@
  * so it loads anywhere and can share the CUPTI that a program brings. */
 #pragma once
 
+/* First, since the headers of CUPTI 13.1 and 13.2 use bool without including this. */
+#include <stdbool.h>
+
 #include <cupti.h>
 #include <cupti_pcsampling.h>
 #include <cupti_profiler_host.h>

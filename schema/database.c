@@ -11,7 +11,7 @@
 
 #include "base/files.h"
 
-extern const char tables_sql[], views_sql[], code_views_sql[], cause_views_sql[];
+extern const char tables_sql[], views_sql[], code_views_sql[], cause_views_sql[], sweep_views_sql[];
 
 _Static_assert(SQLITE_VERSION_NUMBER >= 3035000,
                "before 3.35, SQLite cannot turn a file's views off and keep temporary ones");
@@ -56,7 +56,9 @@ sqlite3 *database_create(struct reason *why) {
     sqlite3 *database = connect_to(":memory:", SQLITE_OPEN_READWRITE | SQLITE_OPEN_CREATE, why);
     if (database && database_run(database, identity, why) &&
         database_run(database, tables_sql, why) && database_run(database, views_sql, why) &&
-        database_run(database, code_views_sql, why) && database_run(database, cause_views_sql, why))
+        database_run(database, code_views_sql, why) &&
+        database_run(database, cause_views_sql, why) &&
+        database_run(database, sweep_views_sql, why))
         return database;
     sqlite3_close(database);
     return NULL;

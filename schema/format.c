@@ -13,6 +13,11 @@ static const struct addition {
     const char *derived; /* The column of an older file, as SQL on its row `original`; or NULL. */
 } additions[] = {
     {2, "kernels", "is_linked", NULL},
+    {2, "kernels", "origin", NULL},
+    {2, "kernels", "compiled_from_ptx", "0"},
+    {2, "kernels", "is_debug", NULL},
+    {2, "kernels", "serialises_wgmma", NULL},
+    {2, "kept_cubins", NULL, NULL},
     {2, "shapes", "time_reason_code", NULL},
     {2, "shapes", "counters_reason_code", NULL},
     {2, "shapes", "sass_reason_code", NULL},
@@ -24,6 +29,19 @@ static const struct addition {
     /* These are the words that format 1 stored, whatever the code's sentence is now. */
     {2, "sweep_variants", "reason_code",
      "CASE original.reason WHEN 'it did not change the code' THEN 'same_code' END"},
+    {2, "sweep_variants", "method", "'rerun'"},
+    {2, "sweep_variants", "results", "'not_compared'"},
+    {2, "sweep_variants", "method_reason", NULL},
+    {2, "sweep_variants", "block_threads", NULL},
+    {2, "sweep_variants", "trial_ns", NULL},
+    {2, "sweep_variants", "shipped_trial_ns", NULL},
+    {2, "sweep_variants", "trial_noise_ns", NULL},
+    {2, "sweep_variants", "theoretical_occupancy", NULL},
+    {2, "sweep_variants", "achieved_occupancy", NULL},
+    {2, "sweep_variants", "local_loads", NULL},
+    {2, "sweep_variants", "local_stores", NULL},
+    {2, "sweep_variants", "applied_kernel_key", NULL},
+    {2, "sweep_images", NULL, NULL},
 };
 
 enum { XINFO_HIDDEN = 6 }; /* In a row of PRAGMA table_xinfo. Not 0 for a generated column. */

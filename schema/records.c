@@ -80,6 +80,8 @@ struct kernel_record *kernel_record_new(uint64_t cubin_checksum, const char *sym
         .may_use_local = UNKNOWN,
         .may_call = UNKNOWN,
         .can_wait = UNKNOWN,
+        .is_debug = UNKNOWN,
+        .serialises_wgmma = UNKNOWN,
     };
     if (kernel->symbol && kernel->name)
         return kernel;
@@ -123,6 +125,7 @@ void kernel_record_free(struct kernel_record *kernel) {
     free(kernel->functions.items);
     free(kernel->symbol);
     free(kernel->name);
+    free(kernel->origin);
     free(kernel->unread_reason);
     free(kernel);
 }

@@ -123,6 +123,9 @@ struct kernel_record {
     int can_wait; /* Has a loop that may wait for the host or for another launch. */
     uint32_t required_block[3], required_cluster[3]; /* Zeros if the code requires no size. */
     bool grid_counts_clusters; /* The grid of a launch is in clusters, not in blocks. */
+    int is_debug, serialises_wgmma;
+    bool compiled_from_ptx;
+    char *origin;
     char *unread_reason;
     ARRAY(struct function_record) functions; /* The kernel first. Empty if the code is unread. */
 };

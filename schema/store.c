@@ -21,6 +21,7 @@ enum statement {
     PUT_ACCESS_SITE,
     PUT_CALL_SITE,
     PUT_LINE_TABLE,
+    PUT_KEPT_CUBIN,
     PUT_SHAPE,
     PUT_COUNTERS,
     PUT_SASS,
@@ -237,7 +238,9 @@ void store_put_kernel(struct store *store, const struct kernel_record *kernel) {
         integer(kernel->register_limit), text(kernel->registers_set_by),
         integer(kernel->stack_bytes), integer(kernel->stack_bounded),
         integer(kernel->static_shared_bytes), integer(kernel->launch_bound_threads),
-        integer(kernel->may_use_local), integer(kernel->may_call), text(kernel->unread_reason));
+        integer(kernel->may_use_local), integer(kernel->may_call), text(kernel->unread_reason),
+        text(kernel->origin), integer(kernel->compiled_from_ptx), integer(kernel->is_debug),
+        integer(kernel->serialises_wgmma));
     for (size_t i = 0; i < kernel->functions.count; i++)
         put_function(store, kernel, (int)i);
 }
@@ -290,6 +293,10 @@ void store_put_line_table(struct store *store, const struct line_table_record *l
     PUT(store, PUT_LINE_TABLE, integer(lines->cubin_key),
         blob(lines->debug_line, lines->debug_line_bytes),
         blob(lines->debug_str, lines->debug_str_bytes));
+}
+
+void store_put_kept_cubin(struct store *store, int64_t cubin_key, const void *zstd, size_t bytes) {
+    PUT(store, PUT_KEPT_CUBIN, integer(cubin_key), blob(zstd, bytes));
 }
 
 void store_put_shape(struct store *store, const struct shape_record *shape) {

@@ -22,6 +22,7 @@ void store_put_note(struct store *store, const char *note);
 void store_put_device(struct store *store, const struct device_record *device);
 void store_put_kernel(struct store *store, const struct kernel_record *kernel);
 void store_put_line_table(struct store *store, const struct line_table_record *lines);
+void store_put_kept_cubin(struct store *store, int64_t cubin_key, const void *zstd, size_t bytes);
 void store_put_shape(struct store *store, const struct shape_record *shape);
 void store_put_counters(struct store *store, int shape_no, const struct counters_record *counters);
 void store_put_sass(struct store *store, int shape_no, const struct kernel_record *kernel,

@@ -79,7 +79,11 @@ CREATE TABLE kernels (
     may_use_local INTEGER,            -- NULL, like may_call, if the code was not read
     may_call INTEGER,                 -- helpers aside
     unread_reason TEXT,
-    is_linked INTEGER                 -- 0 for -rdc code before its device link; NULL from format 1
+    is_linked INTEGER,                -- 0 for -rdc code before its device link; NULL from format 1
+    origin TEXT,                      -- the file that its code came from
+    compiled_from_ptx INTEGER,        -- 1 if `inspect` compiled it, having found no cubin
+    is_debug INTEGER,                 -- 1 if it was built with -G
+    serialises_wgmma INTEGER          -- 1 if each wgmma waits for the one before; 0 without any
 );
 
 -- The kernel itself is function 0; the others are all that it can reach.
@@ -130,6 +134,12 @@ CREATE TABLE line_tables (
     cubin_key INTEGER PRIMARY KEY,
     debug_line BLOB NOT NULL,
     debug_str BLOB
+);
+
+-- Whole cubins, for `annotate`. Only some are kept.
+CREATE TABLE kept_cubins (
+    cubin_key INTEGER PRIMARY KEY,
+    zstd BLOB NOT NULL                -- one Zstandard frame
 );
 
 -- The kernels of an inspected file that have no cubin for the architecture that was read.
@@ -293,5 +303,30 @@ CREATE TABLE sweep_variants (
     variant TEXT NOT NULL,
     register_limit INTEGER,
     reason TEXT,
-    reason_code TEXT                  -- from base/reason_codes.h; format 1 gives only 'same_code'
+    reason_code TEXT,                 -- from base/reason_codes.h; format 1 gives only 'same_code'
+    method TEXT,                      -- 'replay' or 'rerun'
+    method_reason TEXT,               -- why it was not replayed
+    results TEXT,                     -- 'identical', 'unrepeatable', 'different' or 'not_compared'
+    block_threads INTEGER,            -- the largest block that the kernel had
+    -- These are of the one launch that was replayed.
+    trial_ns REAL,                    -- the median of its turns
+    shipped_trial_ns REAL,
+    trial_noise_ns REAL,              -- how far the turns leave the difference of these two open
+    theoretical_occupancy REAL,
+    achieved_occupancy REAL,
+    local_loads INTEGER,
+    local_stores INTEGER,
+    -- What the last run, with all winners, showed of it.
+    applied_kernel_key INTEGER REFERENCES kernels
+);
+
+-- The images of a sweep's last run, which `apply` loads.
+CREATE TABLE sweep_images (
+    run_id INTEGER NOT NULL REFERENCES runs,
+    image_checksum INTEGER NOT NULL,  -- of the image that the program loads
+    is_verified INTEGER NOT NULL,     -- each winner in it wrote the same bits as the shipped kernel
+    gpu_name TEXT NOT NULL,
+    cubin_key INTEGER NOT NULL,
+    zstd BLOB NOT NULL,               -- the cubin, as one Zstandard frame
+    PRIMARY KEY (run_id, image_checksum, is_verified)
 );

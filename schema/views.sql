@@ -190,18 +190,6 @@ SELECT run_id, device, kernel_id, name AS kernel, mangled_name, launches, launch
        system_accesses, rerun_would_help, nvtx_range, kernel_key,
        kernel_key NOT IN _unlinked_kernels AS is_linked,
        samples, main_cause, cause_source, est_calls, other_limiter, other_limiter_pct,
-       100 * charged_samples / samples AS stall_pct, cause_candidates, cause_reason, samples_reason
+       100 * charged_samples / samples AS stall_pct, cause_candidates, cause_reason, samples_reason,
+       origin, compiled_from_ptx, is_debug, serialises_wgmma
 FROM _kernel_findings JOIN kernels USING (kernel_key);
-
-CREATE VIEW register_sweep AS
-SELECT k.kernel_id, k.name AS kernel, k.mangled_name, variant, v.register_limit,
-       max(s.registers) AS registers, max(s.stack_bytes) AS stack_bytes,
-       total(est_total_ns) / sum(launches * (mean_ns IS NOT NULL)) AS mean_ns,
-       avg(theoretical_occupancy) AS theoretical_occupancy,
-       avg(achieved_occupancy) AS achieved_occupancy,
-       avg(local_loads) AS local_loads, avg(local_stores) AS local_stores, max(reason) AS reason,
-       v.shipped_kernel_key AS kernel_key
-FROM sweep_variants v
-JOIN kernels k ON k.kernel_key = v.shipped_kernel_key
-LEFT JOIN kernel_summary s ON s.run_id = v.run_id AND s.kernel_key = v.kernel_key
-GROUP BY v.shipped_kernel_key, variant, v.register_limit;

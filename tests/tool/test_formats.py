@@ -110,6 +110,8 @@ def test_merge_copies_every_table():
     edit(
         full,
         """INSERT INTO skipped_code VALUES (1, 2, 'k', 'k', 'ptx', 90);
+           INSERT INTO kept_cubins VALUES (5, x'28');
+           INSERT INTO sweep_images VALUES (1, 6, 1, 'H100', 5, x'28');
            INSERT INTO run_notes VALUES (1, 'note'); UPDATE kernels SET is_linked = 1;
            INSERT INTO sampled_kernels SELECT 1, 0, min(kernel_key), 9, 'no', 'failed' FROM kernels;
            INSERT INTO stall_samples SELECT 1, 0, kernel_key, 'wait', 9, 4 FROM sampled_kernels;

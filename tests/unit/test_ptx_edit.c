@@ -1,6 +1,6 @@
 #include "tests/unit/unit.h"
 
-#include "tools/sweep/ptx_edit.h"
+#include "tools/ptx/ptx_edit.h"
 
 static const char module[] =
     ".target sm_90a\r\n"

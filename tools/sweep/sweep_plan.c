@@ -9,7 +9,7 @@
 #include "schema/records.h"
 #include "tools/common/memory.h"
 #include "tools/process/folder.h"
-#include "tools/sweep/ptx_edit.h"
+#include "tools/ptx/ptx_edit.h"
 
 extern const char sweep_facts_sql[];
 

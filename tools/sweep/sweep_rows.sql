@@ -29,9 +29,9 @@ rows AS ( -- As in register_sweep, but for each sweep.
            k.mangled_name, variant, v.register_limit, max(s.registers) AS registers,
            max(s.stack_bytes) AS stack_bytes,
            total(est_total_ns) / sum(launches * (mean_ns IS NOT NULL)) AS mean_ns,
-           avg(theoretical_occupancy) AS theoretical_occupancy,
-           avg(achieved_occupancy) AS achieved_occupancy, avg(local_loads) AS local_loads,
-           avg(local_stores) AS local_stores, max(reason) AS reason,
+           avg(s.theoretical_occupancy) AS theoretical_occupancy,
+           avg(s.achieved_occupancy) AS achieved_occupancy, avg(s.local_loads) AS local_loads,
+           avg(s.local_stores) AS local_stores, max(reason) AS reason,
            -- The code of that reason, where the processes of a run have different ones.
            substr(max(reason || char(1) || coalesce(reason_code, '')), length(max(reason)) + 2)
                AS reason_code,

@@ -26,9 +26,11 @@ WITH judged AS (
     LEFT JOIN (SELECT DISTINCT run_id, kernel_key, name, registers, stack_bytes
                FROM shapes JOIN kernels USING (kernel_key) WHERE run_id > ?1) r
         ON r.kernel_key = t.key OR (t.key = 0 AND r.name = shipped.name))
-INSERT INTO sweep_variants
+INSERT INTO sweep_variants (run_id, shipped_kernel_key, kernel_key, variant, register_limit, reason,
+                            reason_code, method, results)
 SELECT run_id, shipped_key, kernel_key, variant, register_limit,
-       CASE WHEN key IS NULL THEN reason ELSE coalesce(fault, sentence, reason) END, code
+       CASE WHEN key IS NULL THEN reason ELSE coalesce(fault, sentence, reason) END, code, 'rerun',
+       'not_compared'
 FROM judged LEFT JOIN sentences USING (code);
 
 DROP TABLE sentences;

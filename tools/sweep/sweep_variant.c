@@ -9,8 +9,8 @@
 #include "base/text.h"
 #include "tools/common/memory.h"
 #include "tools/process/child.h"
-#include "tools/sweep/compile.h"
-#include "tools/sweep/ptx_edit.h"
+#include "tools/ptx/compile.h"
+#include "tools/ptx/ptx_edit.h"
 
 /* Gives each kernel that takes part in the variant the key 0, until it is compiled, and the
  * others UNKNOWN. Returns whether any takes part. */

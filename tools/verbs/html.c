@@ -5,7 +5,7 @@
 #include "base/files.h"
 #include "base/log.h"
 #include "base/text.h"
-#include "schema/database.h"
+#include "tools/advice/advice.h"
 #include "tools/common/memory.h"
 #include "tools/print/export.h"
 #include "tools/print/label_column.h"
@@ -14,11 +14,10 @@
 #include "tools/source/source_lines.h"
 
 extern const char page_html[], page_css[], page_js[], charts_js[];
-extern const char overview_sql[], remarks_sql[], calls_sql[], sweep_rows_sql[], show_sql[],
-    show_advice_sql[], html_kernels_sql[], html_causes_sql[], html_calls_sql[], html_lines_sql[],
-    html_stalls_sql[];
+extern const char overview_sql[], remarks_sql[], calls_sql[], sweep_rows_sql[], html_kernels_sql[],
+    html_causes_sql[], html_calls_sql[], html_lines_sql[], html_stalls_sql[];
 
-enum { LABEL_WIDTH = 56, ADVISED_KERNELS = 20 };
+enum { LABEL_WIDTH = 56 };
 
 /* In order: a query may use what an earlier one made. One without a name only prepares. */
 static const struct {
@@ -28,34 +27,11 @@ static const struct {
     {"causes", html_causes_sql}, {NULL, calls_sql},           {"calls", html_calls_sql},
     {"lines", html_lines_sql},   {"stalls", html_stalls_sql}, {"sweep", sweep_rows_sql}};
 
-static bool advise(const struct recording *recording, struct row kernel, struct table *all,
-                   struct reason *why) {
-    struct table rows = {0};
-    bool read =
-        database_run(recording->database, "SAVEPOINT one", why) &&
-        recording_query(recording, &rows, show_sql, row_integer(kernel, "_kernel_key"), why) &&
-        recording_query(recording, &rows, show_advice_sql, 0, why);
-    for (struct row row = {&rows, 0}; read && row.index < rows.rows; row.index++)
-        table_add_row(all,
-                      (struct cell[]){*row_cell(kernel, "kernel_id"), *row_cell(row, "advice")});
-    table_clear(&rows);
-    return read && database_run(recording->database, "ROLLBACK TO one; RELEASE one", why);
-}
-
 static bool put_advice(FILE *out, const struct recording *recording, struct reason *why) {
-    struct table costly = {0};
-    struct table advice = table_with_columns("kernel_id advice");
-    bool read = recording_query(
-        recording, &costly,
-        "SELECT _kernel_key, kernel_id FROM summary "
-        "WHERE verdict = 'costly' OR verdict = 'not_measured' AND stall_pct >= 1 "
-        "GROUP BY 1 ORDER BY sum(coalesce(est_lost_ns, est_total_ns * stall_pct / 100)) DESC LIMIT ?1",
-        ADVISED_KERNELS, why);
-    FOR_ROWS (kernel, &costly)
-        read = read && advise(recording, kernel, &advice, why);
+    struct table advice = {0};
+    bool read = advice_for_all(recording, &advice, why);
     fputs("\"advice\": ", out);
     export_json(out, &advice);
-    table_clear(&costly);
     table_clear(&advice);
     return read;
 }

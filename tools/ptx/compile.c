@@ -1,4 +1,4 @@
-#include "tools/sweep/compile.h"
+#include "tools/ptx/compile.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -11,7 +11,7 @@
 #include "tools/common/memory.h"
 #include "tools/process/child.h"
 #include "tools/process/driver.h"
-#include "tools/sweep/ptx_edit.h"
+#include "tools/ptx/ptx_edit.h"
 
 enum { LIMIT_SECONDS = 1800 };
 enum outcome { COMPILED, REJECTED, NO_COMPILER };

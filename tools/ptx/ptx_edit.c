@@ -1,4 +1,4 @@
-#include "tools/sweep/ptx_edit.h"
+#include "tools/ptx/ptx_edit.h"
 
 #include <stdio.h>
 #include <stdlib.h>
