@@ -1,6 +1,6 @@
--- What the evidence says of a kernel: its main cause, and what else bounds it. docs/causes.md and
--- docs/estimates.md give the rules. Each figure is a subquery on the tables' keys, so that a query
--- pays only for the kernels and the columns that it asks for.
+-- What the evidence says of a kernel: its main cause, the time that it loses, and what else bounds
+-- it. docs/causes.md and docs/estimates.md give the rules. Each figure is a subquery on the tables'
+-- keys, so that a query pays only for the kernels and the columns that it asks for.
 
 -- Every sample, by the cause that it is charged to. A helper's calls and returns are no `calls`.
 CREATE VIEW _charged_samples AS
@@ -155,6 +155,74 @@ SELECT f.*,
        END AS stall_group -- Its samples in 20 characters, and then its name.
 FROM _kernel_causes f;
 
+-- The estimate of lost time from samples and counts together, or NULL where they give none.
+CREATE VIEW _kernel_sampled_loss AS
+SELECT f.*,
+       CASE WHEN samples >= 200 AND NOT has_unseen_time AND est_lost_pct IS NOT 0
+                 -- Samples charge a slow path's accesses, and not its arithmetic.
+                 AND sampled_cause IS NOT 'math' THEN (
+           -- Samples cannot show that something never ran, so it is at least one sample's share.
+           SELECT min(99.0, max(100.0 / f.samples, 100 * (
+                      max(min(access_share, access_latency),
+                          min(1 - issuing_share + issuing_share * access_slots, (
+                              -- Newton's square root, as a plain sqlite3 may have no sqrt().
+                              WITH RECURSIVE steps (root) AS (
+                                  SELECT 1.0 UNION ALL
+                                  SELECT (root + access_share * pipe_share / root) / 2 FROM steps
+                                  LIMIT 20)
+                              SELECT min(root) FROM steps)))
+                      + min(call_share, call_cost))
+                      + CASE WHEN pipe_share OR call_share THEN callee_pct ELSE 0 END))
+           FROM (
+               -- Samples name no launch, so their shares stand for each shape that was counted.
+               SELECT access_share, call_share, issuing_share,
+                      min(1, total(weight * (max(local_load_sectors / 4.0, 2 * local_store_sectors)
+                                             + shared)) / total(weight * cycles)) AS pipe_share,
+                      total(weight * (local + shared)) / total(weight * instructions) AS access_slots,
+                      total(weight * 12 * (local + shared) / warps) / total(weight * cycles)
+                          AS access_latency,
+                      total(weight * max(2.5, 70 / warps) * coalesce(calls, call_slots * instructions))
+                          / total(weight * cycles) AS call_cost,
+                      total(CASE WHEN registers_set_by = 'callee' AND occupancy_limiter = 'registers'
+                                 THEN weight * cycles * (30 - 30 * theoretical_occupancy / next_occupancy)
+                            END) / total(weight * cycles) AS callee_pct
+               FROM (SELECT *, accesses - coalesce(shared_spills, 0) AS local,
+                            coalesce(shared_spills, shared_slots * instructions) AS shared
+                     FROM (SELECT access_samples / f.samples AS access_share,
+                                  (f.charged_samples - access_samples) / f.samples AS call_share,
+                                  1 - idle_samples / f.samples AS issuing_share,
+                                  shared_issued / selected AS shared_slots,
+                                  coalesce(nullif(calls_issued, 0), 1) / selected AS call_slots
+                           FROM (SELECT total(t.samples * (space IS NOT NULL)) AS access_samples,
+                                        total(issued * (space = 'shared')) AS shared_issued,
+                                        total(issued * (kind <> 'helper')) AS calls_issued
+                                 FROM site_samples t
+                                 LEFT JOIN access_sites USING (kernel_key, function_no, code_offset)
+                                 LEFT JOIN call_sites USING (kernel_key, function_no, code_offset)
+                                 WHERE t.run_id = f.run_id AND t.device = f.device
+                                   AND t.kernel_key = f.kernel_key),
+                                (SELECT total(t.idle_samples) AS idle_samples,
+                                        max(1.0, total(t.samples * (stall = 'selected'))) AS selected
+                                 FROM stall_samples t
+                                 WHERE t.run_id = f.run_id AND t.device = f.device
+                                   AND t.kernel_key = f.kernel_key))
+                     CROSS JOIN _shape_cycles s
+                     WHERE s.kernel_key = f.kernel_key AND s.run_id = f.run_id AND s.device = f.device
+                       AND s.cycles AND s.instructions AND s.may_call IS NOT NULL))
+           -- Where one source sees accesses and the other none, they saw different work.
+           WHERE (pipe_share > 0 OR access_share < 0.01) AND (access_share > 0 OR pipe_share < 0.01))
+       END AS sampled_lost_pct
+FROM _kernel_stalls f;
+
+-- Of two columns with one name, a query gets the first: this one hides the estimate from counts.
+CREATE VIEW _kernel_losses AS
+SELECT CASE WHEN has_unseen_time AND calls IS NULL
+            -- Nothing saw the time in printf or malloc, so only a large estimate says anything.
+            THEN (SELECT f.est_lost_pct FROM kernels k
+                  WHERE k.kernel_key = f.kernel_key AND #include "verdict.inc" = 'costly')
+            ELSE coalesce(sampled_lost_pct, est_lost_pct) END AS est_lost_pct, f.*
+FROM _kernel_sampled_loss f;
+
 CREATE VIEW _kernel_findings AS
 SELECT *,
        CASE WHEN is_grid_small THEN 'small_grid' ELSE substr(stall_group, 21) END AS other_limiter,
@@ -188,4 +256,4 @@ SELECT *,
        END AS cause_reason
 FROM (SELECT *, multiprocessors_pct < 50
                 OR grid_pct < 25 AND substr(stall_group, 21) IS NOT 'compute' AS is_grid_small
-      FROM _kernel_stalls) f;
+      FROM _kernel_losses) f;
