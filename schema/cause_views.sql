@@ -1,6 +1,9 @@
 -- What the evidence says of a kernel: its main cause, the time that it loses, and what else bounds
--- it. docs/causes.md and docs/estimates.md give the rules. Each figure is a subquery on the tables'
--- keys, so that a query pays only for the kernels and the columns that it asks for.
+-- it. docs/causes.md and docs/estimates.md give the rules. Most figures are subqueries on the
+-- tables' keys, so that a query pays only for the kernels and the columns that it asks for.
+--
+-- A kernel's shapes are found as `shapes i`, of which only the keys are read, and then joined. Were
+-- more read, SQLite would pass over the index, and read all the run's shapes for each kernel.
 
 -- Every sample, by the cause that it is charged to. A helper's calls and returns are no `calls`.
 CREATE VIEW _charged_samples AS
@@ -59,23 +62,24 @@ SELECT f.*,
            FROM (SELECT cause, sum(c.samples) AS held FROM #include "charged.inc" c
                  GROUP BY cause ORDER BY 2 DESC LIMIT 2))
        END AS sampled_cause,
-       -- In the cycles that the estimate of lost time gives to each access and call. The + keeps
-       -- SQLite from finding the shapes by their run, which reads all of them for each kernel.
+       -- In the cycles that the estimate of lost time gives to each access and call.
        CASE WHEN sass_time_pct >= 50 AND est_lost_pct > 0 THEN coalesce((
            SELECT cause FROM (
                SELECT cause, max(total(0.25 * s.launches * sectors * NOT is_store),
                                  total(2.0 * s.launches * sectors * is_store))
                              + total(1.0 * s.launches * executed * (space = 'shared')) AS cost
-               FROM shapes s CROSS JOIN site_counts USING (run_id, shape_no)
+               FROM shapes i CROSS JOIN shapes s USING (run_id, shape_no)
+               CROSS JOIN site_counts USING (run_id, shape_no)
                CROSS JOIN access_sites USING (kernel_key, function_no, code_offset)
-               WHERE s.kernel_key = f.kernel_key AND +s.run_id = f.run_id AND s.device = f.device
+               WHERE i.kernel_key = f.kernel_key AND i.run_id = f.run_id AND i.device = f.device
                GROUP BY 1
                UNION ALL
                SELECT CASE external_name WHEN 'vprintf' THEN 'call_args' ELSE 'calls' END,
                       total(s.launches * CASE kind WHEN 'system' THEN 4000.0 ELSE 2.5 END * executed)
-               FROM shapes s CROSS JOIN call_sites USING (kernel_key)
+               FROM shapes i CROSS JOIN shapes s USING (run_id, shape_no)
+               CROSS JOIN call_sites USING (kernel_key)
                CROSS JOIN site_counts USING (run_id, shape_no, function_no, code_offset)
-               WHERE s.kernel_key = f.kernel_key AND +s.run_id = f.run_id AND s.device = f.device
+               WHERE i.kernel_key = f.kernel_key AND i.run_id = f.run_id AND i.device = f.device
                  AND kind <> 'helper'
                GROUP BY 1)
            GROUP BY cause ORDER BY sum(cost) DESC, cause
@@ -155,73 +159,82 @@ SELECT f.*,
        END AS stall_group -- Its samples in 20 characters, and then its name.
 FROM _kernel_causes f;
 
--- The estimate of lost time from samples and counts together, or NULL where they give none.
-CREATE VIEW _kernel_sampled_loss AS
-SELECT f.*,
-       CASE WHEN samples >= 200 AND NOT has_unseen_time AND est_lost_pct IS NOT 0
-                 -- Samples charge a slow path's accesses, and not its arithmetic.
-                 AND sampled_cause IS NOT 'math' THEN (
-           -- Samples cannot show that something never ran, so it is at least one sample's share.
-           SELECT min(99.0, max(100.0 / f.samples, 100 * (
-                      max(min(access_share, access_latency),
-                          min(1 - issuing_share + issuing_share * access_slots, (
-                              -- Newton's square root, as a plain sqlite3 may have no sqrt().
-                              WITH RECURSIVE steps (root) AS (
-                                  SELECT 1.0 UNION ALL
-                                  SELECT (root + access_share * pipe_share / root) / 2 FROM steps
-                                  LIMIT 20)
-                              SELECT min(root) FROM steps)))
-                      + min(call_share, call_cost))
-                      + CASE WHEN pipe_share OR call_share THEN callee_pct ELSE 0 END))
-           FROM (
-               -- Samples name no launch, so their shares stand for each shape that was counted.
-               SELECT access_share, call_share, issuing_share,
-                      min(1, total(weight * (max(local_load_sectors / 4.0, 2 * local_store_sectors)
-                                             + shared)) / total(weight * cycles)) AS pipe_share,
-                      total(weight * (local + shared)) / total(weight * instructions) AS access_slots,
-                      total(weight * 12 * (local + shared) / warps) / total(weight * cycles)
-                          AS access_latency,
-                      total(weight * max(2.5, 70 / warps) * coalesce(calls, call_slots * instructions))
-                          / total(weight * cycles) AS call_cost,
-                      total(CASE WHEN registers_set_by = 'callee' AND occupancy_limiter = 'registers'
-                                 THEN weight * cycles * (30 - 30 * theoretical_occupancy / next_occupancy)
-                            END) / total(weight * cycles) AS callee_pct
-               FROM (SELECT *, accesses - coalesce(shared_spills, 0) AS local,
-                            coalesce(shared_spills, shared_slots * instructions) AS shared
-                     FROM (SELECT access_samples / f.samples AS access_share,
-                                  (f.charged_samples - access_samples) / f.samples AS call_share,
-                                  1 - idle_samples / f.samples AS issuing_share,
-                                  shared_issued / selected AS shared_slots,
-                                  coalesce(nullif(calls_issued, 0), 1) / selected AS call_slots
-                           FROM (SELECT total(t.samples * (space IS NOT NULL)) AS access_samples,
-                                        total(issued * (space = 'shared')) AS shared_issued,
-                                        total(issued * (kind <> 'helper')) AS calls_issued
-                                 FROM site_samples t
-                                 LEFT JOIN access_sites USING (kernel_key, function_no, code_offset)
-                                 LEFT JOIN call_sites USING (kernel_key, function_no, code_offset)
-                                 WHERE t.run_id = f.run_id AND t.device = f.device
-                                   AND t.kernel_key = f.kernel_key),
-                                (SELECT total(t.idle_samples) AS idle_samples,
-                                        max(1.0, total(t.samples * (stall = 'selected'))) AS selected
-                                 FROM stall_samples t
-                                 WHERE t.run_id = f.run_id AND t.device = f.device
-                                   AND t.kernel_key = f.kernel_key))
-                     CROSS JOIN _shape_cycles s
-                     WHERE s.kernel_key = f.kernel_key AND s.run_id = f.run_id AND s.device = f.device
-                       AND s.cycles AND s.instructions AND s.may_call IS NOT NULL))
-           -- Where one source sees accesses and the other none, they saw different work.
-           WHERE (pipe_share > 0 OR access_share < 0.01) AND (access_share > 0 OR pipe_share < 0.01))
-       END AS sampled_lost_pct
-FROM _kernel_stalls f;
+-- What the estimate of lost time takes from samples: shares of a kernel's samples, and `slots`, which
+-- are shares of its instructions. This view and the next two run once for all sampled kernels.
+CREATE VIEW _sample_shares AS
+SELECT run_id, device, kernel_key, f.samples,
+       total(t.samples * (space IS NOT NULL)) / f.samples AS access_share,
+       total(t.samples * (cause = 'math')) / f.samples AS math_share,
+       (SELECT total(c.samples * (cause = 'calls')) FROM #include "charged.inc" c) / f.samples
+           AS call_share,
+       1 - (SELECT total(idle_samples) FROM stall_samples i
+            WHERE i.run_id = f.run_id AND i.device = f.device AND i.kernel_key = f.kernel_key)
+           / f.samples AS issuing_share,
+       total(issued * (space = 'shared')) / selected AS shared_slots,
+       -- Calls that no sample saw issuing may still have had one sample's share.
+       coalesce(nullif(total(issued * (kind <> 'helper')), 0), 1.0) / selected AS call_slots
+FROM (SELECT run_id, device, kernel_key, k.samples, s.samples AS selected
+      FROM sampled_kernels k CROSS JOIN stall_samples s USING (run_id, device, kernel_key)
+      WHERE k.samples >= 200 AND stall = 'selected' AND s.samples > 0) f
+LEFT JOIN site_samples t USING (run_id, device, kernel_key)
+LEFT JOIN access_sites USING (kernel_key, function_no, code_offset)
+LEFT JOIN call_sites USING (kernel_key, function_no, code_offset)
+GROUP BY run_id, device, kernel_key;
+
+-- What it takes from the shapes that were counted and timed. Samples name no launch, so the kernel's
+-- slots stand in for each shape's calls and shared spills, which only SASS metrics count.
+CREATE VIEW _counted_shares AS
+SELECT run_id, device, kernel_key, samples, access_share, math_share, call_share, issuing_share,
+       min(1, total(weight * (local_pipe_cycles + shared_accesses)) / total(weight * cycles))
+           AS pipe_share,
+       total(weight * (local_accesses + shared_accesses)) / total(weight * instructions)
+           AS access_slots,
+       total(weight * 12 * (local_accesses + shared_accesses) / warps) / total(weight * cycles)
+           AS access_latency,
+       total(weight * max(2.5, 70 / warps) * calls) / total(weight * cycles) AS call_cost,
+       total(weight * cycles * callee_pct) / total(weight * cycles) AS callee_pct
+FROM (SELECT f.*, weight, cycles, warps, instructions,
+             max(local_load_sectors / 4.0, 2 * local_store_sectors) AS local_pipe_cycles,
+             accesses - coalesce(shared_spills, 0) AS local_accesses,
+             coalesce(shared_spills, shared_slots * instructions) AS shared_accesses,
+             coalesce(calls, call_slots * instructions) AS calls,
+             CASE WHEN registers_set_by = 'callee' AND s.occupancy_limiter = 'registers'
+                  THEN 30 - 30 * s.theoretical_occupancy / s.next_occupancy END AS callee_pct
+      FROM _sample_shares f CROSS JOIN shapes i USING (kernel_key, run_id, device)
+      CROSS JOIN _shape_cycles s ON s.run_id = i.run_id AND s.shape_no = i.shape_no
+      WHERE cycles AND instructions AND may_call IS NOT NULL)
+GROUP BY run_id, device, kernel_key;
+
+-- Samples cannot show that something never ran, so this is at least one sample's share. DISTINCT
+-- keeps SQLite from working it out again wherever a query names it.
+CREATE VIEW _sampled_losses AS
+SELECT DISTINCT run_id, device, kernel_key,
+       min(99.0, max(100.0 / samples, 100 * (
+           max(min(access_share, access_latency),
+               min(1 - issuing_share * (1 - access_slots), (
+                   -- Newton's square root, as a plain sqlite3 may have no sqrt().
+                   WITH RECURSIVE steps (root) AS (
+                       SELECT 1.0 UNION ALL
+                       SELECT (root + access_share * pipe_share / root) / 2 FROM steps LIMIT 20)
+                   SELECT min(root) FROM steps)))
+           + min(call_share, call_cost))
+           + CASE WHEN pipe_share OR call_share THEN callee_pct ELSE 0 END)) AS sampled_lost_pct
+FROM _counted_shares
+-- Samples charge a slow path's accesses, and not its arithmetic.
+WHERE 2 * math_share <= access_share + call_share
+  -- Where one source sees accesses and the other none, they saw different work.
+  AND (pipe_share > 0 OR access_share < 0.01) AND (access_share > 0 OR pipe_share < 0.01);
 
 -- Of two columns with one name, a query gets the first: this one hides the estimate from counts.
 CREATE VIEW _kernel_losses AS
-SELECT CASE WHEN has_unseen_time AND calls IS NULL
+SELECT CASE WHEN est_lost_pct = 0 THEN est_lost_pct
+            WHEN has_unseen_time IS NOT 1 THEN coalesce(sampled_lost_pct, est_lost_pct)
+            WHEN calls IS NOT NULL THEN est_lost_pct
             -- Nothing saw the time in printf or malloc, so only a large estimate says anything.
-            THEN (SELECT f.est_lost_pct FROM kernels k
+            ELSE (SELECT f.est_lost_pct FROM kernels k
                   WHERE k.kernel_key = f.kernel_key AND #include "verdict.inc" = 'costly')
-            ELSE coalesce(sampled_lost_pct, est_lost_pct) END AS est_lost_pct, f.*
-FROM _kernel_sampled_loss f;
+       END AS est_lost_pct, f.*
+FROM _kernel_stalls f LEFT JOIN _sampled_losses USING (run_id, device, kernel_key);
 
 CREATE VIEW _kernel_findings AS
 SELECT *,
