@@ -2,6 +2,7 @@
 
 import pytest
 
+from estimates import NOT_FITTED, PROGRAMS, mean_error, pairs_of, with_samples_of
 from expected import CAUSES, FAULTS, PAIRS, REFERENCE, is_miss
 from harness import by_kernel, program, rows, run, some, value, values
 from on_gpu import LIBRARY, event_times, keep, needs_gpu, nsight_compute, record
@@ -17,6 +18,7 @@ COUNTS = {
 OCCUPANCY = "sm__warps_active.avg.pct_of_peak_sustained_active"
 THEORETICAL = "sm__maximum_warps_per_active_cycle_pct"
 SPILLS = "sass__inst_executed_register_spilling"
+BY_COUNTS = ["--sampling", "never", "--deadline-ms", "2000"]
 
 
 def check_sums(path):
@@ -80,7 +82,7 @@ def test_a_rerun_completes_kernels_launched_once():
 
 @pytest.mark.parametrize("name", [*FAULTS, "cures_lto", "held_out"])
 def test_faults_and_their_cures(name):
-    record(program(name), flags=["--deadline-ms", "2000"])
+    record(program(name), flags=BY_COUNTS)
     keep("run.db", f"{name}.db")
     if name == "cures_lto":  # Linking has inlined every call.
         assert rows("run.db", "SELECT * FROM local_traffic") == []
@@ -93,3 +95,22 @@ def test_faults_and_their_cures(name):
     assert len(pairs) >= 3
     if name != "held_out":
         assert [pair for pair in pairs if is_miss(pair)] == []
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_the_estimate_from_samples_and_counters(name):
+    """From two recordings, as `--sampling auto` passes over kernels with little of the time."""
+    record(program(name), flags=BY_COUNTS, output="counted.db")
+    record(program(name), flags=["--sampling", "first"], output="first.db")
+    both = with_samples_of("counted.db", "first.db")
+    keep("counted.db", f"{name}_counted.db")
+    keep("first.db", f"{name}_first.db")
+    pairs, by_counts = pairs_of(both), pairs_of("counted.db")
+    for pair in pairs.values():
+        print(pair, "by counts alone", by_counts[pair["pair"]]["estimate"])
+    # The time inside printf is in neither the samples nor the counters.
+    assert [pair for key, pair in pairs.items() if "printf" not in key and is_miss(pair)] == []
+    if name == "lifelike":
+        assert mean_error(both, NOT_FITTED) < min(12, 0.75 * mean_error("counted.db", NOT_FITTED))
+    if name == "held_out":
+        assert mean_error(both) < mean_error("counted.db")

@@ -62,7 +62,7 @@ def test_calls_to_helpers_are_not_calls():
     ],
 )
 def test_a_cause_must_lead_by_three_deviations(array, saves, expected):
-    script = sampled("k_indirect", {(1, "array"): array, (2, "call_save"): saves}, other={0: 5000})
+    script = sampled("k_indirect", {(1, "array"): array, (2, "call_save"): saves}, other={0: 500})
     path = with_samples(ZOO, MIXED + UNPATCHED + script)
     assert summary(path, "k_indirect", *CAUSE) == expected
     assert ("too few to tell" in said("report", path)) == (expected[0] is None)
