@@ -109,7 +109,31 @@
     X(SAME_CODE, "same_code", "it did not change the code") \
     X(RUN_TIMED_OUT, "run_timed_out", "the run passed its deadline") \
     X(VARIANT_NOT_RUN, "variant_not_run", "the recompiled kernel was not what ran") \
-    X(OTHER_LAUNCHES, "other_launches", "the run launched other kernels or shapes")
+    X(OTHER_LAUNCHES, "other_launches", "the run launched other kernels or shapes") \
+    X(VARIANT_FAULTED, "variant_faulted", "it faulted, so the run was started again without it") \
+    X(VARIANT_HUNG, "variant_hung", "it hung, so the run was started again without it") \
+    X(WITHDRAWN, "withdrawn", NULL) \
+    \
+    /* A kernel was not replayed. */ \
+    X(WAITS_FOR_OTHERS, "waits_for_others", "it can wait for the host or for other work") \
+    X(GREEN_CONTEXT, "green_context", "it runs in a green context") \
+    X(NO_PLAIN_LAUNCH, "no_plain_launch", \
+      "it runs only in CUDA graphs, or with shapes that are not known") \
+    X(LAUNCH_NOT_REACHED, "launch_not_reached", "the second run did not come to the same launch") \
+    X(DEVICE_HEAP, "device_heap", "the program uses the device heap, which cannot be saved") \
+    X(MANAGED_MEMORY, "managed_memory", "the program has managed memory") \
+    X(SHARED_MEMORY, "shared_memory", "the program shares memory with another process or device") \
+    X(GRAPH_MEMORY, "graph_memory", "the program has memory that a graph allocates") \
+    X(UNKNOWN_MEMORY, "unknown_memory", "an argument points to memory that cannot be saved") \
+    X(PAGEABLE_MEMORY, "pageable_memory", \
+      "an argument points to ordinary host memory, which this GPU can write") \
+    X(VARIABLE_ARGUMENT, "variable_argument", "it is given the address of a variable of its module") \
+    X(SNAPSHOT_TOO_LARGE, "snapshot_too_large", \
+      "a copy of the program's memory fits neither the GPU nor the host") \
+    X(PINNED_CHANGED, "pinned_changed", \
+      "pinned host memory changed in a way that could not be undone") \
+    X(MEMORY_KEEPS_CHANGING, "memory_keeps_changing", "something else was writing the GPU's memory") \
+    X(REPLAY_HUNG, "replay_hung", "it did not end when it was launched alone")
 // clang-format on
 
 enum reason_code {

@@ -115,6 +115,10 @@ const struct setting setting_table[SETTING_COUNT] = {
     [SETTING_PTX_TO] = {"ptx-to", "SPILLSCOPE_PTX_TO", "FOLDER", NULL, NULL, NULL, 0, 0},
     [SETTING_CUBINS_FROM] = {"cubins-from", "SPILLSCOPE_CUBINS_FROM", "FOLDER", NULL, NULL, NULL, 0,
                              0},
+    [SETTING_TRIALS_IN] = {"trials-in", "SPILLSCOPE_TRIALS_IN", "FOLDER", NULL, NULL, NULL, 0, 0},
+    [SETTING_APPLY] = {"apply", "SPILLSCOPE_APPLY", "FILE", NULL, NULL, NULL, 0, 0},
+    [SETTING_APPLY_UNVERIFIED] = {"apply-unverified", "SPILLSCOPE_APPLY_UNVERIFIED", "0|1", "0",
+                                  NULL, parse_choice, 0, 0},
 };
 
 static bool assign(struct settings *settings, enum setting_id id, const char *text,

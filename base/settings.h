@@ -36,6 +36,9 @@ enum setting_id {
     SETTING_RERUN_OF,
     SETTING_PTX_TO,
     SETTING_CUBINS_FROM,
+    SETTING_TRIALS_IN,
+    SETTING_APPLY,
+    SETTING_APPLY_UNVERIFIED,
     SETTING_COUNT
 };
 
@@ -44,7 +47,7 @@ struct setting {
     const char *variable;
     const char *argument; /* As --help shows it. Words joined by "|" are the choices. */
     const char *fallback; /* NULL: unset. */
-    const char *help;     /* NULL: only the tool itself sets it. */
+    const char *help;     /* NULL: it is no option of `record`, which unsets it. */
     bool (*parse)(const struct setting *setting, const char *text, long *number,
                   struct reason *why);
     long least, most;

@@ -3,12 +3,15 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "inject/hooks/applied_images.h"
 #include "inject/hooks/dispatch.h"
 #include "inject/measure/sampling_phases.h"
 #include "inject/measure/spending.h"
 #include "inject/measure/upkeep.h"
 #include "inject/measure/warm_up.h"
 #include "inject/output/writer.h"
+#include "inject/replay/orders.h"
+#include "inject/replay/stopwatch.h"
 #include "inject/state/notes.h"
 #include "inject/state/profiler_lock.h"
 #include "inject/state/root.h"
@@ -39,6 +42,9 @@ static bool read_settings(void) {
     const char **pattern = &root.settings.text[SETTING_KERNEL];
     if (*pattern && regcomp(&root.kernel_pattern, *pattern, REG_EXTENDED | REG_NOSUB))
         *pattern = NULL;
+    root.purpose = root.settings.text[SETTING_APPLY]       ? PURPOSE_APPLY
+                   : root.settings.text[SETTING_TRIALS_IN] ? PURPOSE_REPLAY
+                                                           : PURPOSE_RECORD;
     const char *earlier = root.settings.text[SETTING_RERUN_OF];
     root.is_rerun = earlier && history_read(&root.history, earlier, &why);
     if (earlier && !root.is_rerun)
@@ -46,7 +52,7 @@ static bool read_settings(void) {
     return true;
 }
 
-static void finish(void) {
+static void finish_recording(void) {
     warm_up_wait();
     writer_stop();
     upkeep_finish();
@@ -55,20 +61,50 @@ static void finish(void) {
     writer_save_complete();
 }
 
+static void each_tick(void) {
+    upkeep_tick();
+    tracing_tick();
+}
+
+static bool start_recording(struct reason *why) {
+    if (!writer_prepare(each_tick, why) || !dispatch_subscribe(why))
+        return false;
+    tracing_start();
+    spending_start();
+    sampling_phases_prepare();
+    return true;
+}
+
+static bool start_replaying(struct reason *why) {
+    return orders_read(root.settings.text[SETTING_TRIALS_IN], why) && dispatch_subscribe(why) &&
+           stopwatch_prepare(why);
+}
+
+static bool start_applying(struct reason *why) {
+    return applied_images_read(root.settings.text[SETTING_APPLY],
+                               root.settings.number[SETTING_APPLY_UNVERIFIED], why) &&
+           dispatch_subscribe(why);
+}
+
+static const struct {
+    bool (*start)(struct reason *why);
+    void (*finish)(void);
+    const char *without_start;
+} purposes[] = {
+    [PURPOSE_RECORD] = {start_recording, finish_recording, "nothing is recorded"},
+    [PURPOSE_REPLAY] = {start_replaying, warm_up_wait, "nothing is replayed"},
+    [PURPOSE_APPLY] = {start_applying, applied_images_say_if_unused, "the program runs as shipped"},
+};
+
 static void at_exit(void) {
     if (root.is_active && !atomic_exchange(&finished, true))
-        threads_run_as_library(finish);
+        threads_run_as_library(purposes[root.purpose].finish);
 }
 
 /* The program's own exit handlers may have launched more. */
 __attribute__((destructor)) static void after_exit_handlers(void) {
     if (root.is_active && finished)
         threads_run_as_library(writer_save_complete);
-}
-
-static void each_tick(void) {
-    upkeep_tick();
-    tracing_tick();
 }
 
 /* A forked child cannot use its parent's CUDA, has no writer, and would hang in a flush. */
@@ -82,13 +118,10 @@ static void start(void) {
     root.at_exit = at_exit;
     if (!(read_settings() || fail_memory(&why)) ||
         !api_load(&root.api, root.settings.text[SETTING_CUPTI], &why) ||
-        !writer_prepare(each_tick, &why) || !dispatch_subscribe(&why)) {
-        log_line("nothing is recorded: %s", why.text);
+        !purposes[root.purpose].start(&why)) {
+        log_line("%s: %s", purposes[root.purpose].without_start, why.text);
         return;
     }
-    tracing_start();
-    spending_start();
-    sampling_phases_prepare();
     pthread_atfork(warm_up_wait, NULL, in_child);
     root_register_at_exit();
     root.is_active = true;

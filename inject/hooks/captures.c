@@ -59,11 +59,10 @@ static void after_destroy(const struct call *call) {
         captures_close();
 }
 
+const struct hook begin_capture_hook = {0, 0, before_begin, after_begin};
+const struct hook end_capture_hook = {0, 0, before_end, after_end};
+
 const struct hook capture_hooks[] = {
-    {DRIVER_CALL_ON_STREAM(cuStreamBeginCapture), before_begin, after_begin},
-    {DRIVER_CALL_ON_STREAM(cuStreamBeginCapture_v2), before_begin, after_begin},
-    {DRIVER_CALL_ON_STREAM(cuStreamBeginCaptureToGraph), before_begin, after_begin},
-    {DRIVER_CALL_ON_STREAM(cuStreamEndCapture), before_end, after_end},
     {DRIVER_CALL(cuStreamDestroy), before_destroy, after_destroy},
     {DRIVER_CALL(cuStreamDestroy_v2), before_destroy, after_destroy},
     {0},

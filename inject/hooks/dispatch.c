@@ -6,9 +6,14 @@
 #include "base/text.h"
 #include "inject/hooks/hook.h"
 #include "inject/hooks/resources.h"
+#include "inject/replay/exclusion.h"
 #include "inject/state/root.h"
 
-static const struct hook *hooks[CUPTI_DRIVER_TRACE_CBID_SIZE];
+/* The CUPTI in the process can know calls that are newer than this build's headers. */
+enum { MOST_CALLBACK_IDS = 2048 };
+
+static const struct hook *hooks[MOST_CALLBACK_IDS];
+static bool is_per_thread[MOST_CALLBACK_IDS];
 
 static void run_hook(struct thread_state *thread, CUpti_CallbackId id,
                      const CUpti_CallbackData *data) {
@@ -23,12 +28,16 @@ static void run_hook(struct thread_state *thread, CUpti_CallbackId id,
         .data = data,
         .arguments = data->functionParams,
         .thread = thread,
-        .per_thread = id == hook->per_thread_id,
+        .per_thread = is_per_thread[id],
         .succeeded = !is_entry && *(const CUresult *)data->functionReturnValue == CUDA_SUCCESS,
     };
     void (*handle)(const struct call *) = is_entry ? hook->before : hook->after;
+    if (is_entry && root.purpose == PURPOSE_REPLAY)
+        exclusion_begin_call();
     if (handle)
         handle(&call);
+    if (!is_entry && root.purpose == PURPOSE_REPLAY)
+        exclusion_end_call();
 }
 
 /* Modules and contexts are followed whoever's call makes them; driver calls only if the program's.
@@ -50,26 +59,54 @@ HOT_PATH static void CUPTIAPI notify(void *user, CUpti_CallbackDomain domain, CU
     errno = saved_errno;
 }
 
-/* Fills, and copies within or between devices, can run as kernels of the driver's own. */
-static bool may_run_kernel(CUpti_CallbackId id) {
+/* NULL if this CUPTI has no such call. */
+static const char *name_of(CUpti_CallbackId id) {
     const char *name = NULL;
-    return root_api()->cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) ==
-               CUPTI_SUCCESS &&
-           name &&
-           (text_starts_with(name, "cuMemset") ||
-            (text_starts_with(name, "cuMemcpy") && !strstr(name, "HtoD") && !strstr(name, "DtoH")));
+    return root_api()->cuptiGetCallbackName(CUPTI_CB_DOMAIN_DRIVER_API, id, &name) == CUPTI_SUCCESS
+               ? name
+               : NULL;
+}
+
+/* Fills, and copies within or between devices, can run as kernels of the driver's own. */
+static bool may_run_kernel(const char *name) {
+    return text_starts_with(name, "cuMemset") || text_starts_with(name, "cuMemBatchDecompress") ||
+           (text_starts_with(name, "cuMemcpy") && !strstr(name, "HtoD") && !strstr(name, "DtoH"));
+}
+
+/* The hook of a call that is in no table, or NULL. Calls that are newer than CUDA 12.6 must be
+ * found so, since CUPTI has given some of their ids to other calls later. A replay makes all calls
+ * wait. */
+static const struct hook *hook_by_name(const char *name) {
+    static const struct hook only_waits = {0};
+    if (root.purpose == PURPOSE_APPLY)
+        return NULL;
+    if (text_starts_with(name, "cuStreamBegin") && strcasestr(name, "capture"))
+        return &begin_capture_hook;
+    if (text_starts_with(name, "cuStreamEndCapture"))
+        return &end_capture_hook;
+    if (root.purpose == PURPOSE_REPLAY)
+        return text_starts_with(name, "cuLogicalEndpoint") ? &sharing_hook : &only_waits;
+    return may_run_kernel(name) ? &copy_hook : NULL;
 }
 
 static void fill_hooks(void) {
-    static const struct hook *const tables[] = {launch_hooks,       graph_launch_hooks,
-                                                graph_change_hooks, capture_hooks,
-                                                resource_hooks,     region_hooks};
-    for (CUpti_CallbackId id = 1; id < COUNT_OF(hooks); id++)
-        if (may_run_kernel(id))
-            hooks[id] = &copy_hook;
-    for (size_t i = 0; i < COUNT_OF(tables); i++)
-        for (const struct hook *hook = tables[i]; hook->id; hook++)
+    static const struct hook *const tables[][7] = {
+        [PURPOSE_RECORD] = {launch_hooks, graph_launch_hooks, graph_change_hooks, capture_hooks,
+                            resource_hooks, region_hooks},
+        [PURPOSE_REPLAY] = {replayed_launch_hooks, memory_hooks, capture_hooks, resource_hooks,
+                            region_hooks},
+        [PURPOSE_APPLY] = {applying_hooks}};
+    for (CUpti_CallbackId id = 1; id < COUNT_OF(hooks); id++) {
+        const char *name = name_of(id);
+        hooks[id] = name ? hook_by_name(name) : NULL;
+        is_per_thread[id] = name && strstr(name, "_ptsz");
+    }
+    for (const struct hook *const *table = tables[root.purpose]; *table; table++) {
+        for (const struct hook *hook = *table; hook->id; hook++) {
             hooks[hook->id] = hooks[hook->per_thread_id] = hook;
+            is_per_thread[hook->per_thread_id] = true;
+        }
+    }
     hooks[0] = NULL;
 }
 
@@ -84,7 +121,7 @@ bool dispatch_subscribe(struct reason *why) {
     if (!CUPTI_CALL(api, why, cuptiSubscribe, &subscriber, notify, NULL))
         return false;
     bool enabled = true;
-    for (size_t i = 0; enabled && i < COUNT_OF(resources); i++)
+    for (size_t i = 0; enabled && root.purpose != PURPOSE_APPLY && i < COUNT_OF(resources); i++)
         enabled = CUPTI_CALL(api, why, cuptiEnableCallback, 1, subscriber, CUPTI_CB_DOMAIN_RESOURCE,
                              resources[i]);
     for (CUpti_CallbackId id = 1; enabled && id < COUNT_OF(hooks); id++)

@@ -34,10 +34,14 @@ struct hook {
     CUPTI_DRIVER_TRACE_CBID_##name, CUPTI_DRIVER_TRACE_CBID_##name##_ptsz
 
 extern const struct hook launch_hooks[], graph_launch_hooks[], graph_change_hooks[],
-    capture_hooks[], resource_hooks[], region_hooks[];
+    capture_hooks[], resource_hooks[], region_hooks[], memory_hooks[], replayed_launch_hooks[],
+    applying_hooks[];
 
 /* For every copy and fill that can run as a kernel of the driver's own. */
 extern const struct hook copy_hook;
+
+/* For every call that begins or ends a capture, and for one that shares memory. */
+extern const struct hook begin_capture_hook, end_capture_hook, sharing_hook;
 
 /* The stream that the call's argument `stream` stands for. */
 static inline CUstream call_stream(const struct call *call, CUstream stream) {

@@ -2,6 +2,7 @@
  *
  * In the first run the library writes the PTX of each image that the program loads, as
  * CUBIN-IMAGE.ptx: CUBIN is the key of each cubin in the image, or 0, and IMAGE its checksum.
+ * The units of an -rdc image go to CUBIN-IMAGE.units, with a NUL after each.
  * In later runs it loads IMAGE.cubin, where there is one, in the image's place. */
 #pragma once
 

@@ -6,6 +6,7 @@
 #include "inject/measure/upkeep.h"
 #include "inject/measure/warm_up.h"
 #include "inject/output/writer.h"
+#include "inject/replay/allocations.h"
 #include "inject/state/captures.h"
 #include "inject/state/handles.h"
 #include "inject/state/modules.h"
@@ -27,6 +28,7 @@ static void end_context(CUcontext handle) {
     while (captures_forget(NULL, handle))
         captures_close();
     contexts_end_green(handle);
+    allocations_end_context(handle);
     unload(handle, NULL);
 }
 
@@ -37,7 +39,8 @@ RARELY_CALLED void resources_notify(CUpti_CallbackId id, const CUpti_ResourceDat
         break;
     case CUPTI_CBID_RESOURCE_CONTEXT_CREATED:
         contexts_note_created();
-        writer_start();
+        if (root.purpose == PURPOSE_RECORD)
+            writer_start();
         break;
     case CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING:
         end_context(data->context);

@@ -12,11 +12,15 @@
 #include "inject/state/threads.h"
 #include "schema/history.h"
 
+/* What the library is in the process for. Only the first writes a recording. */
+enum purpose { PURPOSE_RECORD, PURPOSE_REPLAY, PURPOSE_APPLY };
+
 struct root {
     atomic_bool is_active; /* False before the start, and in a forked child. */
 
     /* Set before any callback is enabled, and constant from then on. */
     struct settings settings;
+    enum purpose purpose;
     struct api api; /* Call it through root_api. */
     regex_t kernel_pattern;
     struct history history; /* What the first run measured, under --rerun. */

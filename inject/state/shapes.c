@@ -63,9 +63,7 @@ static struct shape *get_shape(const struct context *context, struct kernel *ker
     return shape;
 }
 
-/* The runtime launches by a CUkernel, which stands for a function in each context. Converting it
- * loads the module, as the launch would. */
-static bool identify(CUfunction handle, CUfunction *function, CUmodule *module,
+bool shapes_identify(CUfunction handle, CUfunction *function, CUmodule *module,
                      const char **symbol) {
     const struct api *api = root_api();
     *function = handle;
@@ -88,7 +86,7 @@ RARELY_CALLED static struct shape *add_shape_of_launch(struct context *context, 
     const char *symbol = NULL;
     struct function_attributes attributes;
     bool switched = contexts_make_current(context->handle);
-    bool identified = identify(handle, &function, &module, &symbol) &&
+    bool identified = shapes_identify(handle, &function, &module, &symbol) &&
                       attributes_of_function(root_api(), function, &attributes);
     contexts_note_stack_limit(context);
     contexts_restore_current(switched);

@@ -81,6 +81,11 @@ struct shape {
 struct shape *shapes_of_launch(struct thread_state *thread, struct context *context,
                                CUfunction handle, const struct dimensions *dimensions);
 
+/* What a launch's handle stands for in the current context. The runtime launches by a CUkernel, and
+ * converting that loads the module, as the launch would. */
+bool shapes_identify(CUfunction handle, CUfunction *function, CUmodule *module,
+                     const char **symbol);
+
 /* Whether no launch in this context will be measured any more. */
 static inline bool shapes_is_done(const struct shape *shape, const struct context *context) {
     return shape->measuring.is_done || shape->measuring.done_in == context;

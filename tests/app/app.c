@@ -14,7 +14,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "tests/standin/standin.h"
+#include "tests/app/buffers.h"
 
 enum { SLOTS = 8, MAX_THREADS = 64 };
 
@@ -23,6 +23,7 @@ enum { SLOTS = 8, MAX_THREADS = 64 };
 static CUcontext context, contexts[CONTEXTS];
 static CUlibrary libraries[SLOTS];
 static CUmodule modules[SLOTS];
+static struct buffer buffers[SLOTS];
 static CUgraph graphs[SLOTS];
 static CUgraphExec executables[SLOTS];
 static pthread_t threads[MAX_THREADS];
@@ -129,6 +130,38 @@ static void load(const char *command) {
     free(image);
 }
 
+static void load_by_name(const char *command) {
+    CHECK(cuModuleLoad(&modules[strtol(rest_of(command), NULL, 10)], rest_of(rest_of(command))));
+}
+
+static struct buffer *buffer_in(const char *command) {
+    return &buffers[strtol(rest_of(command), NULL, 10)];
+}
+
+/* "buffer SLOT KIND bytes=N", or "buffer SLOT variable NAME from=MODULE" */
+static void allocate(const char *command) {
+    struct buffer *buffer = buffer_in(command);
+    const char *kind = rest_of(rest_of(command));
+    buffer->bytes = 1;
+    CHECK(strncmp(kind, "variable", 8) == 0
+              ? cuModuleGetGlobal(&buffer->address, NULL, modules[number(command, "from", 0)],
+                                  word_at(rest_of(kind)).text)
+              : buffers_allocate(buffer, kind, (size_t)number(command, "bytes", 10240)));
+}
+
+static void free_buffer(const char *command) {
+    CHECK(buffers_free(buffer_in(command)));
+}
+
+static void say_checksum(const char *command) {
+    printf("%s %llx\n", command, (unsigned long long)buffers_checksum(buffer_in(command)));
+    fflush(stdout);
+}
+
+static void say_memory_in_use(const char *command) {
+    printf("%s %zu\n", command, standin_used_bytes());
+}
+
 static void unload(const char *command) {
     long slot = strtol(rest_of(command), NULL, 10);
     CHECK(modules[slot] ? cuModuleUnload(modules[slot]) : cuLibraryUnload(libraries[slot]));
@@ -150,6 +183,11 @@ static void touch(const char *command) {
     CHECK(cuKernelSetAttribute(0, 0, (CUkernel)function_of(command), 0));
 }
 
+static void set_carveout(const char *command) {
+    CHECK(cuFuncSetAttribute(function_of(command),
+                             CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, 50));
+}
+
 static CUresult launch_once(const char *command, CUfunction function, unsigned grid) {
     unsigned block = (unsigned)number(command, "block", 64);
     unsigned shared = (unsigned)number(command, "shared", 0);
@@ -161,16 +199,21 @@ static CUresult launch_once(const char *command, CUfunction function, unsigned g
     CUlaunchConfig config = {grid, 1,      1,      block,      1,
                              1,    shared, stream, attributes, COUNT_OF(attributes)};
     bool per_thread = strstr(command, " per_thread");
+    struct buffer *buffer = &buffers[number(command, "buffer", 0)];
+    void *arguments[] = {&buffer->address, &buffer->bytes};
+    void **values = strstr(command, " buffer=") ? arguments : NULL;
+    if (strstr(command, " unseen"))
+        return standin_launch_unseen(function);
     if (strstr(command, " ex"))
-        return (per_thread ? cuLaunchKernelEx_ptsz : cuLaunchKernelEx)(&config, function, NULL,
+        return (per_thread ? cuLaunchKernelEx_ptsz : cuLaunchKernelEx)(&config, function, values,
                                                                        NULL);
     if (strstr(command, " cooperative"))
         return (per_thread ? cuLaunchCooperativeKernel_ptsz : cuLaunchCooperativeKernel)(
-            function, grid, 1, 1, block, 1, 1, shared, stream, NULL);
+            function, grid, 1, 1, block, 1, 1, shared, stream, values);
     if (strstr(command, " old"))
         return cuLaunchGrid(function, (int)grid, 1);
     return (per_thread ? cuLaunchKernel_ptsz : cuLaunchKernel)(function, grid, 1, 1, block, 1, 1,
-                                                               shared, stream, NULL, NULL);
+                                                               shared, stream, values, NULL);
 }
 
 /* Also checks that errno survives. */
@@ -204,6 +247,25 @@ static void behave(const char *command) {
              partner ? word_at(strchr(partner, '=') + 1).text : "");
 }
 
+/* "writes KERNEL variable=NAME also=SLOT races", and "... at=REGISTERS" with an oddity. */
+static void set_writes(const char *command) {
+    static const char *const oddities[] = {[ODDITY_WRONG] = " wrong",
+                                           [ODDITY_STRAYS] = " strays",
+                                           [ODDITY_FAULTS] = " faults",
+                                           [ODDITY_HANGS] = " hangs",
+                                           [ODDITY_REFUSED] = " refused"};
+    struct behaviour *behaviour = standin_behaviour(word_at(rest_of(command)).text);
+    const char *variable = strstr(command, " variable=");
+    snprintf(behaviour->variable, sizeof behaviour->variable, "%.63s",
+             variable ? word_at(strchr(variable, '=') + 1).text : "");
+    behaviour->other_buffer =
+        strstr(command, " also=") ? buffers[number(command, "also", 0)].address : 0;
+    behaviour->races = strstr(command, " races");
+    behaviour->odd_registers = (int)number(command, "at", 0);
+    for (enum oddity oddity = ODDITY_WRONG; oddity < COUNT_OF(oddities); oddity++)
+        behaviour->oddity = strstr(command, oddities[oddity]) ? oddity : behaviour->oddity;
+}
+
 static void synchronize(const char *command) {
     (void)command;
     CHECK(cuCtxSynchronize());
@@ -222,6 +284,8 @@ static void graph_command(const char *command) {
     size_t count = SLOTS;
     if (!strncmp(action, "begin", 5))
         CHECK(cuStreamBeginCapture(stream_of(command), CU_STREAM_CAPTURE_MODE_GLOBAL));
+    if (!strncmp(action, "recapture", 9))
+        CHECK(standin_begin_recapture(stream_of(command)));
     if (!strncmp(action, "end", 3))
         CHECK(cuStreamEndCapture(stream_of(command), &graphs[slot]));
     if (!strncmp(action, "child", 5))
@@ -439,6 +503,13 @@ static const struct {
     {"push", push_range},
     {"pop", pop_range},
     {"nvtx", other_range},
+    {"by_name", load_by_name},
+    {"buffer", allocate},
+    {"free", free_buffer},
+    {"checksum", say_checksum},
+    {"used", say_memory_in_use},
+    {"carveout", set_carveout},
+    {"writes", set_writes},
 };
 
 /* Commands that run others take the whole rest; elsewhere "; " separates commands. */

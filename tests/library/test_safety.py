@@ -118,8 +118,10 @@ def test_a_measurement_that_other_work_joins_is_discarded(intruder):
     assert "other work joined it" in shape["missing_reason"]
 
 
-def test_nothing_is_measured_while_another_thread_captures():
-    capture = "graph begin stream=1; sleep 3; launch k_call stream=1; graph end stream=1"
+@pytest.mark.parametrize("begin", ["begin", "recapture"])
+def test_nothing_is_measured_while_another_thread_captures(begin):
+    """The second call is newer than the headers, and is found by its name."""
+    capture = f"graph {begin} stream=1; sleep 3; launch k_call stream=1; graph end stream=1"
     record(
         f"thread repeat 200 {capture}; sleep 1",
         "repeat 40 launch k_spill grow=1 times=3; sleep 20",

@@ -8,7 +8,7 @@
 
 static _Atomic CUpti_CallbackFunc subscriber;
 static void *user_data;
-static atomic_bool enabled[CUPTI_CB_DOMAIN_SIZE][CUPTI_DRIVER_TRACE_CBID_SIZE];
+static atomic_bool enabled[CUPTI_CB_DOMAIN_SIZE][CALLBACK_IDS];
 static atomic_uint last_correlation, cupti_calls;
 
 /* The N of a variable that is FUNCTION:N, or 0. */
@@ -87,15 +87,22 @@ CUptiResult cuptiUnsubscribe(CUpti_SubscriberHandle handle) {
 CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
                                 CUpti_CallbackDomain domain, CUpti_CallbackId id) {
     MAY_FAIL();
-    if (!handle || !id || id >= CUPTI_DRIVER_TRACE_CBID_SIZE)
+    if (!handle || !id || (id >= CUPTI_DRIVER_TRACE_CBID_SIZE && id != RECAPTURE_CALLBACK_ID))
         return CUPTI_ERROR_INVALID_PARAMETER;
     enabled[domain][id] = enable;
     return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char **name) {
+    static const char *const names[CALLBACK_IDS] = {
+        [CUPTI_DRIVER_TRACE_CBID_cuMemsetD8_v2] = "cuMemsetD8_v2",
+        [CUPTI_DRIVER_TRACE_CBID_cuStreamBeginCapture_v2] = "cuStreamBeginCapture_v2",
+        [CUPTI_DRIVER_TRACE_CBID_cuStreamEndCapture] = "cuStreamEndCapture",
+        [RECAPTURE_CALLBACK_ID] = "cuStreamBeginRecaptureToGraph"};
     (void)domain;
-    *name = id == CUPTI_DRIVER_TRACE_CBID_cuMemsetD8_v2 ? "cuMemsetD8_v2" : "cuOther";
+    if (id >= CUPTI_DRIVER_TRACE_CBID_SIZE && id != RECAPTURE_CALLBACK_ID)
+        return CUPTI_ERROR_INVALID_PARAMETER;
+    *name = names[id] ? names[id] : "cuOther";
     return CUPTI_SUCCESS;
 }
 

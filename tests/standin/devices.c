@@ -62,13 +62,16 @@ CUresult cuDeviceGetAttribute(int *value, CUdevice_attribute attribute, CUdevice
         [CU_DEVICE_ATTRIBUTE_MAX_SHARED_MEMORY_PER_BLOCK_OPTIN] = 232448,
         [CU_DEVICE_ATTRIBUTE_RESERVED_SHARED_MEMORY_PER_BLOCK] = 1024,
     };
-    *value = values[attribute];
+    *value = attribute == CU_DEVICE_ATTRIBUTE_PAGEABLE_MEMORY_ACCESS
+                 ? gpu_variable("STANDIN_PAGEABLE")
+                 : values[attribute];
     return device < DEVICES ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
 }
 
 CUresult cuDeviceGetName(char *name, int size, CUdevice device) {
-    snprintf(name, (size_t)size, "Stand-in %d", device);
-    return CUDA_SUCCESS;
+    const char *given = getenv("STANDIN_GPU_NAME");
+    snprintf(name, (size_t)size, "%s", given ? given : "Stand-in 0");
+    return device < DEVICES ? CUDA_SUCCESS : CUDA_ERROR_INVALID_DEVICE;
 }
 
 CUresult cuDeviceGetUuid(CUuuid *uuid, CUdevice device) {
@@ -162,6 +165,11 @@ CUresult cuCtxGetLimit(size_t *value, CUlimit limit) {
     return limit == CU_LIMIT_STACK_SIZE ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
 }
 
+CUresult cuCtxSetLimit(CUlimit limit, size_t value) {
+    stack[depth]->stack_limit = value;
+    return limit == CU_LIMIT_STACK_SIZE ? CUDA_SUCCESS : CUDA_ERROR_INVALID_VALUE;
+}
+
 static CUresult health_of(CUcontext context) {
     gpu_lock();
     bool has_faulted = context->has_faulted;
@@ -180,7 +188,8 @@ CUresult cuStreamGetCtx(CUstream stream, CUcontext *context) {
 }
 
 CUresult cuStreamGetCtx_v2(CUstream stream, CUcontext *context, CUgreenCtx *green) {
-    CUcontext own = stream ? stream->context : stack[depth];
+    bool is_named = stream && stream != CU_STREAM_LEGACY && stream != CU_STREAM_PER_THREAD;
+    CUcontext own = is_named ? stream->context : stack[depth];
     *context = own->primary;
     *green = own->primary == own ? NULL : (CUgreenCtx)own;
     return CUDA_SUCCESS;
@@ -203,6 +212,11 @@ CUresult cuEventCreate(CUevent *event, unsigned flags) {
     bool kept = ARRAY_PUSH(events, *event);
     gpu_unlock();
     return kept ? CUDA_SUCCESS : CUDA_ERROR_OUT_OF_MEMORY;
+}
+
+CUresult cuEventDestroy(CUevent event) {
+    event->context = NULL;
+    return CUDA_SUCCESS;
 }
 
 CUresult cuCtxRecordEvent(CUcontext context, CUevent event) {

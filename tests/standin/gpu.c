@@ -137,7 +137,9 @@ static void start(struct work *work, int64_t now_ns) {
 /* Kernels of under a millisecond end at once, and only the trace shows their time. */
 static bool has_ended(struct work *work, int64_t now_ns) {
     const struct behaviour *behaviour = standin_behaviour(work->code->name);
-    if (*behaviour->waits_for && !work->is_signalled) {
+    enum oddity oddity =
+        work->code->registers == behaviour->odd_registers ? behaviour->oddity : ODDITY_NONE;
+    if (oddity == ODDITY_HANGS || (*behaviour->waits_for && !work->is_signalled)) {
         int64_t limit_ns = behaviour->patience_ns ? behaviour->patience_ns : GIVE_UP_NS;
         if (now_ns - work->started_ns <= limit_ns)
             return false;
@@ -147,7 +149,7 @@ static bool has_ended(struct work *work, int64_t now_ns) {
     }
     if (work->ns >= MILLISECOND && now_ns - work->started_ns < work->ns)
         return false;
-    work->context->has_faulted |= behaviour->faults;
+    work->context->has_faulted |= behaviour->faults || oddity == ODDITY_FAULTS;
     return true;
 }
 

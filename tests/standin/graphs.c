@@ -69,13 +69,23 @@ void graphs_forbid_in_capture(const struct CUctx_st *context) {
     gpu_unlock();
 }
 
-CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
-    DRIVER_CALL(cuStreamBeginCapture_v2, stream, mode);
+static CUresult begin_capture(struct api_call *call, CUstream stream) {
     gpu_lock();
     stream->capture = new_graph(sizeof(struct CUgraph_st));
     stream->is_invalidated = false;
     gpu_unlock();
-    return callbacks_exit(&call, CUDA_SUCCESS);
+    return callbacks_exit(call, CUDA_SUCCESS);
+}
+
+CUresult cuStreamBeginCapture(CUstream stream, CUstreamCaptureMode mode) {
+    DRIVER_CALL(cuStreamBeginCapture_v2, stream, mode);
+    return begin_capture(&call, stream);
+}
+
+CUresult standin_begin_recapture(CUstream stream) {
+    struct api_call call;
+    callbacks_enter(&call, RECAPTURE_CALLBACK_ID, &stream);
+    return begin_capture(&call, stream);
 }
 
 CUresult cuStreamEndCapture(CUstream stream, CUgraph *graph) {

@@ -8,9 +8,19 @@ CUresult launches_run(CUfunction handle, struct shape shape, CUstream stream, bo
     if (!handle || !shape.grid[0] || shape.block[0] > 1024)
         return CUDA_ERROR_INVALID_VALUE;
     CUfunction function = driver_function(handle, context);
+    void **values = shape.values;
+    shape.values = NULL;
     if (is_named && graphs_capture(stream, function, shape))
         return CUDA_SUCCESS;
     const struct behaviour *behaviour = standin_behaviour(function->code->name);
+    if (behaviour->oddity == ODDITY_REFUSED &&
+        behaviour->odd_registers == function->code->registers)
+        return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+    if (shape.is_cooperative)
+        gpu_log("a cooperative launch");
+    if (function->carveout)
+        gpu_log("a launch with a carveout");
+    effects_run(function, values);
     if (behaviour->required_threads && shape.block[0] == 1)
         shape.block[0] = behaviour->required_threads;
     shape.grid[0] *= behaviour->cluster_blocks ? behaviour->cluster_blocks : 1;
@@ -24,44 +34,49 @@ CUresult launches_run(CUfunction handle, struct shape shape, CUstream stream, bo
     unsigned x, unsigned y, unsigned z, unsigned block_x, unsigned block_y, unsigned block_z, \
         unsigned shared_bytes
 #define DIMENSIONS x, y, z, block_x, block_y, block_z, shared_bytes
-#define RUN(per_thread)                                                                            \
-    callbacks_exit(                                                                                \
-        &call, launches_run(                                                                       \
-                   function,                                                                       \
-                   (struct shape){{x, y, z}, {block_x, block_y, block_z}, shared_bytes, 0, false}, \
-                   stream, per_thread, call.data.correlationId, 0))
+#define RUN(per_thread, cooperative)                                                   \
+    callbacks_exit(&call, launches_run(function,                                       \
+                                       (struct shape){{x, y, z},                       \
+                                                      {block_x, block_y, block_z},     \
+                                                      shared_bytes,                    \
+                                                      .is_cooperative = (cooperative), \
+                                                      .values = values},               \
+                                       stream, per_thread, call.data.correlationId, 0))
 
 CUresult cuLaunchKernel(CUfunction function, DIMENSION_PARAMETERS, CUstream stream, void **values,
                         void **extra) {
     DRIVER_CALL(cuLaunchKernel, function, DIMENSIONS, stream, values, extra);
-    return RUN(false);
+    return RUN(false, false);
 }
 
 CUresult cuLaunchKernel_ptsz(CUfunction function, DIMENSION_PARAMETERS, CUstream stream,
                              void **values, void **extra) {
     DRIVER_CALL(cuLaunchKernel_ptsz, function, DIMENSIONS, stream, values, extra);
-    return RUN(true);
+    return RUN(true, false);
 }
 
 CUresult cuLaunchCooperativeKernel(CUfunction function, DIMENSION_PARAMETERS, CUstream stream,
                                    void **values) {
     DRIVER_CALL(cuLaunchCooperativeKernel, function, DIMENSIONS, stream, values);
-    return RUN(false);
+    return RUN(false, true);
 }
 
 CUresult cuLaunchCooperativeKernel_ptsz(CUfunction function, DIMENSION_PARAMETERS, CUstream stream,
                                         void **values) {
     DRIVER_CALL(cuLaunchCooperativeKernel_ptsz, function, DIMENSIONS, stream, values);
-    return RUN(true);
+    return RUN(true, true);
 }
 
 static CUresult run_configured(struct api_call *call, const CUlaunchConfig *config,
-                               CUfunction function, bool per_thread) {
+                               CUfunction function, void **values, bool per_thread) {
     struct shape shape = {{config->gridDimX, config->gridDimY, config->gridDimZ},
                           {config->blockDimX, config->blockDimY, config->blockDimZ},
-                          .shared_bytes = config->sharedMemBytes};
+                          .shared_bytes = config->sharedMemBytes,
+                          .values = values};
     for (const CUlaunchAttribute *at = config->attrs; at && at < config->attrs + config->numAttrs;
          at++) {
+        if (at->id == CU_LAUNCH_ATTRIBUTE_COOPERATIVE)
+            shape.is_cooperative = at->value.cooperative;
         if (at->id == CU_LAUNCH_ATTRIBUTE_PRIORITY)
             shape.priority = at->value.priority;
         if (at->id == CU_LAUNCH_ATTRIBUTE_PROGRAMMATIC_STREAM_SERIALIZATION)
@@ -74,13 +89,13 @@ static CUresult run_configured(struct api_call *call, const CUlaunchConfig *conf
 CUresult cuLaunchKernelEx(const CUlaunchConfig *config, CUfunction function, void **values,
                           void **extra) {
     DRIVER_CALL(cuLaunchKernelEx, config, function, values, extra);
-    return run_configured(&call, config, function, false);
+    return run_configured(&call, config, function, values, false);
 }
 
 CUresult cuLaunchKernelEx_ptsz(const CUlaunchConfig *config, CUfunction function, void **values,
                                void **extra) {
     DRIVER_CALL(cuLaunchKernelEx_ptsz, config, function, values, extra);
-    return run_configured(&call, config, function, true);
+    return run_configured(&call, config, function, values, true);
 }
 
 CUresult cuLaunchGrid(CUfunction function, int width, int height) {
@@ -88,6 +103,10 @@ CUresult cuLaunchGrid(CUfunction function, int width, int height) {
     struct shape shape = {{(unsigned)width, (unsigned)height, 1}, .block = {32, 1, 1}};
     return callbacks_exit(&call,
                           launches_run(function, shape, NULL, false, call.data.correlationId, 0));
+}
+
+CUresult standin_launch_unseen(CUfunction function) {
+    return launches_run(function, (struct shape){{1, 1, 1}, .block = {32, 1, 1}}, NULL, true, 0, 0);
 }
 
 /* A fill runs a kernel of the driver's, which the counters see and the trace does not. */

@@ -2,6 +2,7 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "base/files.h"
 #include "tests/standin/standin.h"
 
 struct CUlib_st {
@@ -10,7 +11,7 @@ struct CUlib_st {
     struct CUmod_st *modules[CONTEXTS];
 };
 
-static struct CUmod_st modules[16];
+static struct CUmod_st modules[32];
 static struct CUlib_st libraries[8];
 static uint32_t last_module_id;
 
@@ -46,6 +47,7 @@ static void unload(struct CUmod_st *module) {
         return;
     pthread_mutex_lock(&loading);
     announce(CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING, module);
+    memory_end_module(module);
     module->is_loaded = false;
     pthread_mutex_unlock(&loading);
 }
@@ -165,7 +167,22 @@ CUresult cuFuncGetAttribute(int *value, CUfunction_attribute attribute, CUfuncti
         [CU_FUNC_ATTRIBUTE_LOCAL_SIZE_BYTES] =
             function->code->stack_bytes < 0 ? 0 : function->code->stack_bytes,
         [CU_FUNC_ATTRIBUTE_MAX_THREADS_PER_BLOCK] = 1024,
-        [CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT] = -1};
+        [CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT] = function->carveout - 1};
     *value = values[attribute];
     return function->is_kernel_handle ? CUDA_ERROR_INVALID_HANDLE : CUDA_SUCCESS;
+}
+
+CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute, int value) {
+    if (attribute == CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT)
+        function->carveout = value + 1;
+    return function->is_kernel_handle ? CUDA_ERROR_INVALID_HANDLE : CUDA_SUCCESS;
+}
+
+CUresult cuModuleLoad(CUmodule *module, const char *path) {
+    DRIVER_CALL(cuModuleLoad, module, path);
+    size_t size = 0;
+    char *image = gpu_need(files_read(arguments.fname, &size, &(struct reason){0}));
+    *module = load(driver_context(), code_cubin_of(image));
+    free(image);
+    return callbacks_exit(&call, CUDA_SUCCESS);
 }

@@ -14,6 +14,10 @@
  *   STANDIN_STAY_SLOW=1      a kernel that has been patched stays as slow
  *   STANDIN_DAMAGE=1         CUPTI shows each cubin with its second half overwritten
  *   STANDIN_ZERO=1           every SASS count is 0, as under another tool's trace
+ *   STANDIN_GPU_MB=N         the GPU has so much memory
+ *   STANDIN_BLIND=1          the library's kernel that compares memory finds no difference
+ *   STANDIN_PAGEABLE=1       the GPU can reach the host's pageable memory
+ *   STANDIN_GPU_NAME=NAME    both GPUs have this name
  *   STANDIN_LOG=1            standard error shows when a collector starts or stops */
 #pragma once
 
@@ -30,6 +34,16 @@
 #include <cupti_sass_metrics.h>
 #include <cupti_target.h>
 
+/* What one build of a kernel does otherwise than the rest. */
+enum oddity {
+    ODDITY_NONE,
+    ODDITY_WRONG,
+    ODDITY_STRAYS,
+    ODDITY_FAULTS,
+    ODDITY_HANGS,
+    ODDITY_REFUSED
+};
+
 /* How kernels of one name run. */
 struct behaviour {
     char name[256];
@@ -42,6 +56,12 @@ struct behaviour {
     int64_t patching_ns;      /* What a patched launch adds to its call. */
     uint32_t required_threads, cluster_blocks; /* As its code demands; 0 if it does not. */
     bool faults, is_left_slow;
+
+    char variable[64]; /* Of its module. It counts the launches, and changes what they write. */
+    CUdeviceptr other_buffer; /* It writes that too, although no argument points there. */
+    bool races;               /* Its second byte differs from launch to launch. */
+    int odd_registers;        /* The build with so many registers has the oddity. */
+    enum oddity oddity;
 };
 
 struct behaviour *standin_behaviour(const char *name);
@@ -64,6 +84,17 @@ void standin_remove_edges(CUgraph graph);
 /* How often kernels of this name have run. */
 int64_t standin_executions(const char *name);
 
+/* Device memory, from a call that CUPTI does not show. */
+CUdeviceptr standin_allocate_unseen(size_t bytes);
+size_t standin_used_bytes(void);
+void *memory_at(CUdeviceptr address);
+
+/* A launch that CUPTI does not call back for. */
+CUresult standin_launch_unseen(CUfunction function);
+
+/* Begins a capture by a call that is newer than the headers. */
+CUresult standin_begin_recapture(CUstream stream);
+
 /* cuProfilerStart and cuProfilerStop. */
 CUresult standin_profile(bool start);
 
@@ -76,6 +107,9 @@ __typeof__(cuLaunchCooperativeKernel) cuLaunchCooperativeKernel_ptsz;
 #pragma GCC visibility pop
 
 enum { DEVICES = 2, CONTEXTS = DEVICES + 2, STREAMS = 8 };
+
+/* That of cuStreamBeginRecaptureToGraph is the last. */
+enum { RECAPTURE_CALLBACK_ID = 900, CALLBACK_IDS };
 
 struct code {
     char *name;
@@ -91,6 +125,7 @@ struct CUfunc_st {
     const struct code *code;
     struct CUmod_st *module;
     struct CUlib_st *library;
+    int carveout; /* Plus one. */
 };
 
 struct CUmod_st {
@@ -113,6 +148,8 @@ struct shape {
     uint32_t grid[3], block[3], shared_bytes;
     int priority;
     bool is_dependent; /* It starts beside the kernel ahead of it, and waits for that. */
+    bool is_cooperative;
+    void **values; /* The arguments, during the call. */
 };
 
 struct work {
@@ -166,6 +203,12 @@ int64_t gpu_warps(const struct work *work);
 
 void code_read(struct CUmod_st *module, struct bytes image);
 struct bytes code_cubin_of(const void *image);
+
+/* Aborts unless the GPU can reach all of it. */
+void memory_check_reach(CUdeviceptr address, size_t bytes);
+CUdeviceptr memory_of_variable(const struct CUmod_st *module, const char *name, size_t *bytes);
+void memory_end_module(const struct CUmod_st *module);
+void effects_run(const struct CUfunc_st *function, void **values);
 
 CUcontext driver_context(void);
 CUfunction driver_function(CUfunction handle, CUcontext context);

@@ -1,4 +1,4 @@
-"""`sweep` against the stand-in, with real PTX and a real compiler."""
+"""`sweep --method rerun` against the stand-in, with real PTX and a real compiler."""
 
 import fcntl
 import json
@@ -37,7 +37,8 @@ def fatbin(source="zoo.cu", **options):
 
 
 def call(code, work, flags, loader="load"):
-    return ["-f", "-o", "sweep.db", *flags, "--", APP, "device 0", f"{loader} 0 {code}", *work]
+    only_limits = ["--method", "rerun", "--variants", "limit"]
+    return ["-f", "-o", "sweep.db", *only_limits, *flags, "--", APP, "device 0", f"{loader} 0 {code}", *work]
 
 
 def sweep(*flags, work=WORK, code=None, loader="load", **variables):

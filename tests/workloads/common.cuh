@@ -4,6 +4,7 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
+#include <vector>
 
 #define KERNEL extern "C" __global__ void
 #define THREAD int i = blockIdx.x * blockDim.x + threadIdx.x
@@ -43,6 +44,16 @@ inline float *zeros(size_t bytes) {
     CHECK(cudaMalloc(&memory, bytes));
     CHECK(cudaMemset(memory, 0, bytes));
     return memory;
+}
+
+// Of every bit of a buffer on the GPU.
+inline unsigned long long checksum(const void *buffer, size_t bytes) {
+    std::vector<unsigned char> copy(bytes);
+    CHECK(cudaMemcpy(copy.data(), buffer, bytes, cudaMemcpyDefault));
+    unsigned long long sum = 0;
+    for (unsigned char byte : copy)
+        sum = sum * 1000003 + byte;
+    return sum;
 }
 
 // With EVENTS set, prints "events NAME NS": the mean of 20 launches in a row, queued behind others

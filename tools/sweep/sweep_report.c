@@ -4,10 +4,11 @@
 
 #include "tools/print/label_column.h"
 #include "tools/print/quantity.h"
+#include "tools/sweep/sweep_decision.h"
 
-extern const char sweep_rows_sql[];
+extern const char sweep_rows_sql[], sweep_total_sql[];
 
-enum { LABEL_WIDTH = 60, USUAL_KERNELS = 12, STANDARD_ERRORS = 3 };
+enum { LABEL_WIDTH = 60, STANDARD_ERRORS = 3 };
 
 static const struct column columns[] = {
     {"_limit", "limit", STYLE_FIGURE, false},
@@ -19,17 +20,10 @@ static const struct column columns[] = {
     {"local_stores", "stores", STYLE_COUNT, false},
     {"mean_ns", "mean", STYLE_TIME, false},
     {"_speedup", "speed", STYLE_FIGURE, false},
+    {"_results", "results", STYLE_PLAIN, true},
     {"_remark", "", STYLE_PLAIN, false},
     {0},
 };
-
-/* The rows of one kernel in one sweep, as a table that borrows them. */
-static struct table rows_of_kernel(const struct table *all, size_t first) {
-    struct table part = *all;
-    part.cells.items += first * all->names.count;
-    part.rows = (size_t)row_integer((struct row){all, first}, "_variants");
-    return part;
-}
 
 /* Says why nothing won. A run is sound if it was timed and has no reason against it; only such a
  * run can be said to be within the noise. */
@@ -38,17 +32,22 @@ static void print_no_winner(enum format format, const struct table *variants) {
     double noise_ns = row_number(control, "noise_ns");
     bool has_sound = false;
     bool has_unsound = false;
+    bool has_withdrawn = false;
     FOR_ROWS (row, variants) {
         if (row_is(row, "variant", "control"))
             continue;
         bool is_sound = row_integer(row, "_is_sound");
+        has_withdrawn |= row_is(row, "_reason_code", "withdrawn");
         has_sound |= is_sound;
         has_unsound |= !is_sound;
         if (is_sound && row_number(row, "mean_ns") < row_number(control, "mean_ns"))
-            noise_ns = fmax(noise_ns, STANDARD_ERRORS * sqrt(row_number(row, "_variance")));
+            noise_ns = fmax(fmax(noise_ns, row_number(row, "noise_ns")),
+                            STANDARD_ERRORS * sqrt(row_number(row, "_variance")));
     }
     if (!row_number(control, "_has_control"))
         print_item(format, "No winner: there is no sound control run to compare with.");
+    else if (has_withdrawn)
+        print_item(format, "No winner: the fastest variant was withdrawn.");
     else if (!has_sound)
         print_item(format, "No winner: no variant has a sound run to compare%s.",
                    has_unsound ? "; the remarks say why" : "");
@@ -64,19 +63,10 @@ static void print_no_winner(enum format format, const struct table *variants) {
 
 static void print_outcome(enum format format, const struct table *variants) {
     FOR_ROWS (row, variants) {
-        if (!row_number(row, "is_winner"))
-            continue;
-        double limit = row_number(row, "register_limit");
-        if (limit)
-            print_item(format,
-                       "%.2f times as fast at %.0f registers. Write %s in place of any "
-                       "__launch_bounds__; in Triton, maxnreg=%.0f.",
-                       row_number(row, "speedup"), limit, row_text(row, "line_to_write"), limit);
-        else
-            print_item(format,
-                       "%.2f times as fast with spills in shared memory. Start the kernel with %s",
-                       row_number(row, "speedup"), row_text(row, "line_to_write"));
-        return;
+        if (row_integer(row, "is_winner")) {
+            sweep_decision_print_winner(format, "", row);
+            return;
+        }
     }
     print_no_winner(format, variants);
 }
@@ -92,40 +82,60 @@ static void print_kernel(enum format format, const struct table *variants) {
     if (format == FORMAT_MARKDOWN)
         print_gap(format);
     print_outcome(format, variants);
+    if (row_has(first, "method_reason"))
+        print_item(format, "It was rerun, and not replayed: %s.", row_text(first, "method_reason"));
 }
 
-static void print_for_people(const struct recording *recording, const struct table *all) {
-    enum format format = recording->format;
-    size_t most = recording->rows == SIZE_MAX ? SIZE_MAX : USUAL_KERNELS;
-    size_t shown[2] = {0};
-    label_column(all, all->rows, "kernel", NULL, "_label", LABEL_WIDTH);
+static void print_tables(enum format format, const struct table *all) {
     for (size_t first = 0; first < all->rows;) {
-        struct table variants = rows_of_kernel(all, first);
+        struct table variants = sweep_decision_rows_of_kernel(all, first);
         struct row row = {&variants, 0};
-        bool was_run = row_integer(row, "_was_run");
-        if (first && shown[was_run] < most && (was_run || !shown[false]))
+        if (first && row_integer((struct row){all, first - 1}, "_was_run"))
             print_gap(format);
-        if (shown[was_run] < most && was_run)
+        if (row_integer(row, "_was_run"))
             print_kernel(format, &variants);
-        else if (shown[was_run] < most)
+        else
             print_item(format, "%s  %s is not swept: %s.", row_text(row, "kernel_id"),
                        row_text(row, "_label"), row_text(row, "reason"));
-        shown[was_run]++;
         first += variants.rows;
     }
-    size_t hidden =
-        (shown[0] > most ? shown[0] - most : 0) + (shown[1] > most ? shown[1] - most : 0);
-    if (hidden)
-        print_line(format, "... and %zu more kernels; --all shows them", hidden);
+}
+
+static bool is_of_one_kernel(const struct table *all) {
+    FOR_ROWS (row, all)
+        if (!row_is(row, "kernel_id", row_text((struct row){all, 0}, "kernel_id")))
+            return false;
+    return true;
+}
+
+/* The table of a single kernel fits the screen, and says all that the decision would. */
+static void print_for_people(const struct recording *recording, const struct table *all,
+                             const struct table *total) {
+    enum format format = recording->format;
+    bool is_single = is_of_one_kernel(all);
+    bool has_tables = is_single || recording->rows == SIZE_MAX;
+    label_column(all, all->rows, "kernel", NULL, "_label", LABEL_WIDTH);
+    if (has_tables)
+        print_tables(format, all);
+    if (has_tables && !is_single)
+        print_gap(format);
+    if (!is_single)
+        sweep_decision_print_winners(format, all);
+    sweep_decision_print_total(recording, total);
+    if (!has_tables)
+        sweep_decision_print_others(format, all);
 }
 
 bool sweep_report_print(const struct recording *recording, struct reason *why) {
     struct table rows = {0};
-    bool read = recording_query(recording, &rows, sweep_rows_sql, 0, why);
+    struct table total = {0};
+    bool read = recording_query(recording, &rows, sweep_rows_sql, 0, why) &&
+                recording_query(recording, &total, sweep_total_sql, 0, why);
     if (read && print_is_data(recording->format))
         print_table(recording->format, &rows, NULL, 0);
     else if (read)
-        print_for_people(recording, &rows);
+        print_for_people(recording, &rows, &total);
     table_clear(&rows);
+    table_clear(&total);
     return read;
 }

@@ -3,20 +3,12 @@
 -- `reason` is what making its variant showed, and `fault` what went wrong with the whole run.
 UPDATE runs SET variant = (SELECT min(variant) FROM tried) WHERE run_id > ?1;
 
-CREATE TEMP TABLE launched AS
-SELECT DISTINCT run_id > ?1 AS is_new, name, grid_x, grid_y, grid_z, block_x, block_y, block_z,
-       dynamic_shared_bytes
-FROM shapes JOIN kernels USING (kernel_key) JOIN runs USING (run_id)
-WHERE run_id > ?1 OR variant IS NULL;
-
 WITH judged AS (
     SELECT t.*, coalesce(r.run_id, 1) AS run_id, r.kernel_key,
            CASE WHEN t.key IS NULL THEN t.reason_code
                 WHEN fault IS NOT NULL THEN fault_code
                 WHEN r.kernel_key IS NULL THEN 'variant_not_run'
-                WHEN EXISTS (SELECT 1 FROM launched
-                             GROUP BY name, grid_x, grid_y, grid_z, block_x, block_y, block_z,
-                                      dynamic_shared_bytes HAVING count(*) = 1)
+                WHEN #include "other_launches.inc"
                 THEN 'other_launches'
                 WHEN t.key = 0 AND r.registers > t.register_limit THEN 'limit_ignored'
                 WHEN t.key = 0 AND t.variant = 'limit' AND r.registers = shipped.registers
@@ -27,12 +19,11 @@ WITH judged AS (
                FROM shapes JOIN kernels USING (kernel_key) WHERE run_id > ?1) r
         ON r.kernel_key = t.key OR (t.key = 0 AND r.name = shipped.name))
 INSERT INTO sweep_variants (run_id, shipped_kernel_key, kernel_key, variant, register_limit, reason,
-                            reason_code, method, results)
+                            reason_code, method, results, method_reason, block_threads)
 SELECT run_id, shipped_key, kernel_key, variant, register_limit,
        CASE WHEN key IS NULL THEN reason ELSE coalesce(fault, sentence, reason) END, code, 'rerun',
-       'not_compared'
+       'not_compared', method_reason, block_threads
 FROM judged LEFT JOIN sentences USING (code);
 
 DROP TABLE sentences;
-DROP TABLE launched;
 DROP TABLE tried;

@@ -1,31 +1,24 @@
 #include "tools/sweep/sweep_variant.h"
 
-#include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
 
 #include "base/names.h"
-#include "base/text.h"
 #include "tools/common/memory.h"
 #include "tools/process/child.h"
-#include "tools/ptx/compile.h"
-#include "tools/ptx/ptx_edit.h"
+#include "tools/sweep/variant_text.h"
 
 /* Gives each kernel that takes part in the variant the key 0, until it is compiled, and the
  * others UNKNOWN. Returns whether any takes part. */
 static bool select_kernels(struct plan *plan, struct variant variant) {
     bool has_any = false;
     FOR_EACH (kernel, plan->kernels) {
-        int limit = sweep_plan_limit(kernel, variant);
-        int most_registers = sweep_plan_most_registers(kernel->block_threads);
         kernel->reason = (struct reason){0};
-        if (kernel->refusal)
-            reason_set(&kernel->reason, kernel->refusal->code);
-        else if (limit > most_registers)
-            reason_format(&kernel->reason, "its block of %d threads allows %d registers at most",
-                          kernel->block_threads, most_registers);
-        kernel->key = limit && !*kernel->reason.text ? 0 : UNKNOWN;
+        kernel->key = !kernel->is_stored && sweep_plan_limit(kernel, variant) &&
+                              sweep_plan_permits(kernel, variant, &kernel->reason)
+                          ? 0
+                          : UNKNOWN;
         has_any |= kernel->key == 0;
     }
     return has_any;
@@ -47,29 +40,23 @@ static bool takes_part(const struct job *job, const struct swept_kernel *kernel)
     return kernel->module == job->module && kernel->key != UNKNOWN;
 }
 
-/* Changes the kernels that take part, or `only` one. A limit from the build's options is not in the
- * PTX, so the others get theirs written in. */
+/* Changes the kernels that take part, or `only` one. */
 static struct cubin *compile(const struct job *job, const struct swept_kernel *only,
                              struct reason *why) {
-    char *text = memory_need(strdup(job->plan->modules.items[job->module].ptx));
-    int architecture = 0;
-    FOR_EACH (kernel, job->plan->kernels) {
-        if (kernel->module != job->module)
-            continue;
-        const char *symbol = row_text(kernel->facts, "mangled_name");
-        int shipped_limit = (int)row_integer(kernel->facts, "register_limit");
-        bool changes = takes_part(job, kernel) && (!only || kernel == only);
-        architecture = (int)row_integer(kernel->facts, "architecture");
-        if (shipped_limit && shipped_limit < MOST_REGISTERS)
-            ptx_edit(&text, symbol, PTX_KEEP_LIMIT, shipped_limit);
-        if (changes && job->variant.kind == VARIANT_LIMIT)
-            ptx_edit(&text, symbol, PTX_SET_LIMIT, sweep_plan_limit(kernel, job->variant));
-        if (changes && job->variant.kind == VARIANT_SMEM_SPILL)
-            ptx_edit(&text, symbol, PTX_SPILL_TO_SHARED, kernel->block_threads);
+    struct changes changes = {0};
+    struct variant_text text;
+    FOR_EACH (kernel, job->plan->kernels)
+        if (takes_part(job, kernel) && (!only || kernel == only))
+            memory_check(ARRAY_PUSH(changes.all, (struct change){kernel, job->variant}));
+    struct compile_job compiling = {0};
+    if (changes.all.count && variant_text_make(&text, job->plan, &changes, KEEP_ALL_KERNELS, why)) {
+        compiling = variant_text_job(&text, job->path);
+        compile_all(&compiling, 1);
+        *why = compiling.why;
+        variant_text_clear(&text);
     }
-    struct cubin *cubin = compile_ptx(text, architecture, job->path, why);
-    free(text);
-    return cubin;
+    free(changes.all.items);
+    return compiling.cubin;
 }
 
 static void withdraw_those_that_fail(const struct job *job) {
@@ -84,33 +71,15 @@ static void withdraw_those_that_fail(const struct job *job) {
     }
 }
 
-/* A kernel that is not to be touched is recompiled with its module, and must come out the same. */
-static bool is_safe(const struct job *job, const struct cubin *cubin, struct reason *why) {
-    FOR_EACH (kernel, job->plan->kernels) {
-        if (kernel->module != job->module)
-            continue;
-        int position = cubin_find_kernel(cubin, row_text(kernel->facts, "mangled_name"));
-        if (position == UNKNOWN || (kernel->refusal && cubin_registers(cubin, position) !=
-                                                           row_integer(kernel->facts, "registers")))
-            return fail(why, "recompiling would change %.100s, which must stay as it is",
-                        row_text(kernel->facts, "kernel"));
-    }
-    return true;
-}
-
 static void note_result(struct swept_kernel *kernel, struct variant variant,
                         const struct cubin *cubin) {
     const char *symbol = row_text(kernel->facts, "mangled_name");
     int position = cubin_find_kernel(cubin, symbol);
-    int limit = sweep_plan_limit(kernel, variant);
     kernel->key = names_kernel_key(cubin_checksum(cubin), symbol);
     if (variant.kind == VARIANT_CONTROL)
         kernel->control_code = cubin_code_checksum(cubin, position);
-    else if (kernel->control_code == cubin_code_checksum(cubin, position))
-        reason_set(&kernel->reason, REASON_SAME_CODE);
-    else if (limit > 0 && cubin_registers(cubin, position) > limit)
-        reason_format(&kernel->reason, "the compiler needs %d registers at least",
-                      cubin_registers(cubin, position));
+    else
+        variant_text_judge(kernel, variant, cubin, kernel->control_code, &kernel->reason);
 }
 
 static bool compile_module(const struct job *job) {
@@ -123,7 +92,7 @@ static bool compile_module(const struct job *job) {
         withdraw_those_that_fail(job);
         cubin = compile(job, NULL, &why);
     }
-    bool is_usable = cubin && is_safe(job, cubin, &why);
+    bool is_usable = cubin && variant_text_spares_others(job->plan, job->module, cubin, &why);
     has_any = false;
     FOR_EACH (kernel, job->plan->kernels) {
         if (takes_part(job, kernel) && is_usable)
@@ -142,8 +111,7 @@ bool sweep_variant_compile(struct plan *plan, struct variant variant, const char
     bool has_any = false;
     select_kernels(plan, variant);
     for (int module = 0; module < (int)plan->modules.count && !child_interruption(); module++) {
-        char *path = memory_need(
-            text_format("%s/%" PRIx64 ".cubin", folder, plan->modules.items[module].checksum));
+        char *path = variant_text_image_path(&plan->modules.items[module], folder);
         has_any |= compile_module(&(struct job){plan, variant, module, path});
         free(path);
     }

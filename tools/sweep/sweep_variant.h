@@ -1,4 +1,4 @@
-/* Makes the code of one variant of a sweep. Both functions set every kernel's `key` and
+/* Makes the code for one rerun of a sweep. Both functions set every kernel's `key` and
  * `reason`, and return whether any kernel is left to run. */
 #pragma once
 

@@ -1,57 +1,25 @@
-/* `spillscope sweep`: runs a program as shipped and once for each variant of its kernels, and
- * saves after each run. tools/sweep/ plans, makes and judges the variants. */
+/* `spillscope sweep`: runs a program as shipped, tries variants of its kernels, and runs it with
+ * the winners. It saves after each run. tools/sweep/ has each of those steps. */
 #include <limits.h>
 #include <stdlib.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/clock.h"
 #include "base/log.h"
-#include "schema/records.h"
 #include "tools/common/memory.h"
 #include "tools/process/folder.h"
 #include "tools/process/injection.h"
-#include "tools/process/recorded_run.h"
+#include "tools/sweep/sweep_proof.h"
+#include "tools/sweep/sweep_replay.h"
 #include "tools/sweep/sweep_report.h"
-#include "tools/sweep/sweep_variant.h"
-
-extern const char sweep_mark_sql[], sweep_store_sql[];
-
-/* Without --timeout. A limit that makes a kernel spill can slow it thirtyfold. */
-enum { FIRST_RUN_SECONDS = 3600, SPARE_SECONDS = 60, SLOWEST_RATIO = 30 };
-
-static const char *const variant_names[] = {
-    [VARIANT_CONTROL] = "control", [VARIANT_LIMIT] = "limit", [VARIANT_SMEM_SPILL] = "smem_spill"};
-
-struct sweep {
-    char *const *command;
-    const char *build;
-    struct limits given;
-    long timeout_seconds;
-    bool spills_to_shared;
-
-    struct output output;
-    char *folder;
-    sqlite3 *database;
-    struct child_result shipped;
-    struct plan plan;
-};
-
-static int64_t first_limit_ns(const struct sweep *sweep) {
-    return (sweep->timeout_seconds ? sweep->timeout_seconds : FIRST_RUN_SECONDS) * SECOND;
-}
-
-static bool save(struct sweep *sweep, struct reason *why) {
-    return database_run(sweep->database, sweep_mark_sql, why) &&
-           output_save(&sweep->output, sweep->database, why);
-}
+#include "tools/sweep/sweep_rerun.h"
 
 static bool run_as_shipped(struct sweep *sweep, struct reason *why) {
-    log_line("run 1: the program as shipped");
+    log_line("run %d: the program as shipped", ++sweep->runs);
     injection_set(SETTING_PTX_TO, sweep->build ? NULL : sweep->folder);
     struct recorded_run recorded;
     if (!recorded_run_execute(&recorded, sweep->command,
-                              (struct child_options){.limit_ns = first_limit_ns(sweep)},
+                              (struct child_options){.limit_ns = sweep_first_limit_ns(sweep)},
                               sweep->output.path, why))
         return false;
     sweep->shipped = recorded.child;
@@ -60,7 +28,7 @@ static bool run_as_shipped(struct sweep *sweep, struct reason *why) {
         return fail(why, "interrupted before any run had finished");
     }
     bool saved =
-        recorded_run_merge(&recorded, sweep->database, MERGE_RUNS, why) && save(sweep, why);
+        recorded_run_merge(&recorded, sweep->database, MERGE_RUNS, why) && sweep_save(sweep, why);
     recorded_run_end(&recorded, saved);
     if (!saved)
         return false;
@@ -70,141 +38,55 @@ static bool run_as_shipped(struct sweep *sweep, struct reason *why) {
     if (sweep->shipped.status)
         log_line("the program as shipped ends with status %d", WEXITSTATUS(sweep->shipped.status));
     injection_set(SETTING_PTX_TO, NULL);
-    injection_set(SETTING_CUBINS_FROM, sweep->build ? NULL : sweep->folder);
     injection_set(SETTING_SASS, "never"); /* The counters give a variant's traffic, far quicker. */
     return sweep_plan_make(&sweep->plan, sweep->database, sweep->build ? NULL : sweep->folder,
-                           sweep->given.count ? &sweep->given : NULL, why);
-}
-
-/* Why a run cannot be compared with the program as shipped. Empty if it can. */
-static struct reason fault_of(const struct sweep *sweep, struct child_result result) {
-    struct reason fault = {0};
-    if (result.timed_out)
-        reason_set(&fault, REASON_RUN_TIMED_OUT);
-    else if (WIFSIGNALED(result.status))
-        reason_format(&fault, "the run was killed by signal %d", WTERMSIG(result.status));
-    else if (result.status != sweep->shipped.status)
-        reason_format(&fault, "the run's exit status changed to %d", WEXITSTATUS(result.status));
-    return fault;
-}
-
-static struct cell sentence_cell(const struct reason *reason) {
-    return cell_text(*reason->text ? reason->text : NULL);
-}
-
-static struct cell code_cell(const struct reason *reason) {
-    return cell_text(*reason->text ? reason_code_name(reason->code) : NULL);
-}
-
-/* Makes the table `sentences`, with the reasons that sweep_store.sql finds by itself. */
-static bool store_sentences(sqlite3 *database, struct reason *why) {
-    static const enum reason_code codes[] = {REASON_VARIANT_NOT_RUN, REASON_OTHER_LAUNCHES,
-                                             REASON_LIMIT_IGNORED, REASON_SAME_CODE};
-    struct table sentences = table_with_columns("code sentence");
-    for (size_t i = 0; i < COUNT_OF(codes); i++)
-        table_add_row(&sentences, (struct cell[]){cell_text(reason_code_name(codes[i])),
-                                                  cell_text(explain(codes[i])->sentence)});
-    bool stored = table_store(&sentences, database, "sentences", why);
-    table_clear(&sentences);
-    return stored;
-}
-
-/* Saves the variant with the runs of `recorded`, which is NULL if there was nothing to run. */
-static bool store_variant(struct sweep *sweep, struct variant variant,
-                          struct recorded_run *recorded, struct reason *why) {
-    struct reason fault = fault_of(sweep, recorded ? recorded->child : sweep->shipped);
-    struct table earlier = {0};
-    struct table tried = table_with_columns(
-        "shipped_key key variant register_limit reason reason_code fault fault_code");
-    FOR_EACH (kernel, sweep->plan.kernels)
-        if (sweep_plan_limit(kernel, variant))
-            table_add_row(&tried, (struct cell[]){*row_cell(kernel->facts, "kernel_key"),
-                                                  cell_integer(kernel->key),
-                                                  cell_text(variant_names[variant.kind]),
-                                                  cell_integer(sweep_plan_limit(kernel, variant)),
-                                                  sentence_cell(&kernel->reason),
-                                                  code_cell(&kernel->reason), sentence_cell(&fault),
-                                                  code_cell(&fault)});
-    bool stored =
-        table_query(&earlier, sweep->database, "SELECT max(run_id) AS runs FROM runs", 0, why) &&
-        (!recorded || recorded_run_merge(recorded, sweep->database, MERGE_RUNS, why)) &&
-        table_store(&tried, sweep->database, "tried", why) &&
-        store_sentences(sweep->database, why) &&
-        table_query(&tried, sweep->database, sweep_store_sql,
-                    row_integer((struct row){&earlier, 0}, "runs"), why) &&
-        save(sweep, why);
-    table_clear(&earlier);
-    table_clear(&tried);
-    return stored;
-}
-
-static void announce(const struct sweep *sweep, struct variant variant, int number) {
-    int count = 2 + sweep->plan.steps + sweep->spills_to_shared;
-    if (variant.kind == VARIANT_LIMIT && sweep->given.count)
-        log_line("run %d of %d: at most %d registers", number, count,
-                 sweep->given.at[variant.step]);
-    else if (variant.kind == VARIANT_LIMIT)
-        log_line("run %d of %d: occupancy step %d", number, count, variant.step + 1);
-    else
-        log_line("run %d of %d: %s", number, count,
-                 variant.kind == VARIANT_CONTROL ? "the control, with no change"
-                                                 : "spills in shared memory");
-}
-
-static bool run_variant(struct sweep *sweep, struct variant variant, int number,
-                        struct reason *why) {
-    if (child_interruption())
-        return true;
-    announce(sweep, variant, number);
-    folder_empty(sweep->folder);
-    bool is_worth_running =
-        sweep->build
-            ? sweep_variant_build(&sweep->plan, variant, sweep->build, first_limit_ns(sweep))
-            : sweep_variant_compile(&sweep->plan, variant, sweep->folder);
-    if (child_interruption())
-        return true;
-    if (!is_worth_running)
-        return store_variant(sweep, variant, NULL, why);
-    int64_t limit_ns = sweep->timeout_seconds
-                           ? first_limit_ns(sweep)
-                           : SPARE_SECONDS * SECOND + SLOWEST_RATIO * sweep->shipped.elapsed_ns;
-    struct recorded_run recorded;
-    if (!recorded_run_execute(&recorded, sweep->command,
-                              (struct child_options){.limit_ns = limit_ns}, sweep->output.path,
-                              why))
-        return false;
-    /* A run that the user has cut short is dropped. */
-    bool done = child_interruption() || store_variant(sweep, variant, &recorded, why);
-    recorded_run_end(&recorded, done);
-    return done;
+                           &sweep->wishes, why);
 }
 
 static bool run_all(struct sweep *sweep, struct reason *why) {
-    int number = 2;
     bool done = run_as_shipped(sweep, why) &&
-                run_variant(sweep, (struct variant){VARIANT_CONTROL, 0}, number++, why);
-    for (int step = 0; done && step < sweep->plan.steps; step++)
-        done = run_variant(sweep, (struct variant){VARIANT_LIMIT, step}, number++, why);
-    if (done && sweep->spills_to_shared)
-        done = run_variant(sweep, (struct variant){VARIANT_SMEM_SPILL, 0}, number, why);
+                (sweep->method == METHOD_RERUN || sweep_replay(sweep, why)) &&
+                sweep_rerun(sweep, why) && (sweep->build || sweep_prove(sweep, why));
     if (done)
         log_line("%swrote %s%s", child_interruption() ? "interrupted; " : "", sweep->output.path,
                  sweep->build ? "; the program is now built with the last limit" : "");
     return done;
 }
 
+static bool read_method(struct sweep *sweep, const char *text, struct reason *why) {
+    static const char *const names[] = {
+        [METHOD_RERUN] = "rerun", [METHOD_AUTO] = "auto", [METHOD_REPLAY] = "replay"};
+    while (text && strcmp(text, names[sweep->method]) != 0)
+        if (++sweep->method == COUNT_OF(names))
+            return fail(why, "--method: '%s' is not one of rerun|auto|replay", text);
+    if (sweep->build && sweep->method == METHOD_REPLAY)
+        return fail(why, "--method replay needs PTX, so it does not go with --build");
+    if (sweep->build)
+        sweep->method = METHOD_RERUN;
+    return true;
+}
+
 static bool read_flags(struct sweep *sweep, const struct invocation *invocation,
                        struct reason *why) {
+    struct sweep_wishes *wishes = &sweep->wishes;
     const char *limits = verb_flag(invocation, "regs");
+    const char *kinds = verb_flag(invocation, "variants");
+    const char *pattern = getenv(setting_table[SETTING_KERNEL].variable);
     sweep->command = invocation->operands;
     sweep->build = verb_flag(invocation, "build");
-    sweep->spills_to_shared = verb_flag(invocation, "smem-spill");
+    wishes->spills_all_to_shared = verb_flag(invocation, "smem-spill");
+    memset(wishes->allows, true, sizeof wishes->allows);
     if (sweep->build && !strstr(sweep->build, "{}"))
         return fail(why, "--build: '%s' has no {} for the limit", sweep->build);
-    if (sweep->build && sweep->spills_to_shared)
+    if (sweep->build && wishes->spills_all_to_shared)
         return fail(why, "--smem-spill changes PTX, so it does not go with --build");
-    return (!limits || sweep_plan_parse_limits(limits, &sweep->given, why)) &&
-           verb_number(invocation, "timeout", 1, 1000000, &sweep->timeout_seconds, why);
+    bool read = read_method(sweep, verb_flag(invocation, "method"), why) &&
+                (!limits || sweep_plan_parse_limits(limits, &wishes->limits, why)) &&
+                (!kinds || sweep_plan_parse_kinds(kinds, wishes->allows, why)) &&
+                verb_number(invocation, "timeout", 1, 1000000, &sweep->timeout_seconds, why);
+    wishes->takes_minor_kernels = limits || sweep->method == METHOD_RERUN ||
+                                  verb_flag(invocation, "kernel") || (pattern && *pattern);
+    return read;
 }
 
 static bool print(struct sweep *sweep, const struct invocation *invocation, struct reason *why) {
@@ -245,17 +127,22 @@ static int run(const struct invocation *invocation) {
 const struct verb sweep_verb = {
     .name = "sweep",
     .operands = "-- PROGRAM [ARGUMENT...]",
-    .summary = "measure other register limits, with no rebuild",
+    .summary = "find a faster build of each kernel, with no rebuild",
     .details =
-        "Runs the program as shipped, then recompiled from its PTX with no change, and then once\n"
-        "for each limit. --kernel narrows it. Ctrl-C keeps the finished runs.",
+        "Runs the program as shipped, tries other register limits and a cure for each cause, all\n"
+        "compiled from its PTX, and runs it once more with the winners. 'apply' then runs it with\n"
+        "those. --kernel narrows it. Ctrl-C keeps what is finished.",
     .flags =
         (const struct flag[]){
+            {"method", 0, "rerun|auto|replay",
+             "rerun the program for each variant, or replay launches and compare results"},
+            {"variants", 0, "KIND,...",
+             "only these of limit, smem_spill, inlined, array_shared and whole_program"},
             {"regs", 0, "N,N,...",
              "the limits; by default those at which each kernel's occupancy steps"},
             {"build", 0, "COMMAND",
              "rebuild with this shell command, with {} for the limit; needs no PTX"},
-            {"smem-spill", 0, NULL, "add a variant that spills to shared memory (CUDA 13)"},
+            {"smem-spill", 0, NULL, "try spills in shared memory for every kernel (CUDA 13)"},
             {"timeout", 0, "SECONDS",
              "for each run; by default an hour, then a minute and 30 times the first"},
             FLAG_FORCE,

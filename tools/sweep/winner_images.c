@@ -1,0 +1,162 @@
+#include "tools/sweep/winner_images.h"
+
+#include <stdlib.h>
+#include <zstd.h>
+
+#include "base/files.h"
+#include "tools/common/memory.h"
+#include "tools/process/folder.h"
+#include "tools/sweep/variant_text.h"
+
+extern const char sweep_image_sql[], sweep_identical_sql[];
+
+void winner_images_withdraw(struct winners *winners, int module, const char *sentence) {
+    FOR_EACH (winner, winners->all)
+        if ((module == UNKNOWN || winner->kernel->module == module) && !*winner->withdrawn.text)
+            reason_format(&winner->withdrawn, "%s", sentence);
+}
+
+/* The callees of -rdc code are compiled once, for all its kernels. */
+static bool go_together(const struct plan *plan, const struct change *first,
+                        const struct winner *other) {
+    return !plan->modules.items[first->kernel->module].units.count ||
+           (variant_text_joins(first->variant.kind) == variant_text_joins(other->variant.kind) &&
+            sweep_plan_limit(first->kernel, first->variant) ==
+                sweep_plan_limit(other->kernel, other->variant));
+}
+
+static struct changes changes_in(const struct plan *plan, struct winners *winners, int module) {
+    struct changes changes = {0};
+    FOR_EACH (winner, winners->all) {
+        if (winner->kernel->module != module)
+            continue;
+        if (!changes.all.count || go_together(plan, changes.all.items, winner))
+            memory_check(ARRAY_PUSH(changes.all, (struct change){winner->kernel, winner->variant}));
+        else
+            reason_format(&winner->withdrawn,
+                          "-rdc code has one build of its callees, and %.100s saves more with "
+                          "another",
+                          row_text(changes.all.items->kernel->facts, "kernel"));
+    }
+    return changes;
+}
+
+static const struct winner *winner_of(const struct winners *winners,
+                                      const struct swept_kernel *kernel) {
+    FOR_EACH (winner, winners->all)
+        if (winner->kernel == kernel)
+            return winner;
+    return NULL;
+}
+
+/* Whether a kernel that is only compiled along can be trusted to write what it did. Another
+ * compiler, or callees that can now be inlined, may fuse other multiplications and additions.
+ * `identical` has the variants that a replay has shown to write the same bits. */
+static bool is_unchanged(const struct swept_kernel *kernel, const struct cubin *cubin,
+                         bool is_joined, const struct table *identical) {
+    struct row facts = kernel->facts;
+    FOR_ROWS (row, identical)
+        if (row_integer(row, "kernel_key") == row_integer(facts, "kernel_key") &&
+            row_is(row, "variant", is_joined ? "whole_program" : "control"))
+            return true;
+    struct kernel_record *now =
+        memory_need(cubin_describe(cubin, cubin_find_kernel(cubin, sweep_plan_symbol(kernel))));
+    bool is_same = now->compiler_version == row_integer(facts, "compiler_version") &&
+                   !(is_joined && row_integer(facts, "may_call"));
+    kernel_record_free(now);
+    return is_same;
+}
+
+static void judge_image(struct winner_image *image, const struct plan *plan,
+                        const struct winners *winners, bool is_joined,
+                        const struct table *identical) {
+    bool has_verified = false;
+    bool has_unverified = false;
+    bool are_others_unchanged = true;
+    FOR_EACH (kernel, plan->kernels) {
+        const struct winner *winner = winner_of(winners, kernel);
+        if (kernel->module != image->module)
+            continue;
+        has_verified |= winner && winner->is_verified;
+        has_unverified |= winner && !winner->is_verified;
+        are_others_unchanged &= winner || is_unchanged(kernel, image->cubin, is_joined, identical);
+    }
+    image->is_verified = are_others_unchanged && !has_unverified;
+    image->would_be_verified_with_fewer = are_others_unchanged && has_verified && has_unverified;
+}
+
+bool winner_images_make(struct winner_images *images, const struct sweep *sweep,
+                        struct winners *winners, struct reason *why) {
+    const struct plan *plan = &sweep->plan;
+    struct table identical = {0};
+    bool read = table_query(&identical, sweep->database, sweep_identical_sql, 0, why);
+    struct variant_text *texts = memory_need(calloc(winners->all.count, sizeof *texts));
+    struct compile_job *jobs = memory_need(calloc(winners->all.count, sizeof *jobs));
+    folder_empty(sweep->folder);
+    for (int module = 0; read && module < (int)plan->modules.count; module++) {
+        struct changes changes = changes_in(plan, winners, module);
+        struct reason failure;
+        size_t next = images->all.count;
+        if (changes.all.count &&
+            variant_text_make(&texts[next], plan, &changes, KEEP_ALL_KERNELS, &failure)) {
+            char *path = variant_text_image_path(&plan->modules.items[module], sweep->folder);
+            memory_check(
+                ARRAY_PUSH(images->all, (struct winner_image){.module = module, .path = path}));
+            jobs[next] = variant_text_job(&texts[next], path);
+        } else if (changes.all.count) {
+            winner_images_withdraw(winners, module, failure.text);
+        }
+        free(changes.all.items);
+    }
+    compile_all(jobs, images->all.count);
+    for (size_t i = 0; i < images->all.count; i++) {
+        struct winner_image *image = &images->all.items[i];
+        bool is_joined = plan->modules.items[image->module].units.count && !texts[i].is_relocatable;
+        image->cubin = jobs[i].cubin;
+        if (image->cubin &&
+            variant_text_spares_others(plan, image->module, image->cubin, &jobs[i].why))
+            judge_image(image, plan, winners, is_joined, &identical);
+        else
+            winner_images_withdraw(winners, image->module, jobs[i].why.text);
+        variant_text_clear(&texts[i]);
+    }
+    free(texts);
+    free(jobs);
+    table_clear(&identical);
+    return read;
+}
+
+void winner_images_clear(struct winner_images *images) {
+    FOR_EACH (image, images->all) {
+        cubin_free(image->cubin);
+        free(image->path);
+    }
+    free(images->all.items);
+    *images = (struct winner_images){0};
+}
+
+bool winner_images_store(const struct winner_image *image, const struct sweep *sweep,
+                         int64_t run_id, struct reason *why) {
+    size_t size = 0;
+    char *cubin = files_read(image->path, &size, why);
+    if (!cubin)
+        return false;
+    void *packed = memory_need(malloc(ZSTD_compressBound(size)));
+    size_t packed_bytes =
+        ZSTD_compress(packed, ZSTD_compressBound(size), cubin, size, ZSTD_CLEVEL_DEFAULT);
+    memory_check(!ZSTD_isError(packed_bytes));
+    sqlite3_stmt *insert = NULL;
+    int64_t checksum = (int64_t)sweep->plan.modules.items[image->module].checksum;
+    bool stored =
+        (!sqlite3_prepare_v2(sweep->database, sweep_image_sql, -1, &insert, NULL) &&
+         !sqlite3_bind_int64(insert, 1, run_id) && !sqlite3_bind_int64(insert, 2, checksum) &&
+         !sqlite3_bind_int(insert, 3, image->is_verified) &&
+         !sqlite3_bind_int64(insert, 4, (int64_t)(cubin_checksum(image->cubin) >> 1)) &&
+         !sqlite3_bind_blob64(insert, 5, packed, packed_bytes, SQLITE_STATIC) &&
+         sqlite3_step(insert) == SQLITE_DONE) ||
+        database_fail(sweep->database, why);
+    sqlite3_finalize(insert);
+    free(packed);
+    free(cubin);
+    return stored;
+}
