@@ -32,13 +32,17 @@ add_executable(ranges ranges/ranges.c)
 target_compile_definitions(ranges PRIVATE CUDA_ENABLE_DEPRECATED)
 target_link_libraries(ranges PRIVATE standin_driver base cuda_headers ${CMAKE_DL_LIBS})
 
+add_executable(ptx_tool ptx/ptx_tool.c)
+target_link_libraries(ptx_tool PRIVATE tools)
+
 if(NOT SPILLSCOPE_SANITIZE)
     add_library(scarce SHARED scarce/scarce.c)
     add_library(cupti_alone SHARED bench/cupti_alone.c)
     target_link_libraries(cupti_alone PRIVATE collectors)
     target_link_options(cupti_alone PRIVATE LINKER:--exclude-libs,ALL)
-    # Never run: this keeps the fuzz target compiling, and in clang-tidy's reach.
+    # Never run: this keeps the fuzz targets compiling, and in clang-tidy's reach.
     add_library(fuzz_code OBJECT fuzz/fuzz_code.c)
+    add_library(fuzz_ptx OBJECT fuzz/fuzz_ptx.c)
 endif()
 
 file(GLOB sources CONFIGURE_DEPENDS unit/*.c)

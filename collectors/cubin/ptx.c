@@ -7,12 +7,24 @@
 #include "collectors/cubin/file/elf_file.h"
 #include "collectors/cubin/file/fatbin.h"
 
-enum { WRAPPER_MAGIC = 0x466243b1, WHOLE_PROGRAM_WRAPPER = 1 };
+enum { WRAPPER_MAGIC = 0x466243b1, WHOLE_PROGRAM_WRAPPER = 1, LINKED_WRAPPER = 2 };
 
 struct wrapper {
     uint32_t magic, version;
     const void *fatbin;
+    const void *const *units; /* A linked image's fatbins in __nv_relfatbin, and then NULL. */
 };
+
+/* Zeroed if the image is no wrapper. */
+static struct wrapper wrapper_at(const void *image) {
+    struct wrapper wrapper = {0};
+    if (bytes_word((struct bytes){image, strnlen(image, sizeof(uint32_t))}, 0) != WRAPPER_MAGIC)
+        return wrapper;
+    memcpy(&wrapper, image, offsetof(struct wrapper, units));
+    if (wrapper.version == LINKED_WRAPPER)
+        memcpy(&wrapper, image, sizeof wrapper);
+    return wrapper;
+}
 
 static struct bytes cubin_at(const void *image) {
     Elf64_Ehdr header;
@@ -24,11 +36,11 @@ static struct bytes cubin_at(const void *image) {
 
 struct bytes ptx_image_at(const void *image) {
     struct bytes start = {image, strnlen(image, sizeof(uint32_t))};
-    if (bytes_word(start, 0) == WRAPPER_MAGIC) {
-        struct wrapper wrapper;
-        memcpy(&wrapper, image, sizeof wrapper);
-        return wrapper.version == WHOLE_PROGRAM_WRAPPER ? ptx_image_at(wrapper.fatbin)
-                                                        : (struct bytes){0};
+    struct wrapper wrapper = wrapper_at(image);
+    if (wrapper.magic) {
+        bool is_known =
+            wrapper.version == WHOLE_PROGRAM_WRAPPER || wrapper.version == LINKED_WRAPPER;
+        return is_known && wrapper.fatbin ? ptx_image_at(wrapper.fatbin) : (struct bytes){0};
     }
     if (bytes_word(start, 0) == FATBIN_MAGIC) {
         start.size = 16;
@@ -102,4 +114,31 @@ bool ptx_extract(struct bytes image, int architecture, struct ptx_source *source
     else
         source->text = search.from_cubin;
     return source->text != NULL;
+}
+
+bool ptx_extract_units(const void *image, int architecture, struct ptx_units *units) {
+    struct wrapper wrapper = wrapper_at(image);
+    struct ptx_source source;
+    *units = (struct ptx_units){0};
+    if (!wrapper.units)
+        return false;
+    for (const void *const *unit = wrapper.units; *unit; unit++)
+        if (!ptx_extract(ptx_image_at(*unit), architecture, &source) ||
+            !ARRAY_PUSH(units->texts, source.text)) {
+            free(source.text);
+            ptx_units_free(units);
+            return false;
+        }
+    ptx_extract(ptx_image_at(image), architecture, &source);
+    free(source.text);
+    memcpy(units->cubin_checksums, source.cubin_checksums, sizeof units->cubin_checksums);
+    units->cubin_count = source.cubin_count;
+    return units->texts.count > 0;
+}
+
+void ptx_units_free(struct ptx_units *units) {
+    FOR_EACH (text, units->texts)
+        free(*text);
+    free(units->texts.items);
+    *units = (struct ptx_units){0};
 }

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <glob.h>
+#include <sched.h>
 #include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
@@ -129,18 +130,30 @@ static int spawn(char *const *command, struct child_options options, sigset_t ma
     return error;
 }
 
+/* Blocks the signals that are waited for while a child runs. */
+static void block_signals(sigset_t *signals, sigset_t *before) {
+    sigemptyset(signals);
+    sigaddset(signals, SIGCHLD);
+    sigaddset(signals, SIGUSR1);
+    sigaddset(signals, SIGUSR2);
+    for (size_t i = 0; i < COUNT_OF(stopping); i++)
+        sigaddset(signals, stopping[i]);
+    signal(SIGCHLD, SIG_DFL); /* If it were ignored, there would be no status to wait for. */
+    sigprocmask(SIG_BLOCK, signals, before);
+}
+
+/* A signal sent to the whole group must not end the tool before it has saved the recording. */
+static void restore_signals(const sigset_t *signals, const sigset_t *before) {
+    for (int number; (number = sigtimedwait(signals, NULL, &(struct timespec){0})) > 0;)
+        note_signal(number);
+    sigprocmask(SIG_SETMASK, before, NULL);
+}
+
 bool child_run(char *const *command, struct child_options options, struct child_result *result,
                struct reason *why) {
     sigset_t signals;
     sigset_t before;
-    sigemptyset(&signals);
-    sigaddset(&signals, SIGCHLD);
-    sigaddset(&signals, SIGUSR1);
-    sigaddset(&signals, SIGUSR2);
-    for (size_t i = 0; i < COUNT_OF(stopping); i++)
-        sigaddset(&signals, stopping[i]);
-    signal(SIGCHLD, SIG_DFL); /* If it were ignored, there would be no status to wait for. */
-    sigprocmask(SIG_BLOCK, &signals, &before);
+    block_signals(&signals, &before);
     if (options.limit_ns)
         prctl(PR_SET_CHILD_SUBREAPER, 1);
 
@@ -149,11 +162,86 @@ bool child_run(char *const *command, struct child_options options, struct child_
     *result = (struct child_result){0};
     if (!error)
         wait_for(child, &signals, options.limit_ns, result);
-    /* A signal sent to the whole group must not end the tool before it has saved the recording. */
-    for (int number; (number = sigtimedwait(&signals, NULL, &(struct timespec){0})) > 0;)
-        note_signal(number);
-    sigprocmask(SIG_SETMASK, &before, NULL);
+    restore_signals(&signals, &before);
     return !error || fail(why, "cannot start %s: %s", command[0], strerror(error));
+}
+
+/* A forked copy of the tool. It leads a process group, so that one signal ends all that it starts. */
+struct worker {
+    pid_t process; /* 0 while there is none. */
+    int64_t started_ns;
+    struct child_result *result;
+};
+
+static size_t processor_count(void) {
+    cpu_set_t allowed;
+    long count = sched_getaffinity(0, sizeof allowed, &allowed) == 0
+                     ? CPU_COUNT(&allowed)
+                     : sysconf(_SC_NPROCESSORS_ONLN);
+    return count > 1 ? (size_t)count : 1;
+}
+
+/* Returns as fork does. If the tool is killed, the worker gets SIGTERM, and passes that on. */
+static pid_t fork_worker(const sigset_t *mask) {
+    fflush(NULL);
+    pid_t process = fork();
+    if (process >= 0)
+        setpgid(process, process); /* Both do, since either may run first. */
+    if (process == 0) {
+        signal(SIGTERM, SIG_DFL);
+        signal(SIGTTOU, SIG_IGN); /* It is in the terminal's background. */
+        prctl(PR_SET_PDEATHSIG, SIGTERM);
+        sigprocmask(SIG_SETMASK, mask, NULL);
+    }
+    return process;
+}
+
+/* Reaps the worker and its group, if it has ended or must end. */
+static void tend_worker(struct worker *worker, int64_t limit_ns) {
+    siginfo_t ended = {0};
+    int64_t elapsed_ns = clock_now_ns() - worker->started_ns;
+    /* Until it is reaped, its number cannot become another group's. */
+    waitid(P_PID, (id_t)worker->process, &ended, WEXITED | WNOHANG | WNOWAIT);
+    if (!ended.si_pid && !interruption && elapsed_ns < limit_ns)
+        return;
+    kill(-worker->process, SIGKILL);
+    waitpid(worker->process, &worker->result->status, 0);
+    while (waitpid(-worker->process, NULL, 0) > 0)
+        ;
+    worker->result->timed_out = !ended.si_pid && !interruption;
+    worker->result->elapsed_ns = elapsed_ns;
+    worker->process = 0;
+}
+
+void child_fork_all(size_t count, int (*work)(size_t index, void *state), void *state,
+                    int64_t limit_ns, struct child_result *results) {
+    size_t worker_count = processor_count();
+    struct worker *workers = memory_need(calloc(worker_count, sizeof *workers));
+    sigset_t signals;
+    sigset_t before;
+    block_signals(&signals, &before);
+    prctl(PR_SET_CHILD_SUBREAPER, 1);
+    for (size_t i = 0; i < count; i++)
+        results[i] = (struct child_result){.status = W_EXITCODE(0, SIGKILL)};
+    for (size_t next = 0, running = 1; running;) {
+        running = 0;
+        for (struct worker *worker = workers; worker < workers + worker_count; worker++) {
+            if (worker->process)
+                tend_worker(worker, limit_ns);
+            for (; !worker->process && next < count && !interruption; next++) {
+                pid_t process = fork_worker(&before);
+                if (process == 0)
+                    _exit(work(next, state));
+                *worker = (struct worker){process > 0 ? process : 0, clock_now_ns(), &results[next]};
+            }
+            running += worker->process != 0;
+        }
+        int number = running ? sigtimedwait(&signals, NULL, &(struct timespec){.tv_sec = 1}) : 0;
+        if (number > 0)
+            note_signal(number);
+    }
+    restore_signals(&signals, &before);
+    free(workers);
 }
 
 int child_pass_on(int status) {

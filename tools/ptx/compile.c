@@ -1,7 +1,7 @@
 #include "tools/ptx/compile.h"
 
-#include <stdio.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
@@ -10,103 +10,82 @@
 #include "base/text.h"
 #include "tools/common/memory.h"
 #include "tools/process/child.h"
-#include "tools/process/driver.h"
-#include "tools/ptx/ptx_edit.h"
+#include "tools/ptx/compiler.h"
 
-enum { LIMIT_SECONDS = 1800 };
-enum outcome { COMPILED, REJECTED, NO_COMPILER };
+enum { LIMIT_MINUTES = 30 };
 
-/* Puts the first error of a compiler's log in `why`. A compiler that is too old for the PTX or for
- * the GPU is as good as none. */
-static enum outcome read_error(const char *log, struct reason *why) {
+struct batch {
+    const struct compile_job *jobs;
+    struct reason *reasons; /* In memory that the workers share with the tool. */
+};
+
+static int work(size_t index, void *state) {
+    const struct batch *batch = state;
+    return !compiler_run(&batch->jobs[index], &batch->reasons[index]);
+}
+
+static struct cubin *read_result(const char *path, struct reason *why) {
     size_t size = 0;
-    char *text = files_read(log, &size, why);
-    const char *error = text ? strstr(text, "error") : NULL;
-    error = error || !text ? error : strstr(text, "fatal");
-    error = error ? error + strlen("error") : text ? text : "";
-    error += strspn(error, " :");
-    char *line = memory_need(strndup(error, strcspn(error, "\n")));
-    bool is_too_old = strstr(line, "Unsupported .version") || strstr(line, "gpu-name");
-    reason_format(why, "it does not compile: %s", line);
-    free(line);
-    free(text);
-    return is_too_old ? NO_COMPILER : REJECTED;
+    char *bytes = files_read(path, &size, why);
+    struct cubin *cubin =
+        bytes ? cubin_read((struct bytes){(const uint8_t *)bytes, size}, why) : NULL;
+    free(bytes);
+    return cubin;
 }
 
-static enum outcome with_ptxas(const char *text, int architecture, const char *path,
-                               const char *log, struct reason *why) {
-    const char *home = getenv("CUDA_HOME");
-    char variant[] = {ptx_edit_variant(text), '\0'};
-    char *source = memory_need(text_format("%s.source", path));
-    char *target = memory_need(text_format("-arch=sm_%d%s", architecture, variant));
-    char *in_home = memory_need(text_format("%s/bin/ptxas", home ? home : "/usr/local/cuda"));
-    bool has_lines = strstr(text, ".loc") && !strstr(text, ", debug");
-    char *command[] = {"ptxas", target, source, "-o", (char *)path, has_lines ? "-lineinfo" : NULL,
-                       NULL};
-    struct child_options options = {LIMIT_SECONDS * SECOND, log, true};
-    struct child_result result;
-    bool started = files_replace(source, text, strlen(text), why) &&
-                   (child_run(command, options, &result, why) ||
-                    (command[0] = in_home, child_run(command, options, &result, why)));
-    enum outcome outcome = !started ? NO_COMPILER : result.status ? read_error(log, why) : COMPILED;
-    unlink(source);
-    free(source);
-    free(target);
-    free(in_home);
-    return outcome;
+static void finish(struct compile_job *job, struct child_result result, const struct reason *why) {
+    job->cubin = NULL;
+    job->why = (struct reason){0};
+    if (result.status == 0)
+        job->cubin = read_result(job->path, &job->why);
+    else if (result.timed_out)
+        reason_format(&job->why, "it does not compile within %d minutes", LIMIT_MINUTES);
+    else if (WIFEXITED(result.status) && *why->text)
+        job->why = *why;
+    else if (child_interruption())
+        reason_format(&job->why, "compiling it was interrupted");
+    else
+        reason_format(&job->why, "it does not compile: the compiler could not start, or crashed");
+    if (!job->cubin)
+        unlink(job->path);
+    compiler_clean_up(job);
 }
 
-static bool link_here(const char *text, const char *path, struct reason *why) {
-    enum { INPUT_PTX = 1, ERROR_LOG = 5, ERROR_LOG_BYTES = 6, LINE_INFO = 13 };
-    char errors[512] = "";
-    int options[] = {ERROR_LOG, ERROR_LOG_BYTES, LINE_INFO};
-    uintptr_t values[] = {(uintptr_t)errors, sizeof errors, 1};
-    struct driver driver;
-    void *link = NULL;
-    void *cubin = NULL;
-    size_t size = 0;
-    if (!driver_open(&driver, why))
-        return false;
-    if (driver.link_create(3, options, (void **)values, &link) ||
-        driver.link_add(link, INPUT_PTX, (void *)text, strlen(text) + 1, "sweep", 0, NULL, NULL) ||
-        driver.link_complete(link, &cubin, &size))
-        return fail(why, "%s", errors);
-    return files_replace(path, cubin, size, why);
-}
-
-static bool with_driver(const char *text, const char *path, const char *log, struct reason *why) {
-    fflush(stdout);
-    pid_t child = fork();
-    if (child == 0) {
-        unsetenv("CUDA_INJECTION64_PATH");
-        alarm(LIMIT_SECONDS);
-        bool linked = link_here(text, path, why);
-        if (!linked)
-            files_replace(log, why->text, strlen(why->text), &(struct reason){0});
-        _exit(!linked);
-    }
-    int status = -1;
-    if (child > 0 && waitpid(child, &status, 0) == child && status == 0)
-        return true;
-    read_error(log, why);
-    return false;
+void compile_all(struct compile_job *jobs, size_t count) {
+    if (!count)
+        return;
+    size_t shared_bytes = count * sizeof(struct reason);
+    struct batch batch = {
+        jobs, mmap(NULL, shared_bytes, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0)};
+    memory_check(batch.reasons != MAP_FAILED);
+    struct child_result *results = memory_need(calloc(count, sizeof *results));
+    child_fork_all(count, work, &batch, SECOND * 60 * LIMIT_MINUTES, results);
+    for (size_t i = 0; i < count; i++)
+        finish(&jobs[i], results[i], &batch.reasons[i]);
+    free(results);
+    munmap(batch.reasons, shared_bytes);
 }
 
 struct cubin *compile_ptx(const char *text, int architecture, const char *path,
                           struct reason *why) {
-    char *log = memory_need(text_format("%s.log", path));
-    enum outcome outcome = with_ptxas(text, architecture, path, log, why);
-    size_t size = 0;
-    char *bytes =
-        outcome == COMPILED || (outcome == NO_COMPILER && with_driver(text, path, log, why))
-            ? files_read(path, &size, why)
-            : NULL;
-    struct cubin *cubin =
-        bytes ? cubin_read((struct bytes){(const uint8_t *)bytes, size}, why) : NULL;
-    if (!cubin)
-        unlink(path);
-    unlink(log);
-    free(log);
-    free(bytes);
-    return cubin;
+    struct compile_job job = {
+        .texts = &text, .text_count = 1, .architecture = architecture, .path = path};
+    compile_all(&job, 1);
+    if (!job.cubin)
+        *why = job.why;
+    return job.cubin;
+}
+
+/* An older compiler only warns of a pragma that it does not know, but it refuses this version. */
+bool compile_can_spill_to_shared(int architecture, const char *folder) {
+    static const char probe[] = ".version 9.0\n.target sm_75\n.address_size 64\n"
+                                ".visible .entry probe() .maxntid 32\n"
+                                "{\n.pragma \"enable_smem_spilling\";\nret;\n}\n";
+    char *path = memory_need(text_format("%s/probe.cubin", folder));
+    struct cubin *cubin = compile_ptx(probe, architecture, path, &(struct reason){0});
+    bool can_spill = cubin != NULL;
+    cubin_free(cubin);
+    unlink(path);
+    free(path);
+    return can_spill;
 }

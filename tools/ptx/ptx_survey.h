@@ -36,7 +36,7 @@ struct ptx_variable {
 
 struct ptx_survey {
     enum ptx_obstacle obstacle;
-    bool has_direct_calls; /* To a function whose body is in the text. */
+    bool has_direct_calls; /* To a function whose body is in the text, and is not the toolkit's. */
     bool has_frame;        /* The kernel's own body declares .local memory. */
     ARRAY(struct ptx_variable) variables; /* All that the module defines in .global and .const. */
 };
