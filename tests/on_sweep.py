@@ -1,5 +1,6 @@
 """Runs `sweep` and `apply` on tests/app, with the stand-in's device memory."""
 
+import functools
 import json
 import os
 from dataclasses import dataclass
@@ -7,7 +8,6 @@ from dataclasses import dataclass
 from harness import compiled, run, tool
 from on_standin import APP, environment
 
-# At 64 registers in_place has no spill, and 54 registers; see stateful.cu.
 SLOW_SPILLS = "kernel in_place ns=100000 per_access=1000"
 LAUNCH = "launch in_place block=256 buffer=0"
 
@@ -47,6 +47,12 @@ def sweep(work, *flags, code=None, loader="module", command=None, **variables):
 
 def bare(work, **options):
     return run(*program(work, **options), env=environment()).stdout.splitlines()
+
+
+@functools.cache
+def unspilled_registers():
+    """What in_place has under a limit of 64. As shipped it has 32, and spills."""
+    return sweep([LAUNCH.replace("buffer=0", "")], "--regs", "64").rows["in_place", 64]["registers"]
 
 
 def decision(*arguments):

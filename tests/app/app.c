@@ -202,8 +202,6 @@ static CUresult launch_once(const char *command, CUfunction function, unsigned g
     struct buffer *buffer = &buffers[number(command, "buffer", 0)];
     void *arguments[] = {&buffer->address, &buffer->bytes};
     void **values = strstr(command, " buffer=") ? arguments : NULL;
-    if (strstr(command, " unseen"))
-        return standin_launch_unseen(function);
     if (strstr(command, " ex"))
         return (per_thread ? cuLaunchKernelEx_ptsz : cuLaunchKernelEx)(&config, function, values,
                                                                        NULL);
@@ -253,7 +251,7 @@ static void set_writes(const char *command) {
                                            [ODDITY_STRAYS] = " strays",
                                            [ODDITY_FAULTS] = " faults",
                                            [ODDITY_HANGS] = " hangs",
-                                           [ODDITY_REFUSED] = " refused"};
+                                           [ODDITY_REFUSED] = " refused", [ODDITY_JOINED] = " joined"};
     struct behaviour *behaviour = standin_behaviour(word_at(rest_of(command)).text);
     const char *variable = strstr(command, " variable=");
     snprintf(behaviour->variable, sizeof behaviour->variable, "%.63s",

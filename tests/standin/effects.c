@@ -28,10 +28,15 @@ static void change(uint8_t *buffer, size_t bytes, uint8_t term) {
     buffer[bytes - 1]++;
 }
 
+enum oddity effects_oddity_of(const struct code *code) {
+    const struct behaviour *behaviour = standin_behaviour(code->name);
+    return code->registers == behaviour->odd_registers ? behaviour->oddity : ODDITY_NONE;
+}
+
 void effects_run(const struct CUfunc_st *function, void **values) {
     static atomic_uchar races;
     const struct behaviour *behaviour = standin_behaviour(function->code->name);
-    bool is_odd_one = function->code->registers == behaviour->odd_registers;
+    enum oddity oddity = effects_oddity_of(function->code);
     if (strcmp(function->code->name, "spillscope_compare_pages") == 0) {
         compare_pages(values);
         return;
@@ -48,9 +53,9 @@ void effects_run(const struct CUfunc_st *function, void **values) {
     change(buffer, bytes, variable ? ++*variable * 2 + 1 : 1);
     if (behaviour->races)
         buffer[1] = ++races;
-    if (is_odd_one && behaviour->oddity == ODDITY_WRONG)
+    if (oddity == ODDITY_WRONG)
         buffer[bytes - 1]++;
-    if (behaviour->other_buffer && (behaviour->oddity != ODDITY_STRAYS || is_odd_one))
+    if (behaviour->other_buffer && (behaviour->oddity != ODDITY_STRAYS || oddity == ODDITY_STRAYS))
         change(memory_at(behaviour->other_buffer), 1, 1);
 }
 

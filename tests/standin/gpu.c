@@ -137,8 +137,7 @@ static void start(struct work *work, int64_t now_ns) {
 /* Kernels of under a millisecond end at once, and only the trace shows their time. */
 static bool has_ended(struct work *work, int64_t now_ns) {
     const struct behaviour *behaviour = standin_behaviour(work->code->name);
-    enum oddity oddity =
-        work->code->registers == behaviour->odd_registers ? behaviour->oddity : ODDITY_NONE;
+    enum oddity oddity = effects_oddity_of(work->code);
     if (oddity == ODDITY_HANGS || (*behaviour->waits_for && !work->is_signalled)) {
         int64_t limit_ns = behaviour->patience_ns ? behaviour->patience_ns : GIVE_UP_NS;
         if (now_ns - work->started_ns <= limit_ns)

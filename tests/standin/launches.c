@@ -13,9 +13,12 @@ CUresult launches_run(CUfunction handle, struct shape shape, CUstream stream, bo
     if (is_named && graphs_capture(stream, function, shape))
         return CUDA_SUCCESS;
     const struct behaviour *behaviour = standin_behaviour(function->code->name);
-    if (behaviour->oddity == ODDITY_REFUSED &&
-        behaviour->odd_registers == function->code->registers)
+    enum oddity oddity = effects_oddity_of(function->code);
+    static const struct code intruder = {.name = "intruder"};
+    if (oddity == ODDITY_REFUSED)
         return CUDA_ERROR_LAUNCH_OUT_OF_RESOURCES;
+    if (oddity == ODDITY_JOINED)
+        gpu_run((struct work){&intruder, shape, context->primary, .context_id = context->id});
     if (shape.is_cooperative)
         gpu_log("a cooperative launch");
     if (function->carveout)
@@ -103,10 +106,6 @@ CUresult cuLaunchGrid(CUfunction function, int width, int height) {
     struct shape shape = {{(unsigned)width, (unsigned)height, 1}, .block = {32, 1, 1}};
     return callbacks_exit(&call,
                           launches_run(function, shape, NULL, false, call.data.correlationId, 0));
-}
-
-CUresult standin_launch_unseen(CUfunction function) {
-    return launches_run(function, (struct shape){{1, 1, 1}, .block = {32, 1, 1}}, NULL, true, 0, 0);
 }
 
 /* A fill runs a kernel of the driver's, which the counters see and the trace does not. */

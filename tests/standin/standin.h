@@ -41,7 +41,8 @@ enum oddity {
     ODDITY_STRAYS,
     ODDITY_FAULTS,
     ODDITY_HANGS,
-    ODDITY_REFUSED
+    ODDITY_REFUSED,
+    ODDITY_JOINED, /* Another kernel runs beside it, for which CUPTI does not call back. */
 };
 
 /* How kernels of one name run. */
@@ -88,9 +89,6 @@ int64_t standin_executions(const char *name);
 CUdeviceptr standin_allocate_unseen(size_t bytes);
 size_t standin_used_bytes(void);
 void *memory_at(CUdeviceptr address);
-
-/* A launch that CUPTI does not call back for. */
-CUresult standin_launch_unseen(CUfunction function);
 
 /* Begins a capture by a call that is newer than the headers. */
 CUresult standin_begin_recapture(CUstream stream);
@@ -208,6 +206,7 @@ struct bytes code_cubin_of(const void *image);
 void memory_check_reach(CUdeviceptr address, size_t bytes);
 CUdeviceptr memory_of_variable(const struct CUmod_st *module, const char *name, size_t *bytes);
 void memory_end_module(const struct CUmod_st *module);
+enum oddity effects_oddity_of(const struct code *code);
 void effects_run(const struct CUfunc_st *function, void **values);
 
 CUcontext driver_context(void);

@@ -8,7 +8,7 @@ import pytest
 
 from harness import DATA, LIBRARY, cubin, edited_copy, refusal, run, tool, values, warnings
 from on_standin import environment
-from on_sweep import LAUNCH, SLOW_SPILLS, decision, fatbin, program, sweep
+from on_sweep import LAUNCH, SLOW_SPILLS, decision, fatbin, program, sweep, unspilled_registers
 
 WORK = [SLOW_SPILLS, "buffer 0 plain", f"{LAUNCH} times=5"]
 ATOMICS = [
@@ -115,7 +115,7 @@ def test_wrong_calls(call, words):
     ],
 )
 def test_a_winner_that_fails_in_the_whole_program_is_withdrawn(change, reason):
-    registers = sweep(WORK).rows["in_place", 64]["registers"]
+    registers = unspilled_registers()
     work = [WORK[0], f"if in_place registers={registers} {change}", *WORK[1:]]
     swept = sweep([*work, "launch fuses_when_inlined times=5"], "--kernel", "in_place")
     assert reason in swept.rows["in_place", 64]["reason"] and not swept.winners()
@@ -125,7 +125,7 @@ def test_a_winner_that_fails_in_the_whole_program_is_withdrawn(change, reason):
 
 
 def test_the_others_are_timed_again_without_it():
-    registers = sweep(WORK).rows["in_place", 64]["registers"]
+    registers = unspilled_registers()
     slow = f"if in_place registers={registers} kernel in_place ns=900000"
     swept = sweep([WORK[0], slow, *WORK[1:], *ATOMICS])
     assert swept.winners() == [("float_atomics", 64)] and swept.runs() == 4

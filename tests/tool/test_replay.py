@@ -6,9 +6,9 @@ import subprocess
 
 import pytest
 
-from harness import TOOL, by_kernel, cubin, refusal, tool, values, whole_environment
+from harness import TOOL, cubin, refusal, tool, values, whole_environment
 from on_standin import environment
-from on_sweep import LAUNCH, SLOW_SPILLS, bare, decision, fatbin, program, sweep
+from on_sweep import LAUNCH, SLOW_SPILLS, bare, decision, fatbin, program, sweep, unspilled_registers
 
 AT_40, AT_64, CONTROL = (("in_place", variant) for variant in (40, 64, "control"))
 
@@ -35,13 +35,9 @@ def assert_rerun(swept, reason):
     assert reason in swept.rows[AT_64]["method_reason"] and swept.winners() == [AT_64]
 
 
-def registers_at(limit):
-    return sweep(work(), "--regs", limit).rows["in_place", limit]["registers"]
-
-
 def test_a_replay_gives_what_a_rerun_gives():
     commands = work("plain", "writes in_place variable=visits", "buffer 1 variable visits")
-    commands += ["checksum 1", "used"]
+    commands += ["checksum 1", "buffer 2 variable weights", "used"]
     replayed = sweep(commands, loader="module")
     assert_replayed(replayed)
     assert_results_are_kept(replayed, commands)
@@ -87,7 +83,7 @@ def test_what_does_not_fit_on_the_gpu_is_kept_on_the_host():
     [("plain", "wrong"), ("pinned", "wrong"), ("plain", "also=1 strays"), ("plain", "races wrong")],
 )
 def test_a_variant_that_writes_something_else_does_not_win(memory, oddity):
-    odd = f"writes in_place {oddity} at={registers_at(64)}"
+    odd = f"writes in_place {oddity} at={unspilled_registers()}"
     commands = [*work(memory, "buffer 1 plain", odd), "checksum 1"]
     swept = sweep(commands)
     assert swept.rows[AT_64]["results"] == "different" and swept.winners() == [AT_40]
@@ -187,11 +183,7 @@ def test_other_threads_wait():
 
 
 def test_work_that_gets_through_discards_the_run():
-    """The counters of the replay start slowly, so that the unseen launches fall into it."""
-    other = "thread repeat 100000 launch fuses_when_inlined unseen; sleep 1"
-    commands = [*work("plain", other), "_exit 0"]
-    flags = ["--kernel", "in_place", "--method", "replay", "--regs", "64"]
-    swept = sweep(commands, *flags, STANDIN_DELAY="cuptiRangeProfilerStart:300")
+    swept = sweep(work("plain", "writes in_place joined at=40"), "--method", "replay")
     assert "another thread's work ran beside it" in swept.rows[AT_64]["reason"]
     assert len(swept.printed) == 1
 
@@ -240,18 +232,18 @@ def test_the_same_code_is_timed_once_and_never_wins():
     assert swept.rows["in_place", 32]["reason"] == "it did not change the code"
     assert swept.rows["in_place", 32]["mean_ns"] == swept.rows[CONTROL]["mean_ns"]
     assert swept.rows["in_place", 128]["mean_ns"] == swept.rows[AT_64]["mean_ns"]
-    assert swept.winners() == [AT_64] and by_kernel("sweep.db", "launch_shapes WHERE run_id = 1")
+    assert swept.winners() == [AT_64]
 
 
 def test_ctrl_c_keeps_what_was_replayed():
-    commands = [*work(), "system test -z $SPILLSCOPE_TRIALS_IN || echo ready", "say next"]
+    commands = [*work(), "system test -z $SPILLSCOPE_TRIALS_IN || echo ready"]
     commands += ["system test -z $SPILLSCOPE_TRIALS_IN || read answer"]
     call = [TOOL, "sweep", "-o", "sweep.db", "--method", "auto", "--regs", "64", *program(commands)]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(call, env=whole_environment(environment()), **pipes) as sweeper:
         assert "ready\n" in iter(sweeper.stdout.readline, "")
         sweeper.send_signal(signal.SIGINT)
-        sweeper.wait(timeout=60)
+        sweeper.communicate(timeout=60)
     assert sweeper.returncode == -signal.SIGINT
     winners = "SELECT register_limit, results FROM register_sweep WHERE is_winner"
     assert values("sweep.db", winners) == [(64, "identical")]

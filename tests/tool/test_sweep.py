@@ -29,6 +29,7 @@ from harness import (
 from on_standin import APP, app, environment, record
 
 SLOW_SPILLS = "kernel k_spill ns=100000 per_access=10000"
+ONLY_LIMITS = ["--method", "rerun", "--variants", "limit"]
 WORK = [SLOW_SPILLS, "launch k_spill block=256 times=5"]
 
 
@@ -37,13 +38,12 @@ def fatbin(source="zoo.cu", **options):
 
 
 def call(code, work, flags, loader="load"):
-    only_limits = ["--method", "rerun", "--variants", "limit"]
-    return ["-f", "-o", "sweep.db", *only_limits, *flags, "--", APP, "device 0", f"{loader} 0 {code}", *work]
+    return ["-f", "-o", "sweep.db", *flags, "--", APP, "device 0", f"{loader} 0 {code}", *work]
 
 
 def sweep(*flags, work=WORK, code=None, loader="load", **variables):
     table = tool_json(
-        "sweep", *call(code or fatbin(), work, flags, loader), env=environment(**variables)
+        "sweep", *ONLY_LIMITS, *call(code or fatbin(), work, flags, loader), env=environment(**variables)
     )
     assert not [name for name in os.listdir() if name.startswith("spillscope-")]
     return {(row["kernel"], row["register_limit"] or row["variant"]): row for row in table}
@@ -308,7 +308,7 @@ def test_through_the_users_build():
 
 def test_ctrl_c_keeps_the_finished_runs():
     work = [*WORK, "if k_spill registers=62 say ready", "if k_spill registers=62 sleep 60000"]
-    command = [TOOL, "sweep", *call(fatbin(), work, ["--regs", "40,64,128"])]
+    command = [TOOL, "sweep", *ONLY_LIMITS, *call(fatbin(), work, ["--regs", "40,64,128"])]
     variables = whole_environment(environment())
     with subprocess.Popen(
         command, env=variables, stdout=subprocess.PIPE, stderr=subprocess.PIPE, text=True
@@ -347,7 +347,7 @@ def interrupt_merge(verb, *flags, of_run):
 
 @pytest.mark.parametrize("run", [1, 3])
 def test_ctrl_c_during_a_merge_keeps_that_run(run):
-    kept = interrupt_merge("sweep", "--regs", "40,64", of_run=run)
+    kept = interrupt_merge("sweep", *ONLY_LIMITS, "--regs", "40,64", of_run=run)
     assert kept == [(None,), ("control",), ("limit",)][:run]
 
 

@@ -1,4 +1,3 @@
--- An image that an earlier run has timed too is stored once.
-INSERT INTO sweep_images (run_id, image_checksum, is_verified, gpu_name, cubin_key, zstd)
-SELECT ?1, ?2, ?3, (SELECT min(name) FROM devices), ?4, ?5
-WHERE NOT EXISTS (SELECT 1 FROM sweep_images WHERE image_checksum = ?2 AND is_verified = ?3);
+-- All of a sweep's images go with its run with all winners. One that is timed twice is stored once.
+INSERT OR IGNORE INTO sweep_images (run_id, image_checksum, is_verified, gpu_name, cubin_key, zstd)
+SELECT min(run_id), ?1, ?2, (SELECT min(name) FROM devices), ?3, ?4 FROM runs WHERE variant = 'applied';

@@ -137,7 +137,7 @@ static bool take_run(struct sweep *sweep, struct recorded_run *recorded,
     table_clear(&times);
     FOR_EACH (image, images->all)
         taken = taken && (has_withdrawn(winners) ||
-                          winner_images_store(image, sweep, earlier_runs + 1, why));
+                          winner_images_store(image, sweep, why));
     return taken;
 }
 

@@ -34,9 +34,9 @@ bool winner_images_make(struct winner_images *images, const struct sweep *sweep,
                         struct winners *winners, struct reason *why);
 void winner_images_clear(struct winner_images *images);
 
-/* Stores the image, as timed by run `run_id`, for `apply`. */
+/* Stores an image for `apply`, once a run has timed it. */
 bool winner_images_store(const struct winner_image *image, const struct sweep *sweep,
-                         int64_t run_id, struct reason *why);
+                         struct reason *why);
 
 /* Withdraws all the winners of a module, or with UNKNOWN of every module. */
 void winner_images_withdraw(struct winners *winners, int module, const char *sentence);
