@@ -3,6 +3,7 @@
 import csv
 import functools
 import importlib.util
+import json
 import os
 import re
 import shutil
@@ -31,6 +32,21 @@ needs_gpu = pytest.mark.skipif(capability() != "9.0", reason="no sm_90 GPU (H100
 
 def record(*command, flags=(), output="run.db", **options):
     return run(TOOL, "record", "-qf", "-o", output, *flags, "--", *command, **options)
+
+
+def sweep(*command, flags=(), **options):
+    """The table, and what the program printed."""
+    call = [TOOL, "sweep", "-f", "-o", "sweep.db", "--format", "json", *flags, "--", *command]
+    printed, bracket, table = run(*call, **options).stdout.partition("[\n")
+    return json.loads(bracket + table), printed.splitlines()
+
+
+def at(table, kernel, variant):
+    """`variant` is a limit, or a name."""
+    (row,) = [
+        r for r in table if (r["kernel"], r["register_limit"] or r["variant"]) == (kernel, variant)
+    ]
+    return row
 
 
 def injected(**variables):

@@ -113,21 +113,45 @@ static void reset(const char *command) {
     CHECK(cuDevicePrimaryCtxRetain(&context, context->device));
 }
 
-/* "load SLOT FILE" as the runtime does, and "module SLOT FILE" as a driver program does. */
-static void load(const char *command) {
-    long slot = strtol(rest_of(command), NULL, 10);
+static char *read_image(const char *path) {
     struct stat status;
-    int file = open(rest_of(rest_of(command)), O_RDONLY | O_CLOEXEC);
+    int file = open(path, O_RDONLY | O_CLOEXEC);
     char *image =
         file >= 0 && fstat(file, &status) == 0 ? calloc(1, (size_t)status.st_size + 1) : NULL;
     if (!image || read(file, image, (size_t)status.st_size) != status.st_size)
         abort();
     close(file);
+    return image;
+}
+
+/* "load SLOT FILE" as the runtime does, and "module SLOT FILE" as a driver program does. */
+static void load(const char *command) {
+    long slot = strtol(rest_of(command), NULL, 10);
+    char *image = read_image(rest_of(rest_of(command)));
     if (command[0] == 'l')
         CHECK(cuLibraryLoadData(&libraries[slot], image, NULL, NULL, 0, NULL, NULL, 0));
     else
         CHECK(cuModuleLoadData(&modules[slot], image));
     free(image);
+}
+
+/* "rdc SLOT FOLDER": its files `linked`, `first` and `second` behind the runtime's wrapper. */
+static void load_linked(const char *command) {
+    static const char *const names[] = {"linked", "first", "second"};
+    char *images[COUNT_OF(names) + 1] = {0};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        char path[1024];
+        snprintf(path, sizeof path, "%s/%s", rest_of(rest_of(command)), names[i]);
+        images[i] = read_image(path);
+    }
+    const struct {
+        uint32_t magic, version;
+        void *fatbin, *units;
+    } wrapper = {0x466243b1, 2, images[0], images + 1};
+    CHECK(cuLibraryLoadData(&libraries[strtol(rest_of(command), NULL, 10)], &wrapper, NULL, NULL, 0,
+                            NULL, NULL, 0));
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        free(images[i]);
 }
 
 static void load_by_name(const char *command) {
@@ -501,6 +525,7 @@ static const struct {
     {"push", push_range},
     {"pop", pop_range},
     {"nvtx", other_range},
+    {"rdc", load_linked},
     {"by_name", load_by_name},
     {"buffer", allocate},
     {"free", free_buffer},

@@ -6,28 +6,16 @@ import shutil
 import pytest
 
 from harness import WORKLOADS, by_kernel, program, rows, run, some, toolkit
-from on_gpu import TOOL, event_times, keep, needs_gpu, python, record
+from on_gpu import TOOL, at, event_times, keep, needs_gpu, python, record, sweep
 
 pytestmark = needs_gpu
 
 LIMITS = [32, 40, 48, 64, 128]
 
 
-def sweep(*command, flags=(), **options):
-    """The table, and what the program printed."""
-    call = [TOOL, "sweep", "-f", "-o", "sweep.db", "--format", "json", *flags, "--", *command]
-    printed, bracket, table = run(*call, **options).stdout.partition("[\n")
-    return json.loads(bracket + table), printed.splitlines()
-
-
-def at(table, kernel, limit):
-    (row,) = [r for r in table if (r["kernel"], r["register_limit"]) == (kernel, limit) and limit]
-    return row
-
-
 def test_the_zoo_against_rebuilds():
     table, _ = sweep(
-        program("zoo"), 30, flags=["--regs", ",".join(map(str, LIMITS)), "--smem-spill"]
+        program("zoo"), 30, flags=["--regs", ",".join(map(str, LIMITS)), "--smem-spill", "--variants", "limit"]
     )
     keep("sweep.db", "sweep.db")
     for limit in LIMITS:
@@ -49,7 +37,7 @@ def test_the_zoo_against_rebuilds():
 
 
 def test_the_driver_compiles_where_there_is_no_ptxas():
-    flags = ["--regs", "64", "--kernel", "k_spill"]
+    flags = ["--regs", "64", "--kernel", "k_spill", "--variants", "limit"]
     table, _ = sweep(
         program("zoo"), 3, flags=flags, env={"PATH": "/nowhere", "CUDA_HOME": "/nowhere"}
     )
@@ -75,18 +63,16 @@ def test_identical_code_has_no_winner():
     ],
 )
 def test_frameworks(script, needs, kernel, limit, is_faster):
-    table, printed = sweep(*python(*script, needs=needs), flags=["--regs", limit])
-    assert len(printed) == 3 and len(set(printed)) == 1
+    table, printed = sweep(*python(*script, needs=needs), flags=["--regs", limit, "--variants", "limit"])
+    assert len(printed) == 3 + is_faster and len(set(printed)) == 1
     row = at(table, kernel, limit)
     print(row)
     assert row["registers"] <= limit and row["reason"] is None
     assert (row["local_loads"] == 0, row["speedup"] > 2, row["is_winner"]) == (is_faster,) * 3
 
 
-def test_a_program_without_ptx_is_swept_through_its_build():
+def test_a_program_is_swept_through_its_build():
     shutil.copy(program("rdc"), "rdc")
-    table, printed = sweep("./rdc", flags=["--regs", "40"])
-    assert len(printed) == 1 and all("--build" in row["reason"] for row in some(table))
     sources = f"{WORKLOADS}/rdc_main.cu {WORKLOADS}/rdc_helper.cu"
     build = f"{toolkit('nvcc')} -arch=sm_90 -O3 -rdc=true -maxrregcount={{}} {sources} -o rdc"
     table, _ = sweep("./rdc", flags=["--regs", "40", "--build", build])

@@ -6,7 +6,7 @@ import shutil
 
 import pytest
 
-from harness import DATA, LIBRARY, cubin, edited_copy, refusal, run, tool, values, warnings
+from harness import DATA, LIBRARY, compiled, cubin, edited_copy, refusal, run, tool, values, warnings
 from on_standin import environment
 from on_sweep import LAUNCH, SLOW_SPILLS, decision, fatbin, program, sweep, unspilled_registers
 
@@ -131,6 +131,25 @@ def test_the_others_are_timed_again_without_it():
     assert swept.winners() == [("float_atomics", 64)] and swept.runs() == 4
     assert as_shipped() == (["in_place"], [])
     assert "Not decided: in_place" in decision()
+
+
+def test_an_rdc_program_is_swept_and_applied_with_no_build():
+    shutil.copy(compiled("rdc_main.cu rdc_helper.cu", "-rdc=true", "-dlink", "-fatbin"), "linked")
+    shutil.copy(compiled("rdc_main.cu", "-rdc=true", "-fatbin"), "first")
+    shutil.copy(compiled("rdc_helper.cu", "-rdc=true", "-fatbin"), "second")
+    work = ["kernel k_far ns=1000000", "if k_far registers=48 kernel k_far ns=500000"]
+    work += ["launch k_far block=256 times=3", "launch k_near", "if k_far registers=48 say faster"]
+    how = {"code": os.getcwd(), "loader": "rdc"}
+    replayed = sweep(work, "--regs", "40", "--variants", "limit,whole_program", **how).rows
+    assert replayed["k_far", "control"]["registers"] == replayed["k_far", 40]["shipped_registers"]
+    assert replayed["k_far", 40]["registers"] <= 40 and replayed["k_far", 40]["local_loads"] > 0
+    whole = replayed["k_far", "whole_program"]
+    assert (whole["registers"], whole["stack_bytes"], whole["results"]) == (48, 0, "identical")
+
+    rerun = sweep(work, "--method", "rerun", "--variants", "whole_program", **how)
+    assert rerun.winners() == [("k_far", "whole_program")] and "-dlto" in decision()
+    call = ["apply", "--unverified", "sweep.db", "--", *program(work, **how)]
+    assert tool(*call, env=environment()).stdout == "faster\n"
 
 
 def test_the_decision_fits_one_screen():

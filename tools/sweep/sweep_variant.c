@@ -74,10 +74,9 @@ static void withdraw_those_that_fail(const struct job *job) {
 static void note_result(struct swept_kernel *kernel, struct variant variant,
                         const struct cubin *cubin) {
     const char *symbol = row_text(kernel->facts, "mangled_name");
-    int position = cubin_find_kernel(cubin, symbol);
     kernel->key = names_kernel_key(cubin_checksum(cubin), symbol);
     if (variant.kind == VARIANT_CONTROL)
-        kernel->control_code = cubin_code_checksum(cubin, position);
+        kernel->control_code = variant_text_code(kernel, cubin);
     else
         variant_text_judge(kernel, variant, cubin, kernel->control_code, &kernel->reason);
 }

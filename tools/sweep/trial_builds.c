@@ -47,7 +47,7 @@ static void note_result(const struct pending *pending, const struct compile_job 
     store_put_kernel(store, record);
     build->key = record->key;
     kernel_record_free(record);
-    build->code = cubin_code_checksum(job->cubin, position);
+    build->code = variant_text_code(kernel, job->cubin);
     if (build != control)
         variant_text_judge(kernel, build->variant, job->cubin, control->code, &build->remark);
     for (const struct trial_build *earlier = control; earlier < build; earlier++) {

@@ -8,7 +8,7 @@
 struct trial_build {
     struct variant variant;
     int64_t key;          /* UNKNOWN if it was not compiled. */
-    uint64_t code;        /* Its cubin_code_checksum. */
+    uint64_t code;        /* Its variant_text_code. */
     int stand_in;         /* The first build with the same code, which alone is replayed. */
     struct reason remark; /* Empty if there is none. */
 };

@@ -109,11 +109,22 @@ bool variant_text_spares_others(const struct plan *plan, int module, const struc
     return true;
 }
 
+/* The checksum of a kernel's code leaves out callees that have sections of their own. */
+uint64_t variant_text_code(const struct swept_kernel *kernel, const struct cubin *cubin) {
+    int position = cubin_find_kernel(cubin, sweep_plan_symbol(kernel));
+    struct kernel_record *record = memory_need(cubin_describe(cubin, position));
+    bool is_in_one_section = true;
+    FOR_EACH (function, record->functions)
+        is_in_one_section &= function->section == record->functions.items->section;
+    kernel_record_free(record);
+    return is_in_one_section ? cubin_code_checksum(cubin, position) : cubin_checksum(cubin);
+}
+
 void variant_text_judge(const struct swept_kernel *kernel, struct variant variant,
                         const struct cubin *cubin, uint64_t control_code, struct reason *remark) {
     int position = cubin_find_kernel(cubin, sweep_plan_symbol(kernel));
     int limit = sweep_plan_limit(kernel, variant);
-    if (control_code == cubin_code_checksum(cubin, position))
+    if (control_code == variant_text_code(kernel, cubin))
         reason_set(remark, REASON_SAME_CODE);
     else if (limit > 0 && cubin_registers(cubin, position) > limit)
         reason_format(remark, "the compiler needs %d registers at least",

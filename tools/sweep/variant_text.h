@@ -44,7 +44,10 @@ char *variant_text_image_path(const struct swept_module *module, const char *fol
 bool variant_text_spares_others(const struct plan *plan, int module, const struct cubin *cubin,
                                 struct reason *why);
 
+/* A number that is equal for two cubins only if the kernel runs the same instructions in both. */
+uint64_t variant_text_code(const struct swept_kernel *kernel, const struct cubin *cubin);
+
 /* Sets `remark` if the compiled kernel is not the variant that was asked for. `control_code` is the
- * control's cubin_code_checksum. */
+ * control's variant_text_code. */
 void variant_text_judge(const struct swept_kernel *kernel, struct variant variant,
                         const struct cubin *cubin, uint64_t control_code, struct reason *remark);
