@@ -1,38 +1,20 @@
-// Elements, numbers and charts. All text enters the page as text nodes, never as markup.
-"use strict";
+// Charts of labelled dots. Each is drawn at its size on the screen, so that its text never shrinks.
 
-function make(tag, attributes, ...children) {
-  const isDrawn = ["svg", "g", "line", "text", "circle", "polyline", "title"].includes(tag);
-  const element = isDrawn ? document.createElementNS("http://www.w3.org/2000/svg", tag)
-                          : document.createElement(tag);
-  for (const [name, value] of Object.entries(attributes)) {
-    if (name.startsWith("on")) element[name] = value;
-    else if (value != null) element.setAttribute(name, value);
-  }
-  for (const child of children.flat(2)) if (child != null && child !== false) element.append(child);
-  return element;
-}
-
-function scaled(number, units) {
-  let unit = 0;
-  for (; Math.abs(number) >= 999.5 && unit + 1 < units.length; unit++) number /= 1000;
-  return Number(number.toPrecision(3)) + units[unit];
-}
-
-const orDash = (format) => (value) => value == null ? "\u2013" : format(value);
-const plain = orDash(String);
-const count = orDash((value) => scaled(value, ["", "k", "M", "G", "T", "P"]));
-const time = orDash((ns) => scaled(ns / 1000, [" \u00b5s", " ms", " s"]));
-const percent = orDash((value) => value > 0 && value < 0.05 ? "<0.1%" : Number(value.toFixed(1)) + "%");
+const draw = (tag, attributes, ...children) =>
+  furnish(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
 
 // A scale gives each value's place from 0 to 1, and the values to label.
-function linearScale(values, fromZero) {
-  const low = fromZero ? 0 : Math.min(...values);
-  let high = Math.max(...values, low + 1e-9);
-  if (!fromZero) return { place: (value) => (value - low) / (high - low), ticks: [...new Set(values)] };
-  const power = 10 ** Math.floor(Math.log10(high > 1e-9 ? high : 1));
-  high = power * [1, 2, 4, 6, 8, 10].find((step) => step * power >= high);
+function scaleFromZero(values) {
+  const top = Math.max(...values) || 1;
+  const power = 10 ** Math.floor(Math.log10(top));
+  const high = power * [1, 1.2, 1.6, 2, 3, 4, 6, 8, 10].find((step) => step * power >= top);
   return { place: (value) => value / high, ticks: [0, high / 2, high] };
+}
+
+function scaleBetween(values) {
+  const ticks = [...new Set(values)].sort((a, b) => a - b);
+  const span = ticks.at(-1) - ticks[0];
+  return { place: (value) => span ? (value - ticks[0]) / span : 0.5, ticks };
 }
 
 // Zero, which has no logarithm, gets a line of its own below the rest.
@@ -47,36 +29,75 @@ function logScale(values) {
   return { place: (value) => value > 0 ? (Math.log10(value) - start) / (high - start) : 0, ticks };
 }
 
-// Each axis has a scale, a format and a title; each point has x, y, a class, a tip and an action.
-function chart(points, across, up, { width = 560, height = 250, joined = false } = {}) {
-  const x = (value) => 58 + across.scale.place(value) * (width - 84);
-  const y = (value) => height - 40 - up.scale.place(value) * (height - 66);
-  let lastLabel = -Infinity;
-  const hasRoom = (tick) => x(tick) - lastLabel > 20 && (lastLabel = x(tick));
-  return make("svg", { viewBox: `0 0 ${width} ${height}`, role: "img",
-                       "aria-label": `${up.title} against ${across.title}` },
+const LINE_HEIGHT = 14, DOT_RADIUS = 5, LONGEST_DOT_LABEL = 24, MOST_DOT_LABELS = 24;
+
+// The font is that of `svg` in page.css.
+const ruler = Object.assign(document.createElement("canvas").getContext("2d"), { font: "12px system-ui, sans-serif" });
+const widthOf = (text) => ruler.measureText(text).width;
+const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
+const boxAt = (left, top, width, height) => ({ left, top, right: left + width, bottom: top + height });
+
+// Gives the first dots a `box` for their label, where one fits in `frame` and covers nothing.
+function placeLabels(dots, frame) {
+  const firsts = dots.slice(0, MOST_DOT_LABELS);
+  const near = DOT_RADIUS + 2;
+  const taken = firsts.map(({ left, top }) =>
+    boxAt(left - DOT_RADIUS, top - DOT_RADIUS, 2 * DOT_RADIUS, 2 * DOT_RADIUS));
+  for (const dot of firsts) {
+    const width = widthOf(dot.label);
+    const above = -near - LINE_HEIGHT, level = -LINE_HEIGHT / 2;
+    dot.box = [[-width / 2, above], [near, level], [-near - width, level], [-width / 2, near],
+               [0, above], [-width, above], [0, near], [-width, near], [-width / 2, above - LINE_HEIGHT]]
+      .map(([right, down]) => boxAt(dot.left + right, dot.top + down, width, LINE_HEIGHT))
+      .find((box) => box.left >= frame.left && box.right <= frame.right && box.top >= frame.top &&
+                     box.bottom <= frame.bottom && !taken.some((other) => overlap(box, other)));
+    if (dot.box) taken.push(dot.box);
+  }
+}
+
+function drawDot(dot) {
+  // A thousand dots must not be a thousand stops of the Tab key; the table has them all.
+  return draw(dot.address ? "a" : "g", { class: `dot ${dot.class ?? ""}`, href: dot.address,
+                                         tabindex: dot.address && !dot.box ? -1 : null },
+    draw("title", {}, dot.tip),
+    draw("circle", { cx: dot.left, cy: dot.top, r: DOT_RADIUS }),
+    dot.box && draw("text", { x: dot.box.left, y: dot.box.bottom - 3 }, dot.label));
+}
+
+function drawChart(width, { points, across, up, height, line = [], level }) {
+  const margin = most(up.scale.ticks, (tick) => widthOf(up.format(tick))) + 8;
+  const x = (value) => margin + 14 + across.scale.place(value) * (width - margin - 42);
+  const y = (value) => height - 56 - up.scale.place(value) * (height - 96);
+  let lastRight = -Infinity;
+  const acrossTicks = across.scale.ticks.filter((tick) => {
+    const half = widthOf(across.format(tick)) / 2;
+    return x(tick) - half > lastRight + 6 && (lastRight = x(tick) + half);
+  });
+  const dots = points.map((point) => ({
+    ...point, left: x(point.x), top: y(point.y),
+    label: point.label.length > LONGEST_DOT_LABEL ? point.label.slice(0, LONGEST_DOT_LABEL - 1) + "\u2026" : point.label }));
+  placeLabels(dots, boxAt(margin, 18, width - margin, height - 52));
+  const rule = (value, kind) => draw("line", { class: kind, x1: margin, x2: width, y1: y(value), y2: y(value) });
+  return draw("svg", { width, height, role: "group", "aria-label": `${up.title} against ${across.title}` },
     up.scale.ticks.map((tick) => [
-      make("line", { class: "grid", x1: 52, x2: width - 16, y1: y(tick), y2: y(tick) }),
-      make("text", { x: 48, y: y(tick) + 4, "text-anchor": "end" }, up.format(tick))]),
-    across.scale.ticks.filter(hasRoom).map((tick) =>
-      make("text", { x: x(tick), y: height - 22, "text-anchor": "middle" }, across.format(tick))),
-    make("text", { x: 0, y: 12 }, up.title),
-    make("text", { x: width / 2 + 16, y: height - 4, "text-anchor": "middle" }, across.title),
-    joined && make("polyline", { points: points.map((point) => `${x(point.x)},${y(point.y)}`).join(" ") }),
-    points.map((point) => make("circle", { cx: x(point.x), cy: y(point.y), r: point.class === "winner" ? 7 : 4.5,
-                                           class: point.class, onclick: point.action },
-                               make("title", {}, point.tip))));
+      rule(tick, "grid"), draw("text", { x: margin - 6, y: y(tick) + 4, "text-anchor": "end" }, up.format(tick))]),
+    acrossTicks.map((tick) => draw("text", { x: x(tick), y: height - 22, "text-anchor": "middle" }, across.format(tick))),
+    draw("text", { x: 0, y: 12 }, up.title),
+    draw("text", { x: (width + margin) / 2, y: height - 4, "text-anchor": "middle" }, across.title),
+    level != null && rule(level, "level"),
+    line.length > 1 && draw("polyline", { points: line.map((point) => `${x(point.x)},${y(point.y)}`).join(" ") }),
+    dots.map(drawDot).reverse()); // The first on top.
 }
 
-// Each column is [title, key, format]; one without a format is text.
-function cellsOf(row, columns) {
-  return columns.map(([, key, format]) =>
-    make("td", { class: format ? "number" : key === "verdict" ? row.verdict : null }, (format || plain)(row[key])));
-}
-
-function table(rows, columns, classOf = () => null) {
-  return make("div", { class: "scroll" }, make("table", {},
-    make("thead", {}, make("tr", {}, columns.map(([title, , format]) =>
-      make("th", { class: format ? "number" : null }, title)))),
-    make("tbody", {}, rows.map((row) => make("tr", { class: classOf(row) }, cellsOf(row, columns))))));
+// `across` and `up` each have a scale, a format and a title. A point has x, y, a label and a tip, and
+// may have a class and an address; the first ones get their labels first. `line` is points to join,
+// and `level` a value to mark with a dashed line.
+function chart(plan) {
+  const frame = make("div", { class: "chart", style: `height: ${plan.height}px` });
+  let drawnWidth = 0;
+  new ResizeObserver(() => {
+    if (frame.clientWidth && frame.clientWidth !== drawnWidth)
+      fill(frame, drawChart(drawnWidth = frame.clientWidth, plan));
+  }).observe(frame);
+  return frame;
 }

@@ -1,9 +1,26 @@
 -- The page's table of kernels, in rank order.
-SELECT kernel_id, kernel, NULL AS label, _hint, device, nvtx_range, launches, timed_launches,
-       mean_ns, est_total_ns, gpu_time_pct, registers, stack_bytes, stack_bounded, theoretical_occupancy,
-       achieved_occupancy, occupancy_limiter, local_loads, local_stores,
+SELECT s.kernel_id, kernel, NULL AS label, _hint, s.device, nvtx_range, s.launches, timed_launches,
+       mean_ns, est_total_ns, gpu_time_pct, s.registers, s.stack_bytes, s.stack_bounded,
+       theoretical_occupancy, achieved_occupancy, occupancy_limiter, local_loads, local_stores,
        local_load_sectors + local_store_sectors AS sectors, calls, est_lost_pct, est_lost_ns, verdict,
-       main_cause, sites, missing_reason, _kernel_key, _cause AS cause, cause_source, cause_reason, samples,
+       main_cause, sites, missing_reason, _cause AS cause, cause_source, cause_reason, samples,
        stall_pct, other_limiter, other_limiter_pct,
-       (SELECT phrase FROM limiter_phrases p WHERE p.other_limiter = named.other_limiter) AS limiter_phrase
-FROM named;
+       (SELECT phrase FROM limiter_phrases p WHERE p.other_limiter = s.other_limiter) AS limiter_phrase,
+       origin, est_calls, sites_in_loops,
+       -- Without the compiler's marks, a spill is an access of unknown cause.
+       CASE WHEN sites = 0 OR sites AND compiler_version >= 126
+            THEN (SELECT count(*) FROM access_sites
+                  WHERE kernel_key = _kernel_key AND space <> 'generic'
+                    AND cause IN ('spill', 'spill_shared')) END AS spill_sites,
+       -- A place is a run and a device. A sole run has a row here for each of its devices.
+       places, shown.run_id AS shown_run, shown.rank AS shown_rank, r.device AS shown_device,
+       r.launches AS shown_launches, timed_places, least_mean_ns, most_mean_ns,
+       CASE WHEN s.runs > 1 AND timed_places > 1 THEN 100 * (most_mean_ns - least_mean_ns) / mean_ns END
+           AS spread_pct,
+       slowest.run_id AS slowest_run, slowest.rank AS slowest_rank, slowest_device,
+       slowest.host AS slowest_host
+FROM named s
+CROSS JOIN kernels k ON k.kernel_key = _kernel_key
+CROSS JOIN kernel_runs r ON r.kernel_key = _kernel_key
+CROSS JOIN runs shown ON shown.run_id = r.run_id
+CROSS JOIN runs slowest ON slowest.run_id = slowest_run_id;

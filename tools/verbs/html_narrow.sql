@@ -1,0 +1,13 @@
+-- Leaves each kernel only the shapes of the run that the page shows. The views all start from
+-- `shapes`, and SQLite works most of them out whole before it joins them, so from here on they take
+-- no longer for a thousand ranks than for one. The file is not changed: database_open made `shapes`
+-- a temporary view.
+CREATE TEMP TABLE shown_shapes AS
+SELECT s.* FROM kernel_runs r
+CROSS JOIN shapes own ON own.kernel_key = r.kernel_key AND own.run_id = r.run_id AND own.device IS r.device
+-- Asked for more than its index holds, SQLite would read all of a run's shapes for each kernel.
+CROSS JOIN shapes s ON s.run_id = own.run_id AND s.shape_no = own.shape_no;
+CREATE UNIQUE INDEX temp.shown_shapes_by_number ON shown_shapes (run_id, shape_no);
+CREATE INDEX temp.shown_shapes_by_kernel ON shown_shapes (kernel_key, run_id, device);
+DROP VIEW temp.shapes;
+CREATE TEMP VIEW shapes AS SELECT * FROM shown_shapes;
