@@ -11,10 +11,11 @@ function scaleFromZero(values) {
   return { place: (value) => value / high, ticks: [0, high / 2, high] };
 }
 
+// Logarithmic, with a tick at each value.
 function scaleBetween(values) {
   const ticks = [...new Set(values)].sort((a, b) => a - b);
-  const span = ticks.at(-1) - ticks[0];
-  return { place: (value) => span ? (value - ticks[0]) / span : 0.5, ticks };
+  const span = Math.log(ticks.at(-1) / ticks[0]);
+  return { place: (value) => span ? Math.log(value / ticks[0]) / span : 0.5, ticks };
 }
 
 // Zero, which has no logarithm, gets a line of its own below the rest.
@@ -37,17 +38,20 @@ const widthOf = (text) => ruler.measureText(text).width;
 const overlap = (a, b) => a.left < b.right && b.left < a.right && a.top < b.bottom && b.top < a.bottom;
 const boxAt = (left, top, width, height) => ({ left, top, right: left + width, bottom: top + height });
 
+const shortened = (label) => label?.length > LONGEST_DOT_LABEL
+  ? `${label.slice(0, LONGEST_DOT_LABEL - 9)}\u2026${label.slice(-8)}` : label;
+
 // Gives the first dots a `box` for their label, where one fits in `frame` and covers nothing.
 function placeLabels(dots, frame) {
-  const firsts = dots.slice(0, MOST_DOT_LABELS);
+  const firsts = dots.filter((dot) => dot.label).slice(0, MOST_DOT_LABELS);
   const near = DOT_RADIUS + 2;
-  const taken = firsts.map(({ left, top }) =>
+  const taken = dots.map(({ left, top }) =>
     boxAt(left - DOT_RADIUS, top - DOT_RADIUS, 2 * DOT_RADIUS, 2 * DOT_RADIUS));
   for (const dot of firsts) {
     const width = widthOf(dot.label);
     const above = -near - LINE_HEIGHT, level = -LINE_HEIGHT / 2;
     dot.box = [[-width / 2, above], [near, level], [-near - width, level], [-width / 2, near],
-               [0, above], [-width, above], [0, near], [-width, near], [-width / 2, above - LINE_HEIGHT]]
+               [0, above], [-width, above], [0, near], [-width, near]]
       .map(([right, down]) => boxAt(dot.left + right, dot.top + down, width, LINE_HEIGHT))
       .find((box) => box.left >= frame.left && box.right <= frame.right && box.top >= frame.top &&
                      box.bottom <= frame.bottom && !taken.some((other) => overlap(box, other)));
@@ -64,7 +68,7 @@ function drawDot(dot) {
     dot.box && draw("text", { x: dot.box.left, y: dot.box.bottom - 3 }, dot.label));
 }
 
-function drawChart(width, { points, across, up, height, line = [], level }) {
+function drawChart(width, height, { points, across, up, line = [], level }) {
   const margin = most(up.scale.ticks, (tick) => widthOf(up.format(tick))) + 8;
   const x = (value) => margin + 14 + across.scale.place(value) * (width - margin - 42);
   const y = (value) => height - 56 - up.scale.place(value) * (height - 96);
@@ -73,9 +77,7 @@ function drawChart(width, { points, across, up, height, line = [], level }) {
     const half = widthOf(across.format(tick)) / 2;
     return x(tick) - half > lastRight + 6 && (lastRight = x(tick) + half);
   });
-  const dots = points.map((point) => ({
-    ...point, left: x(point.x), top: y(point.y),
-    label: point.label.length > LONGEST_DOT_LABEL ? point.label.slice(0, LONGEST_DOT_LABEL - 1) + "\u2026" : point.label }));
+  const dots = points.map((point) => ({ ...point, left: x(point.x), top: y(point.y), label: shortened(point.label) }));
   placeLabels(dots, boxAt(margin, 18, width - margin, height - 52));
   const rule = (value, kind) => draw("line", { class: kind, x1: margin, x2: width, y1: y(value), y2: y(value) });
   return draw("svg", { width, height, role: "group", "aria-label": `${up.title} against ${across.title}` },
@@ -89,15 +91,17 @@ function drawChart(width, { points, across, up, height, line = [], level }) {
     dots.map(drawDot).reverse()); // The first on top.
 }
 
-// `across` and `up` each have a scale, a format and a title. A point has x, y, a label and a tip, and
-// may have a class and an address; the first ones get their labels first. `line` is points to join,
+// `across` and `up` each have a scale, a format and a title. A point has x, y and a tip, and may
+// have a label, a class and an address; the first ones get their labels first. `line` is points to join,
 // and `level` a value to mark with a dashed line.
 function chart(plan) {
-  const frame = make("div", { class: "chart", style: `height: ${plan.height}px` });
-  let drawnWidth = 0;
+  const frame = make("div", { class: "chart" });
+  let drawnSize = null;
   new ResizeObserver(() => {
-    if (frame.clientWidth && frame.clientWidth !== drawnWidth)
-      fill(frame, drawChart(drawnWidth = frame.clientWidth, plan));
+    const size = [frame.clientWidth, frame.clientHeight];
+    if (!frame.clientWidth || String(size) === drawnSize) return; // Hidden, or shown again.
+    drawnSize = String(size);
+    fill(frame, drawChart(...size, plan));
   }).observe(frame);
   return frame;
 }

@@ -3,26 +3,29 @@
 const PAGE_ROWS = 200;
 const isVaried = (key) => data.kernels.some((kernel) => kernel[key] !== data.kernels[0][key]);
 
-// The answer comes first. A phone shows only the columns that have a place in its grid, in page.css.
+const hasEstimates = !isStatic || data.kernels.some((kernel) => kernel.est_lost_ns > 0);
+const restsOnSamples = data.kernels.some((kernel) => kernel.verdict === "not_measured" && kernel.samples);
+
+// The answer comes first. Of the figures, a phone shows only the time and the best evidence of cost.
 const kernelColumns = withValues([
   words("kernel", "label", { kind: "kernel", content: kernelLink }),
   words("verdict", "verdict", { kind: "verdict", content: (kernel) => badge(kernel.verdict) }),
-  words(overview.is_static ? "most sites" : "cause", "cause", { kind: "cause" }),
-  figure("est. lost", "est_lost_ns", time, { kind: "number loss", help: "to local memory and calls, over all launches" }),
-  figure("sampled", "stall_pct", percent, {
-    kind: data.kernels.some((kernel) => kernel.verdict === "not_measured" && kernel.samples) ? "number share" : "number",
-    help: "the share of its samples in local memory and calls" }),
+  words(overview.is_static ? "most sites" : "cause", "cause", {
+    kind: "cause", text: (cause, { verdict }) => cause ?? (["none", "never_executed"].includes(verdict) ? "" : plain(null)) }),
+  hasEstimates && figure("est. lost", "est_lost_ns", time, { kind: "number cost", help: "to local memory and calls, over all launches" }),
+  figure("sampled", "stall_pct", percent, { kind: restsOnSamples ? "number cost" : "number",
+                                            help: "the share of its samples in local memory and calls" }),
   figure("time", "gpu_time_pct", percent, { kind: "number time", help: "its share of the GPU's time" }),
   ...isStatic ? [
-    figure("spill sites", "spill_sites", count, { kind: "number spills", help: "spill instructions in the code" }),
+    figure("spill sites", "spill_sites", count, { kind: hasEstimates || restsOnSamples ? "number" : "number cost",
+                                                  help: "spill instructions in the code" }),
     figure("local sites", "sites", count, { help: "local accesses in the code, of any cause" }),
     figure("in loops", "sites_in_loops", count)] : [],
   figure("launches", "launches", count),
   figure("mean", "mean_ns", time),
   figure("spread", "spread_pct", percent, { help: "the slowest rank's mean less the fastest's, over the mean of all" }),
-  words("slowest", "slowest", {
-    value: (kernel) => kernel.spread_pct == null ? null : kernel.slowest_rank ?? kernel.slowest_run,
-    text: (value, kernel) => value == null ? plain(null) : placeName(kernel.slowest_rank, kernel.slowest_run) }),
+  words("slowest", "slowest", { value: (kernel) => kernel.slowest && Number(kernel.slowest.split(" ")[1]),
+                                text: (_, kernel) => plain(kernel.slowest) }),
   figure("regs", "registers", plain),
   stackColumn,
   figure("occ.", "achieved_occupancy", percent, { help: "achieved occupancy" }),

@@ -34,8 +34,8 @@ function figures(kernel) {
     kernel.launches != null && ["Launches", count(kernel.launches), `${count(kernel.timed_launches)} timed`],
     kernel.mean_ns != null && ["Mean", time(kernel.mean_ns)],
     kernel.spread_pct != null && ["Spread", percent(kernel.spread_pct),
-      `${time(kernel.least_mean_ns)} to ${time(kernel.most_mean_ns)}, on ${kernel.timed_places} GPUs or runs`],
-    kernel.spread_pct != null && ["Slowest", placeName(kernel.slowest_rank, kernel.slowest_run), slowest],
+      `${time(kernel.least_mean_ns)} to ${time(kernel.most_mean_ns)}, over ${kernel.timed_places} runs or GPUs`],
+    kernel.slowest != null && ["Slowest", kernel.slowest, slowest],
     ["Registers", plain(kernel.registers)],
     stackFact(kernel),
     (kernel.achieved_occupancy ?? kernel.theoretical_occupancy) != null && ["Occupancy", percent(kernel.achieved_occupancy),
@@ -46,7 +46,7 @@ function figures(kernel) {
     perLaunch("Local loads", kernel.local_loads), perLaunch("Local stores", kernel.local_stores),
     perLaunch("Calls", kernel.calls) || perLaunch("Calls, estimated", kernel.est_calls)]),
     kernel.missing_reason && note(`Not measured: ${kernel.missing_reason}.`),
-    kernel.places > 1 && note("The advice and the tables are of ", placeName(kernel.shown_rank, kernel.shown_run),
+    kernel.places > 1 && note("The advice and the tables are of ", kernel.shown_run,
       kernel.shown_device != null && `, GPU ${kernel.shown_device}`, ", where it takes the longest in all."));
 }
 
@@ -65,8 +65,8 @@ function advice(kernel) {
 
 const functionColumn = (kernel) => words("function", "function", {
   kind: "long", content: (row) => breakable(row.function === kernel.kernel ? kernel.label : plain(row.function)) });
-const TRAFFIC_COLUMNS = [figure("sites", "sites", count), figure("loads", "loads", count),
-                         figure("stores", "stores", count), figure("sectors", "sectors", count)];
+const TRAFFIC_COLUMNS = [figure("sectors", "sectors", count), figure("sites", "sites", count),
+                         figure("loads", "loads", count), figure("stores", "stores", count)];
 
 function stalls(kernel, rows) {
   const causeOf = (row) => row.cause ?? "other code";
@@ -88,7 +88,7 @@ function traffic(kernel, rows) {
 function lines(kernel, rows) {
   return panel("Source lines",
     table(rows, [words("line (< inlined at)", "line", { kind: "long", content: (row) => lineLinks(kernel, row.line) }),
-                 words("cause", "cause"), ...TRAFFIC_COLUMNS, figure("samples", "samples", count)]),
+                 words("cause", "cause"), figure("samples", "samples", count), ...TRAFFIC_COLUMNS]),
     rows[0].lines > rows.length && note(`The first ${rows.length} of ${rows[0].lines}; `,
                                         code(`spillscope show --all RECORDING ${kernel.kernel_id}`), " lists them all."));
 }

@@ -1,6 +1,6 @@
 // The front view, but for its table: the answer, what a reader must know, and two charts.
 
-const MOST_FINDINGS = 3, MOST_POINTS = 1500;
+const MOST_FINDINGS = 3, FEW_POINTS = 12, MOST_POINTS = 1500;
 
 // The kernels to look at first, and a sentence about them. The order of the cases is that of `report`.
 function conclusion() {
@@ -25,13 +25,14 @@ function conclusion() {
   if (sampled.length)
     return { kernels: sampled, sentence: `${some(sampled, "has", "have")} 1% or more of the samples in local memory and calls.`,
              besides: "They were sampled and not counted, so there is no estimate of lost time." };
+  if (isStatic && !unmeasured.length)
+    return { kernels: [], sentence: "No kernel has a local access or a call in its code." };
   if (isStatic)
-    return { kernels: caused, besides: (overview.is_static ? "Nothing was run" : "Nothing was counted") +
-                                       ", so what that costs is not known." + (caused.length < unmeasured.length
-                                         ? ` The code of ${unmeasured.length - caused.length} more could not be read.` : ""),
-             sentence: `${some(caused, "has", "have")} local accesses or calls in the code.`,
-             ...!unmeasured.length && { sentence: "No kernel has a local access or a call in its code.", besides: null } };
-  return { kernels: caused, besides,
+    return { kernels: caused,
+             sentence: some(unmeasured, ...unmeasured.some((kernel) => kernel.sites == null)
+               ? ["may have", "may have"] : ["has", "have"]) + " local accesses or calls in the code.",
+             besides: `Nothing was ${overview.is_static ? "run" : "counted"}, so what they cost is not known.` };
+  return { kernels: [...caused, ...ranked((kernel) => kernel.verdict === "minor", (kernel) => kernel.est_lost_ns)], besides,
            sentence: `No ${unmeasured.length ? "measured " : ""}kernel loses 5% of its time to local memory and calls.` };
 }
 
@@ -65,12 +66,14 @@ function drawScatter() {
   const plotted = data.kernels.filter((kernel) => kernel.est_total_ns > 0 && kernel.sectors != null)
     .sort((a, b) => b.est_lost_ns - a.est_lost_ns);
   const points = plotted.slice(0, MOST_POINTS).map((kernel) => ({
-    x: kernel.est_total_ns, y: kernel.sectors * kernel.launches, class: kernel.verdict, label: kernel.label,
+    x: kernel.est_total_ns, y: kernel.sectors * kernel.launches, class: kernel.verdict,
+    // Kernels that lose nothing crowd on one line, where a label could be that of any.
+    label: kernel.est_lost_ns > 0 || kernel.sectors > 0 || plotted.length <= FEW_POINTS ? kernel.label : null,
     tip: `${kernel.label}: ${time(kernel.est_total_ns)}, ${kernel.verdict}`, address: kernel.address }));
   if (!points.some((point) => point.y > 0)) return;
   const verdicts = [...new Set(points.map((point) => point.class))];
   fill(byId("scatter"), make("h2", {}, "Time against local traffic"),
-    chart({ points, height: 250,
+    chart({ points,
             across: { scale: logScale(points.map((point) => point.x)), format: time, title: "GPU time" },
             up: { scale: logScale(points.map((point) => point.y)), format: count, title: "local sectors, all launches" } }),
     make("p", { class: "facts key" }, verdicts.map((verdict) => make("span", { class: verdict }, "\u25cf ", verdict)),
@@ -105,5 +108,4 @@ function drawOverview() {
   drawAnswer();
   drawScatter();
   drawCauses();
-  byId("charts").hidden = !byId("charts").textContent.trim();
 }

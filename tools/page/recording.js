@@ -22,8 +22,6 @@ const kernelLink = (kernel, view = "") =>
 
 const fileName = (path) => path?.slice(path.lastIndexOf("/") + 1);
 
-const placeName = (rank, run) => rank != null ? `rank ${rank}` : `run ${run}`;
-
 // The compiler's figure for an unbounded stack covers no recursion, and is often 0.
 const stackColumn = figure("stack", "stack", (bytes) => bytes === Infinity ? "unbounded" : plain(bytes), {
   value: (row) => row.stack_bounded === 0 ? Infinity : row.stack_bytes, help: "bytes for each thread" });

@@ -65,7 +65,7 @@ function limitChart(rows, key, title, format, level, top) {
     tip: [`${variantName(row)}: ${format(row[key])}`, remarkOf(row)].filter(Boolean).join("; ") }));
   return points.length > 0 && chart({
     points: [...points].sort((a, b) => (b.class === "winner") - (a.class === "winner")),
-    line: points.filter((point) => point.class !== "unsound"), level, height: 210,
+    line: points.filter((point) => point.class !== "unsound"), level,
     across: { scale: scaleBetween(points.map((point) => point.x)), format: plain, title: "register limit" },
     up: { scale: scaleFromZero([...points.map((point) => point.y), top]), title,
           format: (tick) => format(tick).replace(/\.?0+(?=\u00d7)/, "") } });
@@ -116,7 +116,7 @@ function sweepView() {
   const swept = kernelsIn(sweeps.filter((sweep) => sweep.wasRun));
   return [
     make("section", {},
-      viewTitle(won.length ? `${kernelsIn(won)} of ${several(swept, "swept kernel")} can be made faster.`
+      viewTitle(won.length ? `A faster variant wins for ${kernelsIn(won)} of ${several(swept, "swept kernel")}.`
                 : swept ? `No variant wins, for ${several(swept, "swept kernel")}.` : "No kernel could be swept."),
       wholeProgram(),
       make("ol", { class: "findings" }, won.map((sweep) =>

@@ -114,9 +114,10 @@ static int run(const struct invocation *invocation) {
     char *page = NULL;
     size_t size = 0;
     FILE *out = memory_need(open_memstream(&page, &size));
-    bool done = recording_open(&recording, invocation, &why) &&
-                (is_piped || claim(&output, invocation, path ? path : "report.html", &recording, &why)) &&
-                put_page(out, &recording, &why);
+    bool done =
+        recording_open(&recording, invocation, &why) &&
+        (is_piped || claim(&output, invocation, path ? path : "report.html", &recording, &why)) &&
+        put_page(out, &recording, &why);
     memory_check(fclose(out) == 0);
     done = done && (is_piped || files_replace(output.path, page, size, &why));
     if (done && is_piped)
@@ -134,9 +135,11 @@ const struct verb html_verb = {
     .operands = "RECORDING",
     .summary = "write the report as one page that needs no network",
     .details = "The page holds names, paths, counts and line numbers, and no source code.",
-    .flags = (const struct flag[]){FLAG_OUTPUT("where to write, or - for standard output; by default report.html"),
-                                   FLAG_FORCE,
-                                   {0}},
+    .flags =
+        (const struct flag[]){
+            FLAG_OUTPUT("where to write, or - for standard output; by default report.html"),
+            FLAG_FORCE,
+            {0}},
     .least_operands = 1,
     .most_operands = 1,
     .run = run,

@@ -6,21 +6,21 @@ SELECT s.kernel_id, kernel, NULL AS label, _hint, s.device, nvtx_range, s.launch
        main_cause, sites, missing_reason, _cause AS cause, cause_source, cause_reason, samples,
        stall_pct, other_limiter, other_limiter_pct,
        (SELECT phrase FROM limiter_phrases p WHERE p.other_limiter = s.other_limiter) AS limiter_phrase,
-       origin, est_calls, sites_in_loops,
+       k.origin, est_calls, sites_in_loops,
        -- Without the compiler's marks, a spill is an access of unknown cause.
-       CASE WHEN sites = 0 OR sites AND compiler_version >= 126
+       CASE WHEN sites = 0 OR sites AND k.compiler_version >= 126
             THEN (SELECT count(*) FROM access_sites
                   WHERE kernel_key = _kernel_key AND space <> 'generic'
                     AND cause IN ('spill', 'spill_shared')) END AS spill_sites,
        -- A place is a run and a device. A sole run has a row here for each of its devices.
-       places, shown.run_id AS shown_run, shown.rank AS shown_rank, r.device AS shown_device,
-       r.launches AS shown_launches, timed_places, least_mean_ns, most_mean_ns,
-       CASE WHEN s.runs > 1 AND timed_places > 1 THEN 100 * (most_mean_ns - least_mean_ns) / mean_ns END
+       r.places, shown.name AS shown_run, r.device AS shown_device, r.launches AS shown_launches,
+       r.timed_places, least_mean_ns, most_mean_ns,
+       CASE WHEN s.runs > 1 AND r.timed_places > 1 THEN 100 * (most_mean_ns - least_mean_ns) / mean_ns END
            AS spread_pct,
-       slowest.run_id AS slowest_run, slowest.rank AS slowest_rank, slowest_device,
-       slowest.host AS slowest_host
+       CASE WHEN least_mean_ns < most_mean_ns THEN slow.name END AS slowest,
+       slow.host AS slowest_host, r.slowest_device
 FROM named s
 CROSS JOIN kernels k ON k.kernel_key = _kernel_key
 CROSS JOIN kernel_runs r ON r.kernel_key = _kernel_key
-CROSS JOIN runs shown ON shown.run_id = r.run_id
-CROSS JOIN runs slowest ON slowest.run_id = slowest_run_id;
+CROSS JOIN run_names shown ON shown.run_id = r.run_id
+CROSS JOIN run_names slow ON slow.run_id = r.slowest_run_id;

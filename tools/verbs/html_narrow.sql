@@ -11,3 +11,16 @@ CREATE UNIQUE INDEX temp.shown_shapes_by_number ON shown_shapes (run_id, shape_n
 CREATE INDEX temp.shown_shapes_by_kernel ON shown_shapes (kernel_key, run_id, device);
 DROP VIEW temp.shapes;
 CREATE TEMP VIEW shapes AS SELECT * FROM shown_shapes;
+
+-- The page's queries would each work these out again, some of them twice.
+CREATE TEMP TABLE shown_site_totals AS SELECT * FROM _site_totals;
+CREATE UNIQUE INDEX temp.shown_site_totals_by_site
+ON shown_site_totals (kernel_key, function_no, code_offset, run_id, device);
+DROP VIEW temp._site_totals;
+CREATE TEMP VIEW _site_totals AS SELECT * FROM shown_site_totals;
+
+CREATE TEMP TABLE shown_unplaced_traffic AS SELECT * FROM _unplaced_traffic;
+CREATE UNIQUE INDEX temp.shown_unplaced_traffic_by_kernel
+ON shown_unplaced_traffic (kernel_key, run_id, device);
+DROP VIEW temp._unplaced_traffic;
+CREATE TEMP VIEW _unplaced_traffic AS SELECT * FROM shown_unplaced_traffic;

@@ -18,3 +18,11 @@ FROM (SELECT kernel_key, run_id, device, launches, count(*) AS places, count(mea
       FROM run_times GROUP BY kernel_key) longest
 JOIN (SELECT kernel_key, run_id, device, max(mean_ns) FROM run_times GROUP BY kernel_key) slowest
 USING (kernel_key);
+
+-- A rank names no run if several have it, as those of two jobs do.
+CREATE TEMP TABLE run_names (run_id INTEGER PRIMARY KEY, name, host);
+INSERT INTO run_names
+SELECT run_id, CASE WHEN rank IS NOT NULL
+                     AND (SELECT count(DISTINCT rank) = count(rank) FROM runs WHERE variant IS NULL)
+                    THEN 'rank ' || rank ELSE 'run ' || run_id END, host
+FROM runs;
