@@ -295,7 +295,7 @@ def test_search_finds_whatever_is_displayed(page):
     page.load(TRAIN)
     missed = page.get(
         """[...kernels.querySelectorAll('tbody tr')]
-           .flatMap(row => [...row.cells].map(cell => [row.querySelector('a').hash, cell.innerText]))
+           .flatMap(row => [...row.cells].map(it => [row.querySelector('a').hash, it.innerText]))
            .filter(([address, text]) => {
                listing.search = `"${text}"`;
                return !foundKernels().some(kernel => kernel.address === address);
@@ -354,6 +354,13 @@ def test_a_cause_is_given_only_once_it_is_decided(page):
     assert "array op0(float const*, int) 100 10%" in text and "Other limiter: in 90%" in text
 
 
+def test_traffic_that_only_the_counters_saw_is_given_no_cause(page):
+    page.load(with_samples(ZOO, MIXED + UNPATCHED))
+    assert "not placed" in page.texts("#causes span")
+    page.go(page.address_of("k_indirect"))
+    assert "not placed \u2013 46.1M 0" in page.text("#detail")
+
+
 def test_all_advice_that_there_is_is_shown(page):
     def advise(data):
         data["advice"] = [
@@ -406,11 +413,8 @@ def test_origin_and_range_are_shown_where_known(page):
     script = f"""UPDATE kernels SET origin = '/opt/caf\u00e9 1/libmine.so' WHERE name = 'k_spill';
         UPDATE shapes SET nvtx_range = 'step/backward' WHERE kernel_key = {key_of("k_spill")};"""
     page.load(with_samples(ZOO, script))
-    assert [(row["from"], row["NVTX range"]) for row in page.table()[:2]] == [
-        ("libmine.so", "step/backward"),
-        ("\u2013", "\u2013"),
-    ]
-    assert page.search("libmine") == page.search("backward") == ["k_spill"]
+    assert page.texts("small") == ["from libmine.so, in step/backward"] * 2
+    assert page.search("libmine") == page.search('"in step/backward"') == ["k_spill"]
     page.go(page.address_of("k_spill"))
     assert "from /opt/caf\u00e9 1/libmine.so NVTX range step/backward" in page.text("#detail")
     page.go(page.address_of("k_array"))
@@ -438,7 +442,8 @@ def test_a_kernel_has_an_address_on_each_device_of_a_process(page):
         edited_copy(
             ZOO,
             "two.db",
-            f"""CREATE TEMP TABLE second AS SELECT * FROM shapes WHERE kernel_key = {key_of("k_spill")};
+            f"""CREATE TEMP TABLE second AS SELECT * FROM shapes
+                WHERE kernel_key = {key_of("k_spill")};
                 UPDATE second SET shape_no = 100, device = 1, launches = 4;
                 INSERT INTO shapes SELECT * FROM second;""",
         ),

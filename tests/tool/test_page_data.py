@@ -40,8 +40,9 @@ def test_details_and_spread_over_ranks_are_those_of_the_views():
             f"UPDATE site_counts SET executed = executed + {rank}, sectors = sectors + {rank};"
         )
         for shape in rows(ZOO, "SELECT shape_no FROM shapes"):
-            script += f"""UPDATE shapes SET timed_ns = timed_ns * {chance.randrange(100, 200)} / 100,
-                                            launches = {chance.randrange(5, 15)}
+            script += f"""UPDATE shapes
+                          SET timed_ns = timed_ns * {chance.randrange(100, 200)} / 100,
+                              launches = {chance.randrange(5, 15)}
                           WHERE shape_no = {shape["shape_no"]};"""
         as_rank(with_samples(ZOO, script), f"{rank}.db", 10 + rank)
     tool("merge", "-o", "all.db", *[f"{rank}.db" for rank in range(6)])

@@ -31,7 +31,7 @@ const tabs = (choices, current) => choices.map(([title, address]) =>
   make("a", { href: address, "aria-current": address === current && "page" }, title));
 
 // Lets a long C++ name wrap between its parts.
-const breakable = (name) => name.split(/(?<=::|[<(,/])/).map((part) => [part, make("wbr", {})]);
+const breakable = (name) => name.split(/(?<=::|[<(,/_])/).map((part) => [part, make("wbr", {})]);
 
 function scaled(number, units) {
   let unit = 0;

@@ -1,14 +1,13 @@
 // The table of kernels: its columns, searching and sorting. It is drawn a page at a time.
 
 const PAGE_ROWS = 200;
-const isVaried = (key) => data.kernels.some((kernel) => kernel[key] !== data.kernels[0][key]);
 
 const hasEstimates = !isStatic || data.kernels.some((kernel) => kernel.est_lost_ns > 0);
 const restsOnSamples = data.kernels.some((kernel) => kernel.verdict === "not_measured" && kernel.samples);
 
 // The answer comes first. Of the figures, a phone shows only the time and the best evidence of cost.
 const kernelColumns = withValues([
-  words("kernel", "label", { kind: "kernel", content: kernelLink }),
+  words("kernel", "label", { kind: "kernel", content: (kernel) => [kernelLink(kernel), whoseLine(kernel)] }),
   words("verdict", "verdict", { kind: "verdict", content: (kernel) => badge(kernel.verdict) }),
   words(overview.is_static ? "most sites" : "cause", "cause", {
     kind: "cause", text: (cause, { verdict }) => cause ?? (["none", "never_executed"].includes(verdict) ? "" : plain(null)) }),
@@ -32,8 +31,6 @@ const kernelColumns = withValues([
   ...isStatic ? [] : [figure("loads", "local_loads", count), figure("stores", "local_stores", count),
                       figure("calls", "calls", count)],
   isVaried("device") && figure("GPU", "device", plain),
-  words("NVTX range", "nvtx_range", { kind: "long" }),
-  isVaried("origin") && words("from", "origin", { kind: "long", value: (kernel) => fileName(kernel.origin) }),
   words("id", "kernel_id", { kind: "id" }),
 ].filter(Boolean), data.kernels);
 
@@ -49,7 +46,7 @@ const simplified = (text) => text.toLowerCase().replace(/[\u00b5\u03bc]/g, "u");
 
 function isFound(kernel, wanted) {
   kernel.searched ??= simplified([...kernelColumns.map((column) => textOf(column, kernel)),
-                                  kernel.kernel, kernel.origin].join(" ").replace(/\s/g, " "));
+                                  kernel.kernel, whose(kernel), kernel.origin].join(" ").replace(/\s/g, " "));
   return wanted.every((word) => kernel.searched.includes(word));
 }
 

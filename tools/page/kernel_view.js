@@ -2,7 +2,7 @@
 
 const CAUSE_SOURCES = { sass: "by the counts at each instruction", samples: "by the samples",
                         code: "the only candidate in the code", sites: "by its sites in the code; nothing was run" };
-const VERDICTS = { costly: "loses 5% of its time or more", minor: "loses under 5% of its time",
+const VERDICTS = { costly: "loses an estimated 5% or more", minor: "loses under 5%, by the estimate",
                    none: "no local access and no call", never_executed: "no local access or call ran",
                    not_measured: "its cost is not known" };
 
@@ -39,8 +39,8 @@ function figures(kernel) {
     ["Registers", plain(kernel.registers)],
     stackFact(kernel),
     (kernel.achieved_occupancy ?? kernel.theoretical_occupancy) != null && ["Occupancy", percent(kernel.achieved_occupancy),
-      `of a possible ${percent(kernel.theoretical_occupancy)}` +
-      (kernel.occupancy_limiter ? `, set by ${kernel.occupancy_limiter}` : "")],
+      `of ${percent(kernel.theoretical_occupancy)}` +
+      (kernel.occupancy_limiter ? `, limited by ${kernel.occupancy_limiter}` : "")],
     kernel.sites > 0 && ["Local sites", count(kernel.sites),
       `${kernel.sites_in_loops} in loops` + (kernel.spill_sites == null ? "" : `; ${several(kernel.spill_sites, "spill")}`)],
     perLaunch("Local loads", kernel.local_loads), perLaunch("Local stores", kernel.local_stores),
@@ -80,9 +80,11 @@ function stalls(kernel, rows) {
 }
 
 function traffic(kernel, rows) {
-  const causeOf = (row) => row.cause + (row.across_call ? " across a call" : "");
+  const causeOf = (row) => trafficCause(row) + (row.across_call ? " across a call" : "");
   return panel(rows.some((row) => row.sectors != null) ? "Traffic by cause, for each launch" : "Sites by cause",
-               table(rows, [words("cause", "cause", { value: causeOf }), functionColumn(kernel), ...TRAFFIC_COLUMNS]));
+    table(rows, [words("cause", "cause", { value: causeOf }), functionColumn(kernel), ...TRAFFIC_COLUMNS]),
+    rows.some((row) => trafficCause(row) !== row.cause) &&
+      note("What is not placed was counted for the whole kernel, and not at any instruction."));
 }
 
 function lines(kernel, rows) {

@@ -50,6 +50,7 @@ function finding(kernel) {
     make("p", { class: "facts" }, make("strong", { class: "name" }, kernelLink(kernel)), badge(kernel.verdict),
       kernel.cause && make("span", {}, kernel.cause_source === "sites" && "most sites: ", make("b", {}, kernel.cause)),
       make("span", {}, lossPhrase(kernel))),
+    whoseLine(kernel),
     // Any other kernel's first advice only says what its verdict means.
     kernel.verdict === "costly" && adviceOf(kernel).slice(0, 1).map((row) => note(row.advice)));
 }
@@ -83,7 +84,7 @@ function drawScatter() {
 function drawCauses() {
   const isCounted = !isStatic && data.causes.some((row) => row.sectors > 0);
   const weightOf = (row) => isCounted ? row.sectors * rowsOf(row)[0].shown_launches : isStatic ? row.sites : 0;
-  const bars = [...groupBy(data.causes, (row) => row.cause)].map(([name, rows]) => ({ name, value: sum(rows, weightOf) }))
+  const bars = [...groupBy(data.causes, trafficCause)].map(([name, rows]) => ({ name, value: sum(rows, weightOf) }))
     .filter((bar) => bar.value > 0).sort((a, b) => b.value - a.value);
   const all = sum(bars, (bar) => bar.value);
   if (!bars.length) return;

@@ -39,6 +39,8 @@ function arrive(view, from) {
   if (line) {
     line.scrollIntoView({ block: "center", inline: "start" });
     line.focus({ preventScroll: true });
+  } else if (!from && view.head === "#all" && view.query.size) {
+    byId("listing").scrollIntoView();
   } else if (from) {
     scrollTo(0, left?.scroll ?? 0);
     const linkBack = left && (left.focused.isConnected && root.contains(left.focused) ? left.focused

@@ -22,6 +22,17 @@ const kernelLink = (kernel, view = "") =>
 
 const fileName = (path) => path?.slice(path.lastIndexOf("/") + 1);
 
+const isVaried = (key) => data.kernels.some((kernel) => kernel[key] !== data.kernels[0][key]);
+const hasManyOrigins = isVaried("origin");
+
+// Whose kernel it is and what launched it, for a list of kernels.
+const whose = (kernel) => [hasManyOrigins && kernel.origin && `from ${fileName(kernel.origin)}`,
+                           kernel.nvtx_range && `in ${kernel.nvtx_range}`].filter(Boolean).join(", ");
+const whoseLine = (kernel) => whose(kernel) && make("small", {}, breakable(whose(kernel)));
+
+// Traffic that only the counters saw has no sites, and so no cause.
+const trafficCause = (row) => row.cause === "unknown" && !row.sites ? "not placed" : row.cause;
+
 // The compiler's figure for an unbounded stack covers no recursion, and is often 0.
 const stackColumn = figure("stack", "stack", (bytes) => bytes === Infinity ? "unbounded" : plain(bytes), {
   value: (row) => row.stack_bounded === 0 ? Infinity : row.stack_bytes, help: "bytes for each thread" });
