@@ -601,4 +601,5 @@ def test_text_has_contrast(page, scheme):
 def test_an_empty_recording(page):
     tool("record", "-qo", "empty.db", "true")
     page.load("empty.db")
-    assert (page.text("#totals"), page.text("main")) == ("0 kernels", "No kernel was launched.")
+    assert (page.text("#totals"), page.text("h2")) == ("0 kernels", "No kernel was launched.")
+    assert "no process used CUDA" in page.text("#remarks")
