@@ -118,6 +118,8 @@ function stepThroughRows(event) {
 
 function startKernelTable() {
   byId("listing").hidden = !data.kernels.length;
+  byId("kernels").style.setProperty("--longest-name",
+    `${most(data.kernels, (kernel) => Math.max(kernel.label.length, whose(kernel).length))}ch`);
   byId("legend").textContent = (isStatic ? "Sites are instructions in the code, executed or not"
                                          : "Counts are warp instructions per launch") + "; a dash is not known.";
   byId("search").oninput = () => go(listingAddress({ ...listing, search: byId("search").value }), { replace: true });

@@ -40,7 +40,7 @@ function figures(kernel) {
     stackFact(kernel),
     (kernel.achieved_occupancy ?? kernel.theoretical_occupancy) != null && ["Occupancy", percent(kernel.achieved_occupancy),
       `of ${percent(kernel.theoretical_occupancy)}` +
-      (kernel.occupancy_limiter ? `, limited by ${kernel.occupancy_limiter}` : "")],
+      (kernel.occupancy_limiter ? `, limited by ${kernel.occupancy_limiter.replaceAll("+", " and ")}` : "")],
     kernel.sites > 0 && ["Local sites", count(kernel.sites),
       `${kernel.sites_in_loops} in loops` + (kernel.spill_sites == null ? "" : `; ${several(kernel.spill_sites, "spill")}`)],
     perLaunch("Local loads", kernel.local_loads), perLaunch("Local stores", kernel.local_stores),
