@@ -48,6 +48,26 @@ size_t text_printable(char *out, size_t capacity, const char *text) {
     return used;
 }
 
+void text_put_json(FILE *out, const char *text) {
+    fputc('"', out);
+    while (*text) {
+        size_t length = text_character_bytes(text);
+        unsigned char first = (unsigned char)text[0];
+        if (length == 0)
+            fputs("\\ufffd", out);
+        else if (first == '"' || first == '\\')
+            fprintf(out, "\\%c", first);
+        else if (first < 0x20 || first == 0x7f || first == '<')
+            fprintf(out, "\\u%04x", first);
+        else if (first == 0xc2 && (unsigned char)text[1] < 0xa0)
+            fprintf(out, "\\u%04x", (unsigned char)text[1]);
+        else
+            fwrite_unlocked(text, 1, length, out);
+        text += length ? length : 1;
+    }
+    fputc('"', out);
+}
+
 static void put_shell_word(FILE *out, const char *word) {
     static const char plain[] =
         "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=/.,:@%";

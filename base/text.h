@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdio.h>
 
 /* The length of the well-formed UTF-8 character at `text`, or 0 if there is none. */
 size_t text_character_bytes(const char *text);
@@ -10,6 +11,9 @@ size_t text_character_bytes(const char *text);
 /* Copies `text`, writing control characters and broken UTF-8 as \xNN, and cuts it to fit.
  * Four times the length plus one always suffices. Returns the bytes written, less the NUL. */
 size_t text_printable(char *out, size_t capacity, const char *text);
+
+/* Writes a JSON string, with U+FFFD for broken UTF-8. It holds no "<", so it is safe in HTML. */
+void text_put_json(FILE *out, const char *text);
 
 /* Joins NULL-terminated `words` into a line that a POSIX shell splits the same way.
  * The caller frees it. NULL without memory. */

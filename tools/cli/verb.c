@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/amounts.h"
 #include "base/log.h"
 #include "base/settings.h"
 #include "base/text.h"
@@ -15,6 +16,8 @@ struct flags {
     const char *fallbacks[MAX_FLAGS];
     int count;
 };
+
+static const char table_formats[] = "text|csv|json|markdown";
 
 static struct flags flags_of(const struct verb *verb) {
     struct flags flags = {0};
@@ -29,7 +32,7 @@ static struct flags flags_of(const struct verb *verb) {
                                                  setting->argument, setting->help};
     }
     if (verb->prints_tables)
-        flags.all[flags.count++] = (struct flag){"format", '\0', "text|csv|json|markdown",
+        flags.all[flags.count++] = (struct flag){"format", '\0', table_formats,
                                                  "csv and json have every row and column, exact"};
     flags.all[flags.count++] = (struct flag){"help", 'h', NULL, "show this help"};
     return flags;
@@ -46,25 +49,39 @@ void verb_print_help(const struct verb *verb) {
             printf("-%c, ", flag->letter);
         printf("--%s%s%s", flag->name, flag->argument ? " " : "",
                flag->argument ? flag->argument : "");
+        if (flag->argument == table_formats && verb->own_format)
+            printf("|%s", verb->own_format);
         if (flags.fallbacks[i])
             printf("  (default %s)", flags.fallbacks[i]);
         printf("\n        %s\n", flag->help);
     }
 }
 
-const char *verb_flag(const struct invocation *invocation, const char *name) {
-    const char *value = NULL;
+/* The value is NULL if the flag was not given. */
+static struct given_flag last_given(const struct invocation *invocation, const char *name) {
+    struct given_flag last = {0};
     FOR_EACH (flag, invocation->flags)
         if (strcmp(flag->name, name) == 0)
-            value = flag->value;
-    return value;
+            last = *flag;
+    return last;
+}
+
+const char *verb_flag(const struct invocation *invocation, const char *name) {
+    return last_given(invocation, name).value;
 }
 
 bool verb_number(const struct invocation *invocation, const char *name, long least, long most,
                  long *number, struct reason *why) {
-    const char *text = verb_flag(invocation, name);
-    return !text || text_to_long(text, least, most, number) ||
-           fail(why, "--%s: '%s' is not a whole number from %ld to %ld", name, text, least, most);
+    struct given_flag flag = last_given(invocation, name);
+    return !flag.value || amounts_read_whole(flag.value, flag.argument, least, most, number, why) ||
+           fail(why, "--%s: %s", name, why->text);
+}
+
+bool verb_amount(const struct invocation *invocation, const char *name, long most, double *number,
+                 struct reason *why) {
+    struct given_flag flag = last_given(invocation, name);
+    return !flag.value || amounts_read(flag.value, flag.argument, most, number, why) ||
+           fail(why, "--%s: %s", name, why->text);
 }
 
 int verb_refuse(const struct reason *why) {
@@ -106,8 +123,9 @@ static bool read_flags(const struct verb *verb, int count, char **words,
             position++;
         if (position == flags.count)
             return fail_option(code, words[optind - 1], why);
+        const struct flag *flag = &flags.all[position];
         if (!ARRAY_PUSH(invocation->flags,
-                        (struct given_flag){flags.all[position].name, optarg ? optarg : ""}))
+                        (struct given_flag){flag->name, optarg ? optarg : "", flag->argument}))
             return fail_memory(why);
     }
     invocation->operands = words + optind;
@@ -117,8 +135,11 @@ static bool read_flags(const struct verb *verb, int count, char **words,
 
 static bool check_call(const struct verb *verb, struct invocation *invocation, struct reason *why) {
     const char *format = verb_flag(invocation, "format");
-    if (format && !print_format_named(format, &invocation->format))
-        return fail(why, "--format: '%s' is not one of text|csv|json|markdown", format);
+    const char *own = verb->own_format;
+    if (format && !(own && strcmp(format, own) == 0) &&
+        !print_format_named(format, &invocation->format))
+        return fail(why, "--format: '%s' is not one of %s%s%s", format, table_formats,
+                    own ? "|" : "", own ? own : "");
     if (invocation->operand_count > verb->most_operands)
         return fail(why, "unexpected argument '%s'", invocation->operands[verb->most_operands]);
     return invocation->operand_count >= verb->least_operands ||

@@ -10,12 +10,12 @@
 struct flag {
     const char *name;
     char letter;
-    const char *argument; /* NULL for a switch. */
+    const char *argument; /* NULL for a switch. For a number, its unit: see base/amounts.h. */
     const char *help;
 };
 
 struct given_flag {
-    const char *name, *value;
+    const char *name, *value, *argument;
 };
 
 /* A command line, parsed. */
@@ -32,6 +32,7 @@ struct verb {
     int least_operands, most_operands;
     bool prints_tables; /* It takes --format. */
     bool runs_program;  /* It takes the library's settings, and its operands are a command. */
+    const char *own_format; /* A value of --format that it prints itself, or NULL. */
     int (*run)(const struct invocation *invocation);
 };
 
@@ -43,10 +44,14 @@ void verb_print_help(const struct verb *verb);
 /* The last value given, "" for a switch, or NULL. */
 const char *verb_flag(const struct invocation *invocation, const char *name);
 
-/* Reads a flag as a whole number from `least` to `most`. Leaves `number` alone if the flag was
- * not given. */
+/* Reads a flag as a whole number of its unit, from `least` to `most`. Leaves `number` alone if the
+ * flag was not given. */
 bool verb_number(const struct invocation *invocation, const char *name, long least, long most,
                  long *number, struct reason *why);
+
+/* The same for a number from 0 that may have a fraction. */
+bool verb_amount(const struct invocation *invocation, const char *name, long most, double *number,
+                 struct reason *why);
 
 /* Prints the reason, and returns STATUS_BAD_INPUT. */
 int verb_refuse(const struct reason *why);
