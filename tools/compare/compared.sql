@@ -33,8 +33,16 @@ SELECT _kernel_key AS kernel_key, kernel_id, kernel, mangled_name, _hint AS shap
        END AS call_sites,
        coalesce(unread_reason, 'its compiler leaves no marks on spills') AS unmarked_reason,
        (SELECT min(complete) FROM runs WHERE variant IS NULL) AS is_complete,
-       (SELECT max(source = 'record') FROM runs) AS is_recorded
-FROM named r JOIN (SELECT kernel_key, may_use_local, may_call, compiler_version, architecture, unread_reason
+       (SELECT max(source = 'record') FROM runs) AS is_recorded,
+       CASE WHEN may_call IS NOT NULL
+            THEN (SELECT count(*) FROM access_sites
+                  WHERE kernel_key = _kernel_key AND space <> 'generic' AND loop_depth > 0) END AS sites_in_loops,
+       -- Only sm_90 has wgmma.
+       coalesce(k.serialises_wgmma, nullif(k.architecture = 90, 1)) AS serialises_wgmma,
+       k.is_debug, k.registers_set_by, k.static_shared_bytes, k.launch_bound_threads, k.unread_reason,
+       NULL AS barriers
+FROM named r JOIN (SELECT kernel_key, may_use_local, may_call, compiler_version, architecture, unread_reason,
+                          serialises_wgmma, is_debug, registers_set_by, static_shared_bytes, launch_bound_threads
                    FROM kernels) k ON k.kernel_key = _kernel_key
 LEFT JOIN collectors c ON c.kernel_key = _kernel_key
 GROUP BY _kernel_key ORDER BY kernel, kernel_id;

@@ -1,9 +1,11 @@
 #include "tools/compare/comparison.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 #include "base/log.h"
 #include "base/text.h"
+#include "collectors/cubin/occupancy.h"
 #include "schema/database.h"
 #include "schema/records.h"
 #include "tools/common/memory.h"
@@ -13,11 +15,11 @@
 
 extern const char compared_sql[], compared_causes_sql[], compared_line_sql[],
     compared_indexes_sql[], compared_architectures_sql[], compared_skipped_sql[],
-    compared_traffic_sql[];
+    compared_traffic_sql[], compared_blocks_sql[], compared_steps_sql[];
 
 struct side_of {
     struct recording recording;
-    struct table kernels, causes, skipped;
+    struct table kernels, causes, skipped, blocks;
 };
 
 struct compared {
@@ -40,6 +42,7 @@ static bool read_side(struct side_of *side, const char *path, struct reason *why
            source_lines_register(recording->database, why) && summary_make(recording, false, why) &&
            recording_query(recording, &side->kernels, compared_sql, 0, why) &&
            recording_query(recording, &side->causes, compared_causes_sql, 0, why) &&
+           recording_query(recording, &side->blocks, compared_blocks_sql, 0, why) &&
            recording_query(recording, &side->skipped, compared_skipped_sql, 0, why);
 }
 
@@ -87,14 +90,17 @@ static struct matched *find_named(const struct comparison *comparison, enum side
                                   const char *name, size_t length, struct reason *why) {
     struct matched *found = NULL;
     int count = 0;
-    for (struct matched *kernel = comparison->matched;
-         kernel < comparison->matched + comparison->count; kernel++) {
-        struct row row = comparison->compared[kernel - comparison->matched].row;
-        if (kernel->side == side && is_called(row, name, length)) {
-            found = kernel;
-            count++;
+    /* The start of an id counts only if it is no kernel's name. */
+    for (int by_start = 0; by_start <= 1 && !count; by_start++)
+        for (size_t i = 0; i < comparison->count; i++) {
+            struct matched *kernel = &comparison->matched[i];
+            if (kernel->side == side &&
+                (by_start ? matching_starts_id(kernel->id, name, length)
+                          : is_called(comparison->compared[i].row, name, length))) {
+                found = kernel;
+                count++;
+            }
         }
-    }
     if (count == 1 && !found->partner)
         return found;
     reason_format(why, "--match: '%.*s' is %s in %s", (int)length, name,
@@ -126,6 +132,23 @@ static struct cell key_of(const struct matched *kernel) {
                                : UNKNOWN);
 }
 
+/* NULL if an argument is, or if the architecture is not known. */
+static void occupancy_of(sqlite3_context *call, int count, sqlite3_value **values) {
+    struct block_needs needs;
+    int *fields[] = {&needs.architecture, &needs.threads, &needs.registers, &needs.shared_bytes,
+                     &needs.barriers};
+    (void)count;
+    for (size_t i = 0; i < COUNT_OF(fields); i++) {
+        int64_t value = sqlite3_value_int64(values[i]);
+        if (sqlite3_value_type(values[i]) == SQLITE_NULL || value < 0 || value > INT_MAX)
+            return;
+        *fields[i] = (int)value;
+    }
+    struct occupancy_record occupancy;
+    if (occupancy_calculate(needs, &occupancy))
+        sqlite3_result_double(call, occupancy.theoretical);
+}
+
 static bool store(const struct comparison *comparison, struct reason *why) {
     const struct side_of *sides = comparison->sides;
     sqlite3 *database = sides[AFTER].recording.database;
@@ -144,7 +167,13 @@ static bool store(const struct comparison *comparison, struct reason *why) {
                   table_store(&sides[AFTER].causes, database, "after_causes", why) &&
                   table_store(&sides[BEFORE].skipped, database, "before_skipped", why) &&
                   table_store(&sides[AFTER].skipped, database, "after_skipped", why) &&
+                  table_store(&sides[BEFORE].blocks, database, "before_blocks", why) &&
+                  table_store(&sides[AFTER].blocks, database, "after_blocks", why) &&
+                  (sqlite3_create_function(database, "occupancy_of", 5, SQLITE_UTF8, NULL,
+                                           occupancy_of, NULL, NULL) == SQLITE_OK ||
+                   database_fail(database, why)) &&
                   database_run(database, compared_indexes_sql, why) &&
+                  database_run(database, compared_steps_sql, why) &&
                   database_run(database, compared_traffic_sql, why);
     table_clear(&pairs);
     return stored;
@@ -188,6 +217,7 @@ bool comparison_open(struct recording *recording, const char *before, const char
         table_clear(&comparison.sides[side].kernels);
         table_clear(&comparison.sides[side].causes);
         table_clear(&comparison.sides[side].skipped);
+        table_clear(&comparison.sides[side].blocks);
         if (side == BEFORE || !ready)
             recording_close(&comparison.sides[side].recording);
     }

@@ -41,6 +41,11 @@ bool matching_is_named(const char *name, const char *given, size_t length) {
     return length && strncmp(name, given, length) == 0 && strchr("(<", name[length]);
 }
 
+bool matching_starts_id(const char *id, const char *given, size_t length) {
+    enum { SHORTEST_ID = 4 }; /* As in choose.sql. */
+    return length >= SHORTEST_ID && strncmp(id, given, length) == 0;
+}
+
 struct candidate {
     struct matched *kernel;
     const char *evidence[3];

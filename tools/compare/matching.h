@@ -30,3 +30,6 @@ char *matching_plain_name(const char *name);
 /* Whether the first `length` bytes of `given` are `name`, whole or up to a list of arguments.
  * An empty `given` matches no name, not even "(anonymous namespace)::k". */
 bool matching_is_named(const char *name, const char *given, size_t length);
+
+/* Whether those bytes are the start of `id`, and as long as every verb wants a short id to be. */
+bool matching_starts_id(const char *id, const char *given, size_t length);

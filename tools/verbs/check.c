@@ -1,12 +1,15 @@
 /* `spillscope check`: applies limits and a baseline to a recording, and gives the outcome as its
  * exit status. The rules are in check.sql. */
 #include <limits.h>
+#include <stdlib.h>
 
-#include "schema/records.h"
+#include "base/log.h"
 #include "tools/compare/allow_list.h"
 #include "tools/compare/comparison.h"
+#include "tools/compare/findings.h"
+#include "tools/compare/repository.h"
+#include "tools/compare/sarif.h"
 #include "tools/print/label_column.h"
-#include "tools/print/quantity.h"
 
 extern const char check_sql[];
 
@@ -16,55 +19,49 @@ enum { LABEL_WIDTH = 60 };
 static const char *const limit_flags[] = {"max-spills",    "max-stack",   "max-registers",
                                           "min-occupancy", "max-time-us", "max-slowdown"};
 
-/* Each takes the value, and then the bound. */
-static const struct {
-    const char *rule, *sentence;
-    struct quantity (*style)(double);
-} wordings[] = {
-    {"spill_sites", "it has %s spill sites, up from %s", quantity_count},
-    {"stack_bytes", "its stack is %s, up from %s", quantity_bytes},
-    {"new_spills", "it is new, and has %s spill sites%.0s", quantity_count},
-    {"local_traffic", "its local traffic is %s a launch, up from %s", quantity_count},
-    {"max_slowdown", "it takes %s, up from %s", quantity_time},
-    {"max_spills", "it executes %s spills a launch, over the limit of %s", quantity_count},
-    {"max_stack", "its stack is %s, over the limit of %s", quantity_bytes},
-    {"max_registers", "it has %s registers, over the limit of %s", quantity_count},
-    {"min_occupancy", "its achieved occupancy is %s, under the limit of %s", quantity_percent},
-    {"max_time", "it takes %s, over the limit of %s", quantity_time},
-};
+static bool is_sarif(const struct invocation *invocation) {
+    const char *format = verb_flag(invocation, "format");
+    return format && strcmp(format, "sarif") == 0;
+}
+
+static bool read_limit(const struct invocation *invocation, const char *flag, struct cell *limit,
+                       struct reason *why) {
+    const char *text = verb_flag(invocation, flag);
+    double number = -1;
+    if (!verb_amount(invocation, flag, LONG_MAX / 1000, &number, why))
+        return false;
+    *limit = cell_integer((int64_t)number);
+    if (limit->real != number)
+        *limit = (struct cell){SQLITE_FLOAT, 0, number, NULL};
+    /* One warp is over 1% already, so this limit could never fail. */
+    if (strcmp(flag, "min-occupancy") == 0 && number > 0 && number < 1 && !strchr(text, '%'))
+        log_line("--%s %s is %g%%, which every kernel reaches; did you mean %g%%?", flag, text,
+                 number, 100 * number);
+    return true;
+}
 
 static bool read_limits(const struct invocation *invocation, struct table *limits,
                         struct reason *why) {
     bool has_baseline = verb_flag(invocation, "baseline");
+    bool is_strict = verb_flag(invocation, "strict");
     bool has_rule = has_baseline;
-    struct cell cells[COUNT_OF(limit_flags) + 1] = {cell_integer(has_baseline)};
+    struct cell cells[COUNT_OF(limit_flags) + 2] = {cell_integer(has_baseline),
+                                                    cell_integer(is_strict)};
     for (size_t i = 0; i < COUNT_OF(limit_flags); i++) {
-        long number = UNKNOWN;
-        if (!verb_number(invocation, limit_flags[i], 0, LONG_MAX / 1000, &number, why))
+        if (!read_limit(invocation, limit_flags[i], &cells[i + 2], why))
             return false;
-        cells[i + 1] = cell_integer(number);
-        has_rule |= number != UNKNOWN;
+        has_rule |= cells[i + 2].type != SQLITE_NULL;
     }
-    *limits = table_with_columns(
-        "has_baseline max_spills max_stack max_registers min_occupancy max_time_us max_slowdown");
+    *limits = table_with_columns("has_baseline is_strict max_spills max_stack max_registers "
+                                 "min_occupancy max_time_us max_slowdown");
     table_add_row(limits, cells);
     if (!has_baseline && (verb_flag(invocation, "max-slowdown") || verb_flag(invocation, "match")))
         return fail(why, "--max-slowdown and --match need --baseline");
+    if (!has_baseline && is_strict)
+        return fail(why, "--strict needs --baseline");
+    if (verb_flag(invocation, "source-dir") && !is_sarif(invocation))
+        return fail(why, "--source-dir needs --format sarif");
     return has_rule || fail(why, "there is nothing to check; give --baseline or a limit");
-}
-
-static void print_regression(enum format format, struct row row) {
-    struct reason what = {.text = "its stack has become unbounded"};
-    bool is_unbounded =
-        row_is(row, "rule", "stack_bytes") && row_number(row, "value") <= row_number(row, "bound");
-    for (size_t i = 0; !is_unbounded && i < COUNT_OF(wordings); i++)
-        if (row_is(row, "rule", wordings[i].rule))
-            reason_format(&what, wordings[i].sentence,
-                          wordings[i].style(row_number(row, "value")).text,
-                          wordings[i].style(row_number(row, "bound")).text);
-    print_item(format, "%s (%s) regressed: %s%s%s%s%s.", row_text(row, "_label"),
-               row_text(row, "kernel_id"), what.text, row_has(row, "cause") ? "; cause: " : "",
-               row_text(row, "cause"), row_has(row, "line") ? " at " : "", row_text(row, "line"));
 }
 
 /* A kernel's findings of one status are next to each other. A skipped kernel has one, and no id. */
@@ -79,24 +76,12 @@ static size_t count_kernels(const struct table *findings, const char *status) {
     return count;
 }
 
-static int print_findings(const struct recording *recording, const struct table *findings) {
-    enum format format = recording->format;
+static void print_for_people(enum format format, const struct table *findings) {
     size_t regressions = count_kernels(findings, "regression");
-    size_t unchecked = count_kernels(findings, "lacks_figure");
-    if (print_is_data(format))
-        print_table(format, findings, NULL, 0);
-    label_column(findings, findings->rows, "kernel", "_hint", "_label", LABEL_WIDTH);
     FOR_ROWS (row, findings) {
-        if (row_is(row, "status", "regression"))
-            print_regression(format, row);
-        else if (row_is(row, "rule", "skipped"))
-            print_item(format, "%s cannot be checked: %s.", row_text(row, "_label"),
-                       row_text(row, "reason"));
-        else if (row_has(row, "kernel"))
-            print_item(format, "%s (%s) cannot be checked for %s: %s.", row_text(row, "_label"),
-                       row_text(row, "kernel_id"), row_text(row, "rule"), row_text(row, "reason"));
-        else
-            print_item(format, "It cannot pass: %s.", row_text(row, "reason"));
+        char *sentence = findings_sentence(row);
+        print_item(format, "%s", sentence);
+        free(sentence);
     }
     if (findings->rows)
         print_gap(format);
@@ -104,21 +89,42 @@ static int print_findings(const struct recording *recording, const struct table 
                regressions      ? "Failed"
                : findings->rows ? "Undecided"
                                 : "Passed",
-               regressions, regressions == 1 ? "" : "s", unchecked);
-    return regressions ? STATUS_FAILED : findings->rows ? STATUS_LACKS_FIGURE : STATUS_FINE;
+               regressions, regressions == 1 ? "" : "s", count_kernels(findings, "lacks_figure"));
+}
+
+/* `root` is NULL unless the format is SARIF. Returns the exit status. */
+static int print_findings(const struct recording *recording, const struct table *findings,
+                          const char *root) {
+    int status = count_kernels(findings, "regression") ? STATUS_FAILED
+                 : findings->rows                      ? STATUS_LACKS_FIGURE
+                                                       : STATUS_FINE;
+    if (print_is_data(recording->format)) {
+        print_table(recording->format, findings, NULL, 0);
+        return status;
+    }
+    label_column(findings, findings->rows, "kernel", "_hint", "_label", LABEL_WIDTH);
+    if (root)
+        sarif_print(findings, root, recording->path, status);
+    else
+        print_for_people(recording->format, findings);
+    return status;
 }
 
 static int run(const struct invocation *invocation) {
     struct recording recording = {0};
     struct table table = {0};
     struct reason why;
+    char *root = NULL;
     bool checked = read_limits(invocation, &table, &why) &&
+                   (!is_sarif(invocation) ||
+                    (root = repository_root(verb_flag(invocation, "source-dir"), &why))) &&
                    comparison_open(&recording, verb_flag(invocation, "baseline"),
                                    invocation->operands[0], invocation, &why) &&
                    table_store(&table, recording.database, "limits", &why) &&
-                   allow_list_register(recording.database, invocation, &why) &&
+                   allow_list_register(&recording, invocation, &why) &&
                    recording_query(&recording, &table, check_sql, 0, &why);
-    int status = checked ? print_findings(&recording, &table) : verb_refuse(&why);
+    int status = checked ? print_findings(&recording, &table, root) : verb_refuse(&why);
+    free(root);
     table_clear(&table);
     recording_close(&recording);
     return status;
@@ -136,18 +142,22 @@ const struct verb check_verb = {
     .flags =
         (const struct flag[]){
             {"baseline", 'b', "RECORDING", "what to compare with"},
+            {"strict", 0, NULL,
+             "also fail on more sites in loops, an occupancy step, a new stack or serialised wgmma"},
             {"max-spills", 0, "N", "executed spill loads and stores a launch"},
             {"max-stack", 0, "BYTES", "stack for each thread"},
             {"max-registers", 0, "N", "registers for each thread"},
             {"min-occupancy", 0, "PERCENT", "achieved occupancy"},
-            {"max-time-us", 0, "N", "mean time a launch"},
+            {"max-time-us", 0, "US", "mean time a launch, such as 50 or 2ms"},
             {"max-slowdown", 0, "PERCENT", "growth of the mean time over the baseline's"},
             {"allow", 0, "KERNEL", "leave out this id, name or shell pattern; may be repeated"},
-            {"allow-list", 0, "FILE", "the same, one a line; # starts a comment line"},
+            {"allow-list", 0, "FILE", "the same, one a line; # starts a comment"},
             FLAG_MATCH,
+            {"source-dir", 0, "FOLDER", "where paths in SARIF start; by default the git repository's root"},
             {0}},
     .least_operands = 1,
     .most_operands = 1,
     .prints_tables = true,
+    .own_format = "sarif",
     .run = run,
 };

@@ -26,7 +26,12 @@ static void word_figure(struct row row, const char *from, const char *into) {
     double number = row_number(row, from);
     if (!row_has(row, from))
         return;
-    if (row_is(row, "figure", "compiler_version"))
+    if (row_cell(row, from)->text)
+        row_set_text(row, into, strdup(row_text(row, from)));
+    else if (row_is(row, "figure", "stack_bounded") || row_is(row, "figure", "is_debug") ||
+             row_is(row, "figure", "serialises_wgmma"))
+        row_set_text(row, into, strdup(number != 0 ? "yes" : "no"));
+    else if (row_is(row, "figure", "compiler_version"))
         row_set_text(row, into, text_format("%d.%d", (int)number / 10, (int)number % 10));
     else
         row_set_text(
@@ -64,6 +69,21 @@ static size_t print_changes(const struct recording *recording, const struct tabl
     return changes.rows;
 }
 
+static void print_unpaired(enum format format, struct row row) {
+    struct reason burden = {0};
+    if (row_is(row, "figure", "stack_bytes"))
+        reason_format(&burden, ", with a stack of %s", quantity_bytes(row_number(row, "after")).text);
+    else if (row_has(row, "figure"))
+        reason_format(&burden, ", with %s",
+                      row_is(row, "figure", "stack_bounded") ? "an unbounded stack"
+                                                             : "serialised wgmma");
+    print_item(format, "%s%s: %s  %s%s", row_text(row, "status"),
+               !row_is(row, "status", "ambiguous") ? ""
+               : row_has(row, "before_id")         ? ", before"
+                                                   : ", after",
+               row_text(row, "_id"), row_text(row, "_label"), burden.text);
+}
+
 static void print_for_people(const struct recording *recording, const struct table *rows) {
     enum format format = recording->format;
     size_t unchanged = 0;
@@ -72,16 +92,11 @@ static void print_for_people(const struct recording *recording, const struct tab
     label_column(rows, rows->rows, "kernel", "_hint", "_label", LABEL_WIDTH);
     for (struct row row = {rows, print_changes(recording, rows)}; row.index < rows->rows;
          row.index++) {
-        bool is_ambiguous = row_is(row, "status", "ambiguous");
-        has_ambiguous |= is_ambiguous;
+        has_ambiguous |= row_is(row, "status", "ambiguous");
         if (row_is(row, "status", "unchanged"))
             unchanged++;
         else if (unpaired++ < recording->rows)
-            print_item(format, "%s%s: %s  %s", row_text(row, "status"),
-                       !is_ambiguous               ? ""
-                       : row_has(row, "before_id") ? ", before"
-                                                   : ", after",
-                       row_text(row, "_id"), row_text(row, "_label"));
+            print_unpaired(format, row);
     }
     if (unpaired > recording->rows)
         print_item(format, "%zu more have no partner; --all shows them.",
