@@ -14,9 +14,9 @@ static const struct unit {
     enum kind kind;
     double size;
 } units[] = {
-    {"N", "500 or 1.5k", COUNT, 1},         {"PERCENT", "5% or 0.5", PERCENT, 1},
-    {"THREADS", "256 or 1k", THREADS, 1},   {"BYTES", "512 or 48k", BYTES, 1},
-    {"US", "50 or 2ms", TIME, 1e3},         {"MS", "500 or 2s", TIME, 1e6},
+    {"N", "500 or 1.5k", COUNT, 1},       {"PERCENT", "5% or 0.5", PERCENT, 1},
+    {"THREADS", "256 or 1k", THREADS, 1}, {"BYTES", "512 or 48k", BYTES, 1},
+    {"US", "50 or 2ms", TIME, 1e3},       {"MS", "500 or 2s", TIME, 1e6},
     {"SECONDS", "90 or 5min", TIME, 1e9},
 };
 
@@ -25,20 +25,13 @@ static const struct {
     const char *spellings; /* In lower case, and each between spaces. */
     double size;
 } suffixes[] = {
-    {COUNT, " k ", 1e3},
-    {COUNT, " m ", 1e6},
-    {COUNT, " g ", 1e9},
-    {PERCENT, " % ", 1},
-    {THREADS, " k ", 0x1p10},
-    {BYTES, " b ", 1},
-    {BYTES, " k kb kib ", 0x1p10},
-    {BYTES, " m mb mib ", 0x1p20},
-    {BYTES, " g gb gib ", 0x1p30},
-    {TIME, " ns ", 1},
-    {TIME, " us µs μs ", 1e3},
-    {TIME, " ms ", 1e6},
-    {TIME, " s sec ", 1e9},
-    {TIME, " m min ", 60e9},
+    {COUNT, " k ", 1e3},           {COUNT, " m ", 1e6},
+    {COUNT, " g ", 1e9},           {PERCENT, " % ", 1},
+    {THREADS, " k ", 0x1p10},      {BYTES, " b ", 1},
+    {BYTES, " k kb kib ", 0x1p10}, {BYTES, " m mb mib ", 0x1p20},
+    {BYTES, " g gb gib ", 0x1p30}, {TIME, " ns ", 1},
+    {TIME, " us µs μs ", 1e3},     {TIME, " ms ", 1e6},
+    {TIME, " s sec ", 1e9},        {TIME, " m min ", 60e9},
     {TIME, " h ", 3600e9},
 };
 

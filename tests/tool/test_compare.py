@@ -14,8 +14,11 @@ from harness import (
     edited_copy,
     nvcc,
     refusal,
+    some,
     tool,
     tool_json,
+    values,
+    warnings,
 )
 
 ZOO = DATA / "zoo.db"
@@ -134,6 +137,41 @@ def test_static_regressions_name_the_cause_and_the_line():
     )
 
 
+def test_comments_and_entries_that_match_nothing():
+    lambda_name = "each<{lambda(int)#2}>"
+    named = edited_copy(
+        ZOO, "named.db", f"UPDATE kernels SET name = '{lambda_name}' WHERE name = 'k_param'"
+    )
+    lines = ["k_spill # Known.", "", "  # k_array", f"{lambda_name}\t#", "k_gone #1", "k_rec*"]
+    Path("list").write_bytes("\r\n".join(lines).encode())
+    done = tool("check", named, "--max-stack", "128", "--allow-list", "list", "--allow", "no*")
+    assert warnings(done) == [
+        "spillscope: list:5: 'k_gone' matches no kernel",
+        "spillscope: --allow: 'no*' matches no kernel",
+    ]
+    assert ("k_array", "max_stack") in findings(
+        named, "--max-stack", "127", "--allow-list", "list", status=1
+    )
+
+
+def test_short_ids_are_those_of_show():
+    spills = ["--max-spills", "0", "--allow"]
+    assert "k_spill" in tool("show", ZOO, "tevs").stdout
+    assert tool("check", ZOO, *spills, "tevs").stderr == ""
+    assert "matches no kernel" in tool("check", ZOO, *spills, "tev", status=1).stderr
+    renamed = "UPDATE kernels SET name = 'k_new', kernel_id = 'abcdefgh' WHERE name = 'k_spill'"
+    new = edited_copy(ZOO, "new.db", renamed)
+    assert statuses(ZOO, new, "--match", "tevs=abcde") == ["unchanged"] * 9
+
+    # A name comes first, and a start that is shared stands for no id.
+    name = edited_copy(ZOO, "name.db", "UPDATE kernels SET name = 'tevs' WHERE name = 'k_call'")
+    assert tool("check", name, *spills, "tevs", status=1).stderr == ""
+    script = "UPDATE kernels SET kernel_id = 'tevs0000' WHERE name = 'k_call'"
+    shared = edited_copy(ZOO, "shared.db", script)
+    assert "starts the ids of 2 kernels" in tool("check", shared, *spills, "tevs", status=1).stderr
+    assert "'tevs' is several kernels" in refusal("diff", ZOO, shared, "--match", "tevs=tevs")
+
+
 def test_an_empty_name_names_no_kernel():
     name = "(anonymous namespace)::k_spill"
     hidden = edited_copy(
@@ -175,15 +213,30 @@ def test_traffic_may_grow_by_five_percent(factor, status):
         (["--max-registers", "32"], ["k_clean", "k_indirect"]),
         (["--min-occupancy", "50"], ["k_clean", "k_indirect"]),
         (["--max-time-us", "5000"], ["k_spill"]),
+        (["--max-spills", "403.2M"], ["k_spill"]),
+        (["--max-spills", "0.41G"], []),
+        (["--max-stack", "0.28k", "--allow", "k_recurse"], ["k_spill"]),
+        (["--max-stack", "0.282k", "--allow", "k_recurse"], []),
+        (["--min-occupancy", "45.9%"], ["k_indirect"]),
+        (["--max-time-us", "5ms"], ["k_spill"]),
     ],
 )
 def test_limits(flags, kernels):
     assert [kernel for kernel, _ in findings(ZOO, *flags, status=int(bool(kernels)))] == kernels
 
 
+def test_a_percentage_is_never_a_fraction():
+    assert "did you mean 50%?" in tool("check", ZOO, "--min-occupancy", "0.5").stderr
+    assert tool("check", ZOO, "--min-occupancy", "0.5%").stderr == ""
+    assert "--max-stack: '5%' is not a number such as 512" in refusal(
+        "check", ZOO, "--max-stack", "5%"
+    )
+
+
 def test_a_slowdown():
     slow = edited_copy(ZOO, "slow.db", f"UPDATE shapes SET timed_ns = timed_ns * 1.2 {OF_ARRAY}")
     assert findings(slow, "--baseline", ZOO, "--max-slowdown", "25", status=0) == {}
+    assert findings(slow, "--baseline", ZOO, "--max-slowdown", "20.5%", status=0) == {}
     assert list(findings(slow, "--baseline", ZOO, "--max-slowdown", "15", status=1)) == [
         ("k_array", "max_slowdown")
     ]
@@ -261,6 +314,30 @@ def test_growth_shows_through_a_change_of_collector(earlier, figure):
     changes = [row for row in tool_json("diff", before, after) if row["figure"]]
     assert [(row["kernel"], row["figure"]) for row in changes] == [("k_array", figure)]
     assert findings(after, "-b", before, status=1)["k_array", "local_traffic"]["cause"] == "array"
+
+
+@pytest.mark.parametrize("other", ["nothing", "sass", "both"])
+def test_the_accesses_of_each_cause_are_those_of_local_traffic(other):
+    """Renaming the causes makes diff list them all. The second rank has other counts."""
+    doubled = """UPDATE site_counts SET executed = 2 * executed, sectors = 2 * sectors;
+                 UPDATE sass_totals SET local_loads = 2 * local_loads,
+                     local_stores = 2 * local_stores, local_load_sectors = 2 * local_load_sectors,
+                     local_store_sectors = 2 * local_store_sectors;"""
+    rank = "UPDATE runs SET uid = uid || 'b';"
+    second = edited_copy(PAIRS, "second.db", rank + doubled + WITHOUT[other])
+    tool("merge", "-o", "before.db", PAIRS, second)
+    after = edited_copy("before.db", "after.db", "UPDATE access_sites SET cause = cause || '2'")
+    expected = values(
+        "before.db",
+        """SELECT kernel_id, cause || '_accesses', avg(accesses)
+           FROM (SELECT kernel_id, cause, sum(loads + stores) AS accesses FROM local_traffic
+                 WHERE cause <> 'unknown' GROUP BY run_id, kernel_id, cause)
+           GROUP BY 1, 2 HAVING avg(accesses) > 0""",
+    )
+    found = tool_json("diff", "before.db", after)
+    listed = {(row["before_id"], row["figure"]): row["before"] for row in found}
+    for kernel_id, figure, accesses in some(expected):
+        assert listed[kernel_id, figure] == pytest.approx(accesses)
 
 
 def test_a_time_under_a_collector_is_not_set_against_an_undisturbed_one():

@@ -30,8 +30,8 @@ struct verb {
     const char *name, *operands, *summary, *details;
     const struct flag *flags;
     int least_operands, most_operands;
-    bool prints_tables; /* It takes --format. */
-    bool runs_program;  /* It takes the library's settings, and its operands are a command. */
+    bool prints_tables;     /* It takes --format. */
+    bool runs_program;      /* It takes the library's settings, and its operands are a command. */
     const char *own_format; /* A value of --format that it prints itself, or NULL. */
     int (*run)(const struct invocation *invocation);
 };

@@ -35,8 +35,8 @@ SELECT _kernel_key AS kernel_key, kernel_id, kernel, mangled_name, _hint AS shap
        (SELECT min(complete) FROM runs WHERE variant IS NULL) AS is_complete,
        (SELECT max(source = 'record') FROM runs) AS is_recorded,
        CASE WHEN may_call IS NOT NULL
-            THEN (SELECT count(*) FROM access_sites
-                  WHERE kernel_key = _kernel_key AND space <> 'generic' AND loop_depth > 0) END AS sites_in_loops,
+            THEN (SELECT coalesce(sum(s.sites_in_loops), 0) FROM cause_sites s WHERE s.kernel_key = _kernel_key)
+       END AS sites_in_loops,
        -- Only sm_90 has wgmma.
        coalesce(k.serialises_wgmma, nullif(k.architecture = 90, 1)) AS serialises_wgmma,
        k.is_debug, k.registers_set_by, k.static_shared_bytes, k.launch_bound_threads, k.unread_reason,

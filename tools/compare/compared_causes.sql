@@ -1,12 +1,6 @@
 -- Each kernel's sites and accesses by cause, per launch and over its runs and devices. These are the
 -- figures of the view local_traffic, which is too slow for many ranks: it makes a row for each site of
--- each run. `code_sites` leaves out generic accesses, which are sites only where SASS metrics counted them.
-CREATE TEMP TABLE cause_sites AS
-SELECT kernel_key, cause, count(*) AS sites, sum(space <> 'generic') AS code_sites,
-       sum(space <> 'generic' AND loop_depth > 0) AS sites_in_loops, max(space <> 'shared') AS is_local
-FROM access_sites WHERE kernel_key IN (SELECT kernel_key FROM shapes WHERE run_id IN shipped_runs)
-GROUP BY kernel_key, cause;
-CREATE INDEX temp.cause_sites_by_key ON cause_sites (kernel_key, cause);
+-- each run.
 
 -- A span is a stretch of code whose sites have one cause, so that one scan adds up its counts.
 -- Calls have counts too, and so end a span.

@@ -15,7 +15,7 @@
 
 extern const char compared_sql[], compared_causes_sql[], compared_line_sql[],
     compared_indexes_sql[], compared_architectures_sql[], compared_skipped_sql[],
-    compared_traffic_sql[], compared_blocks_sql[], compared_steps_sql[];
+    compared_traffic_sql[], compared_blocks_sql[], compared_steps_sql[], compared_sites_sql[];
 
 struct side_of {
     struct recording recording;
@@ -40,6 +40,7 @@ static bool read_side(struct side_of *side, const char *path, struct reason *why
     return recording_adopt(recording, path ? database_open(path, why) : database_create(why), path,
                            NULL, why) &&
            source_lines_register(recording->database, why) && summary_make(recording, false, why) &&
+           recording_query(recording, &side->causes, compared_sites_sql, 0, why) &&
            recording_query(recording, &side->kernels, compared_sql, 0, why) &&
            recording_query(recording, &side->causes, compared_causes_sql, 0, why) &&
            recording_query(recording, &side->blocks, compared_blocks_sql, 0, why) &&

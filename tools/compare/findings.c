@@ -44,12 +44,13 @@ static struct reason what_regressed(struct row row) {
     if (row_is(row, "rule", "serialised_wgmma") && row_has(row, "line"))
         reason_format(&what, "%s; it has a call", what.text);
     if (row_is(row, "rule", "occupancy_step"))
-        reason_format(&what,
-                      "%s, which lowers its theoretical occupancy from %s to %s %s blocks of %.0f threads",
-                      what.text, quantity_percent(row_number(row, "_occupancy_before")).text,
-                      quantity_percent(row_number(row, "_occupancy_after")).text,
-                      row_integer(row, "_is_block_known") ? "with its" : "if it has",
-                      row_number(row, "_threads"));
+        reason_format(
+            &what,
+            "%s, which lowers its theoretical occupancy from %s to %s %s blocks of %.0f threads",
+            what.text, quantity_percent(row_number(row, "_occupancy_before")).text,
+            quantity_percent(row_number(row, "_occupancy_after")).text,
+            row_integer(row, "_is_block_known") ? "with its" : "if it has",
+            row_number(row, "_threads"));
     return what;
 }
 
@@ -59,9 +60,9 @@ char *findings_sentence(struct row finding) {
     const char *reason = row_text(finding, "reason");
     if (row_is(finding, "status", "regression"))
         return memory_need(
-            text_format("%s (%s) regressed: %s%s%s%s%s.", label, id, what_regressed(finding).text, row_has(finding, "cause") ? "; cause: " : "",
-                        row_text(finding, "cause"), row_has(finding, "line") ? " at " : "",
-                        row_text(finding, "line")));
+            text_format("%s (%s) regressed: %s%s%s%s%s.", label, id, what_regressed(finding).text,
+                        row_has(finding, "cause") ? "; cause: " : "", row_text(finding, "cause"),
+                        row_has(finding, "line") ? " at " : "", row_text(finding, "line")));
     if (row_is(finding, "rule", "skipped"))
         return memory_need(text_format("%s cannot be checked: %s.", label, reason));
     if (row_has(finding, "kernel"))

@@ -27,7 +27,8 @@ char *repository_root(const char *folder, struct reason *why) {
     char *inside = memory_need(text_format("%s/.", folder ? folder : "."));
     char *root = realpath(folder && !*folder ? "" : inside, NULL);
     if (!root)
-        reason_format(why, "cannot use the folder '%s': %s", folder ? folder : ".", strerror(errno));
+        reason_format(why, "cannot use the folder '%s': %s", folder ? folder : ".",
+                      strerror(errno));
     else if (!folder)
         climb_to_git(root);
     free(inside);

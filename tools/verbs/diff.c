@@ -72,7 +72,8 @@ static size_t print_changes(const struct recording *recording, const struct tabl
 static void print_unpaired(enum format format, struct row row) {
     struct reason burden = {0};
     if (row_is(row, "figure", "stack_bytes"))
-        reason_format(&burden, ", with a stack of %s", quantity_bytes(row_number(row, "after")).text);
+        reason_format(&burden, ", with a stack of %s",
+                      quantity_bytes(row_number(row, "after")).text);
     else if (row_has(row, "figure"))
         reason_format(&burden, ", with %s",
                       row_is(row, "figure", "stack_bounded") ? "an unbounded stack"

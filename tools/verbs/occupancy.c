@@ -54,8 +54,9 @@ static bool read_block(const char *text, long block[3], struct reason *why) {
     bool is_read = true;
     for (int i = 0; i < 3; i++) {
         const char *size = strsep(&rest, "xX,");
-        is_read &= amounts_read_whole(size ? size : "1", "THREADS", 1,
-                                      i < 2 ? OCCUPANCY_MOST_THREADS : MOST_BLOCK_Z, &block[i], why);
+        is_read &=
+            amounts_read_whole(size ? size : "1", "THREADS", 1,
+                               i < 2 ? OCCUPANCY_MOST_THREADS : MOST_BLOCK_Z, &block[i], why);
     }
     is_read = is_read && !rest && block[0] * block[1] * block[2] <= OCCUPANCY_MOST_THREADS;
     free(copy);
@@ -94,7 +95,8 @@ static char *refusal_of(struct row row, struct occupancy_record *occupancy) {
     int required = need_of(row, "required_block_threads");
     int bound = need_of(row, "launch_bound_threads");
     if ((required > 0 && threads != required) || (bound > 0 && threads > bound)) {
-        *occupancy = (struct occupancy_record){0, 0, "launch_bounds", UNKNOWN, UNKNOWN, UNKNOWN, ""};
+        *occupancy =
+            (struct occupancy_record){0, 0, "launch_bounds", UNKNOWN, UNKNOWN, UNKNOWN, ""};
         return memory_need(text_format("it was compiled for blocks of %s %d threads",
                                        required > 0 ? "exactly" : "at most", bound));
     }
@@ -184,8 +186,8 @@ static void print_calculated(const struct recording *recording, const struct tab
     bool must_opt_in = false;
     FOR_ROWS (row, shapes) {
         has_block |= row_has(row, "_threads");
-        must_opt_in |=
-            row_integer(row, "can_launch") && row_integer(row, "shared_bytes") > SHARED_BYTES_UNASKED;
+        must_opt_in |= row_integer(row, "can_launch") &&
+                       row_integer(row, "shared_bytes") > SHARED_BYTES_UNASKED;
     }
     if (!has_block && !print_is_data(format)) {
         print_line(format, "No kernel was launched, and occupancy depends on the launch%s.",
@@ -253,7 +255,8 @@ const struct verb occupancy_verb = {
         (const struct flag[]){
             {"block", 0, "THREADS",
              "a block such as 256 or 16x16; by default as launched, or the launch bounds"},
-            {"shared", 0, "BYTES", "dynamic shared memory for each block; by default as launched, or 0"},
+            {"shared", 0, "BYTES",
+             "dynamic shared memory for each block; by default as launched, or 0"},
             {"by-run", 0, NULL, "a row for each run, and not one for all"},
             FLAG_ALL,
             {0}},

@@ -11,13 +11,13 @@ SELECT run_id, device, kernel_id, kernel, grid_x, grid_y, grid_z, block_x, block
        CASE WHEN count(achieved_occupancy) = 0 THEN max(missing_reason) END AS missing_reason,
        can_launch, architecture,
        NULL AS _label, '' AS _hint,
-       CASE WHEN NOT is_shared AND (SELECT count(*) > 1 FROM runs) THEN run_id END AS _run,
-       CASE WHEN is_shared THEN count(DISTINCT run_id) END AS _runs,
+       CASE WHEN min(run_id) = max(run_id) AND (SELECT count(*) > 1 FROM runs) THEN run_id END AS _run,
+       CASE WHEN min(run_id) < max(run_id) THEN count(DISTINCT run_id) END AS _runs,
        CASE WHEN min(device) = max(device) AND (SELECT count(DISTINCT device) > 1 FROM devices)
             THEN device END AS _device,
        CASE WHEN count(achieved_occupancy) > 1
             THEN printf('%.0f-%.0f%%', min(achieved_occupancy), max(achieved_occupancy)) END AS _spread,
-       CASE WHEN count(est_total_ns) > 1
+       CASE WHEN min(run_id) < max(run_id)
             THEN substr(max(CASE WHEN est_total_ns THEN printf('%024.3f', est_total_ns / launches) || who END), 25)
        END AS _slowest,
        'sm_' || architecture AS _architecture,
