@@ -19,7 +19,7 @@ SOURCE = "src dir/é.cu"
 URI = "src%20dir/%C3%A9.cu"
 PICK = """__device__ __forceinline__ float pick(float *data, int index) {
     float table[64];
-    for (int i = 0; i < 64; i++) table[i] = data[i] * i;
+    for (int i = 0; i <= index; i++) table[i] = data[i] * table[i / 2];
     return table[index];
 }
 """
