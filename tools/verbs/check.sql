@@ -139,7 +139,7 @@ GROUP BY 1, 2, 3;
 CREATE TEMP TABLE site_lines AS
 SELECT a.kernel_key, cause, source_line(cubin_key, (section << 32) + a.code_offset) AS line,
        source_path(cubin_key, (section << 32) + a.code_offset) AS path,
-       total(sectors) AS sectors, max(loop_depth) AS loop_depth, count(*) AS sites
+       total(sectors) AS sectors, max(a.loop_depth) AS loop_depth, count(*) AS sites
 FROM kernels k CROSS JOIN functions f ON f.kernel_key = k.kernel_key
 CROSS JOIN access_sites a ON a.kernel_key = f.kernel_key AND a.function_no = f.function_no
 LEFT JOIN site_sectors s ON s.kernel_key = +a.kernel_key AND s.function_no = +a.function_no
@@ -150,8 +150,8 @@ GROUP BY 1, 2, 3, 4;
 -- A call is the usual reason for serialised wgmma.
 INSERT INTO site_lines
 SELECT k.kernel_key, NULL, source_line(cubin_key, (section << 32) + code_offset),
-       source_path(cubin_key, (section << 32) + code_offset), 0, loop_depth, 1
-FROM kernels k JOIN functions USING (kernel_key) JOIN call_sites USING (kernel_key, function_no)
+       source_path(cubin_key, (section << 32) + code_offset), 0, c.loop_depth, 1
+FROM kernels k JOIN functions USING (kernel_key) JOIN call_sites c USING (kernel_key, function_no)
 WHERE kind <> 'helper' AND function_no = 0
   AND k.kernel_key IN (SELECT kernel_key FROM outcomes WHERE outcome AND rule = 'serialised_wgmma');
 CREATE INDEX temp.site_lines_by_key ON site_lines (kernel_key);
