@@ -26,7 +26,7 @@
     X(cuGraphKernelNodeGetAttribute) X(cuGraphKernelNodeGetParams) X(cuGraphKernelNodeSetParams) \
     X(cuGraphLaunch) X(cuGraphMemcpyNodeGetParams) X(cuGraphMemsetNodeGetParams) \
     X(cuGraphNodeFindInClone) X(cuGraphNodeGetType) X(cuKernelGetFunction) X(cuLaunchKernelEx) \
-    X(cuStreamGetCtx) X(cuStreamGetCtx_v2) X(cuStreamIsCapturing) \
+    X(cuKernelGetLibrary) X(cuStreamGetCtx) X(cuStreamGetCtx_v2) X(cuStreamIsCapturing) \
     /* For `sweep` and `apply`. */ \
     X(cuCtxSetLimit) X(cuDeviceGetCount) X(cuEventDestroy) X(cuFuncGetParamInfo) \
     X(cuFuncSetAttribute) X(cuMemAlloc) X(cuMemFree) X(cuMemGetAccess) X(cuMemGetInfo) \

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "inject/entry/leaving.h"
 #include "inject/hooks/applied_images.h"
 #include "inject/hooks/dispatch.h"
 #include "inject/measure/sampling_phases.h"
@@ -13,6 +14,7 @@
 #include "inject/replay/orders.h"
 #include "inject/replay/stopwatch.h"
 #include "inject/state/notes.h"
+#include "inject/state/origins.h"
 #include "inject/state/profiler_lock.h"
 #include "inject/state/root.h"
 #include "inject/timing/times.h"
@@ -55,20 +57,25 @@ static bool read_settings(void) {
 static void finish_recording(void) {
     warm_up_wait();
     writer_stop();
+    if (leaving_is_done())
+        return;
     upkeep_finish();
     profiler_lock_withhold();
     times_finish();
     writer_save_complete();
 }
 
-static void each_tick(void) {
+static bool each_tick(void) {
     upkeep_tick();
     tracing_tick();
+    leaving_tick();
+    return !leaving_is_done();
 }
 
 static bool start_recording(struct reason *why) {
     if (!writer_prepare(each_tick, why) || !dispatch_subscribe(why))
         return false;
+    origins_prepare();
     tracing_start();
     spending_start();
     sampling_phases_prepare();

@@ -14,6 +14,7 @@ enum { MOST_CALLBACK_IDS = 2048 };
 
 static const struct hook *hooks[MOST_CALLBACK_IDS];
 static bool is_per_thread[MOST_CALLBACK_IDS];
+static CUpti_SubscriberHandle subscriber;
 
 static void run_hook(struct thread_state *thread, CUpti_CallbackId id,
                      const CUpti_CallbackData *data) {
@@ -116,7 +117,6 @@ bool dispatch_subscribe(struct reason *why) {
         CUPTI_CBID_RESOURCE_CONTEXT_DESTROY_STARTING, CUPTI_CBID_RESOURCE_MODULE_LOADED,
         CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING};
     const struct api *api = root_api();
-    CUpti_SubscriberHandle subscriber = NULL;
     fill_hooks();
     if (!CUPTI_CALL(api, why, cuptiSubscribe, &subscriber, notify, NULL))
         return false;
@@ -128,6 +128,10 @@ bool dispatch_subscribe(struct reason *why) {
         enabled = !hooks[id] || CUPTI_CALL(api, why, cuptiEnableCallback, 1, subscriber,
                                            CUPTI_CB_DOMAIN_DRIVER_API, id);
     if (!enabled)
-        api->cuptiUnsubscribe(subscriber);
+        dispatch_unsubscribe();
     return enabled;
+}
+
+void dispatch_unsubscribe(void) {
+    root_api()->cuptiUnsubscribe(subscriber);
 }

@@ -6,3 +6,6 @@
 /* Subscribes to CUPTI. The callbacks do nothing until the root is active. Fails if another profiler
  * has subscribed. */
 bool dispatch_subscribe(struct reason *why);
+
+/* A call that is under way may not get its second hook. */
+void dispatch_unsubscribe(void);

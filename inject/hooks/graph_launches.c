@@ -1,4 +1,5 @@
 /* The launch of an executable graph: whole, or under --graphs split node by node. */
+#include "base/clock.h"
 #include "inject/hooks/hook.h"
 #include "inject/hooks/region.h"
 #include "inject/hooks/split.h"
@@ -89,6 +90,7 @@ static void after_launch(const struct call *call) {
     tracing_end_graph(launch.graph, call->data->correlationId, launch.is_timed);
     if (!launch.is_recorded)
         return;
+    launch.graph->last_launch_ns = clock_rough_ns();
     launch.graph->new_launches++;
     if (!launch.is_timed) {
         launch.graph->last_untraced_correlation = call->data->correlationId;

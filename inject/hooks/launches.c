@@ -1,4 +1,5 @@
 /* Every form of kernel launch, and the other calls that give a context work. */
+#include "base/clock.h"
 #include "base/hot_path.h"
 #include "inject/hooks/hook.h"
 #include "inject/hooks/region.h"
@@ -67,6 +68,7 @@ static void begin_recorded(const struct call *call, const struct request *reques
     if (!launch->is_measured)
         measure_begin_other_work(launch->context, shape->kernel->waiting_set);
     region_note_range(shape);
+    atomic_store_explicit(&shape->launches.last_ns, clock_rough_ns(), memory_order_relaxed);
     if (request->is_dependent && !shape->launches.is_dependent)
         shape->launches.is_dependent = true;
     if (!launch->is_measured || !collector_table[collector].patches_code)

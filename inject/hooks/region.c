@@ -5,11 +5,15 @@
 #include "inject/state/notes.h"
 #include "inject/state/root.h"
 
-static atomic_bool is_started;
+static atomic_bool is_started, is_closed;
 
 bool region_is_open(void) {
-    return (root.settings.number[SETTING_START] == START_AT_ONCE || is_started) &&
+    return !is_closed && (root.settings.number[SETTING_START] == START_AT_ONCE || is_started) &&
            (!root.settings.text[SETTING_NVTX_RANGE] || nvtx_selected_is_open());
+}
+
+void region_close(void) {
+    is_closed = true;
 }
 
 void region_note_range(struct shape *shape) {

@@ -7,5 +7,8 @@
 /* Whether a launch that is made now is recorded. */
 bool region_is_open(void);
 
+/* For good. */
+void region_close(void);
+
 /* Before each recorded launch. The shape keeps the NVTX range that its first was made in. */
 void region_note_range(struct shape *shape);

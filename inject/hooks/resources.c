@@ -10,8 +10,10 @@
 #include "inject/state/captures.h"
 #include "inject/state/handles.h"
 #include "inject/state/modules.h"
+#include "inject/state/origins.h"
 #include "inject/state/profiler_lock.h"
 #include "inject/state/root.h"
+#include "inject/state/shapes.h"
 
 static void unload(CUcontext context, const CUpti_ModuleResourceData *module) {
     root_lock();
@@ -61,28 +63,56 @@ static void before_load(const struct call *call) {
     modules_watch();
 }
 
+/* The origin is found before the image can be swapped. */
 static void before_load_image(const struct call *call) {
+    const char *origin =
+        origins_of_image(((const cuModuleLoadData_params *)call->arguments)->image);
+    CALL_REMEMBER(call, &origin);
     modules_watch();
     image_swap_in_memory(call);
 }
 
 static void before_load_file(const struct call *call) {
+    const char *origin = origins_of_file(((const cuModuleLoad_params *)call->arguments)->fname);
+    CALL_REMEMBER(call, &origin);
     modules_watch();
     image_swap_file(call);
 }
 
-/* Each of these calls returns its module through its first argument. */
+/* Each of these calls returns its library, or its module, through its first argument. */
+static void after_load_library(const struct call *call) {
+    const cuLibraryLoadData_params *arguments = call->arguments;
+    const char *origin = NULL;
+    CALL_RECALL(call, &origin);
+    if (!call->succeeded)
+        return;
+    root_lock();
+    origins_put(*arguments->library, origin);
+    root_unlock();
+}
+
 static void after_load(const struct call *call) {
     const cuModuleLoad_params *arguments = call->arguments;
     if (call->succeeded)
         modules_name_watched(*arguments->module);
+    after_load_library(call);
+}
+
+static void after_get_module(const struct call *call) {
+    const cuLibraryGetModule_params *arguments = call->arguments;
+    if (!call->succeeded)
+        return;
+    modules_name_watched(*arguments->pMod);
+    root_lock();
+    origins_put(*arguments->pMod, origins_find(arguments->library));
+    root_unlock();
 }
 
 static void after_get_function(const struct call *call) {
     const cuKernelGetFunction_params *arguments = call->arguments;
     CUmodule module = NULL;
     if (call->succeeded && root_api()->cuFuncGetModule(&module, *arguments->pFunc) == CUDA_SUCCESS)
-        modules_name_watched(module);
+        shapes_note_module_of(arguments->kernel, module);
 }
 
 /* Results are read here, before the call: once CUPTI says that a context is being destroyed, the
@@ -113,9 +143,9 @@ const struct hook resource_hooks[] = {
     {DRIVER_CALL(cuModuleLoadData), before_load_image, after_load},
     {DRIVER_CALL(cuModuleLoadDataEx), before_load_image, after_load},
     {DRIVER_CALL(cuModuleLoadFatBinary), before_load_image, after_load},
-    {DRIVER_CALL(cuLibraryLoadData), before_load_image, NULL},
-    {DRIVER_CALL(cuLibraryLoadFromFile), before_load_file, NULL},
-    {DRIVER_CALL(cuLibraryGetModule), before_load, after_load},
+    {DRIVER_CALL(cuLibraryLoadData), before_load_image, after_load_library},
+    {DRIVER_CALL(cuLibraryLoadFromFile), before_load_file, after_load_library},
+    {DRIVER_CALL(cuLibraryGetModule), before_load, after_get_module},
     {DRIVER_CALL(cuKernelGetFunction), before_load, after_get_function},
     {DRIVER_CALL(cuCtxDestroy), before_destroy, after_end},
     {DRIVER_CALL(cuCtxDestroy_v2), before_destroy, after_end},

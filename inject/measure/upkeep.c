@@ -142,6 +142,22 @@ void upkeep_end_context(struct context *context) {
     profiler_lock_allow();
 }
 
+bool upkeep_stop_everything(void (*then)(void)) {
+    struct context *first = contexts_all();
+    if (!draining_lock(false))
+        return false;
+    bool are_stopped = true;
+    for (struct context *context = first; context; context = context->next)
+        are_stopped &= context->has_ended || draining_stop_collectors(context);
+    for (struct context *context = first; are_stopped && context; context = context->next)
+        if (!context->has_ended)
+            collectors_end_context(context);
+    if (are_stopped)
+        then();
+    draining_unlock(first);
+    return are_stopped;
+}
+
 void upkeep_finish(void) {
     for (struct context *context = contexts_all(); context; context = context->next) {
         if (context->sampling.is_on)

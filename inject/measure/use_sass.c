@@ -83,6 +83,6 @@ bool use_sass_repair(struct context *context) {
 
 void use_sass_end_context(struct context *context) {
     struct device *device = context->device;
-    if (context->measuring.has_used_sass_config)
+    if (atomic_exchange(&context->measuring.has_used_sass_config, false))
         sass_unconfigure(root_api(), &device->sass, device->attributes.record.device);
 }

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/files.h"
+#include "base/log.h"
 #include "base/thread.h"
 #include "collectors/trace.h"
 #include "inject/output/results.h"
@@ -21,14 +22,14 @@ static struct {
     pthread_cond_t wake;
     pthread_t thread;
     bool started, running, stopping;
-    void (*each_tick)(void);
+    bool (*each_tick)(void);
 
     /* For the thread, and for whoever stopped it. */
     struct run_record run;
     int64_t saved_ns;
     char *path;
     struct store *store;
-    bool has_file, is_stale, has_warned;
+    bool has_file, is_stale, has_warned, has_ended;
 } writer = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static bool start_run(void) {
@@ -48,7 +49,7 @@ static bool start_run(void) {
     return started;
 }
 
-bool writer_prepare(void (*each_tick)(void), struct reason *why) {
+bool writer_prepare(bool (*each_tick)(void), struct reason *why) {
     writer.each_tick = each_tick;
     if (!start_run())
         return fail_memory(why);
@@ -108,7 +109,13 @@ static void save(void) {
 
 /* Each save writes the whole file, so an old run saves less often. */
 static void tick(void) {
-    writer.each_tick();
+    if (!writer.each_tick()) {
+        writer_save_complete();
+        writer.has_ended = true;
+        if (writer.has_file)
+            log_line("wrote %s; the program goes on, unrecorded", writer.path);
+        return;
+    }
     int64_t now_ns = clock_now_ns();
     int64_t unsaved_ns = now_ns - writer.saved_ns;
     if (unsaved_ns >= SAVE_EVERY_NS && unsaved_ns >= (now_ns - root.started_ns) / SAVES_PER_AGE)
@@ -129,7 +136,7 @@ static void *run(void *unused) {
     (void)unused;
     threads_self()->role = THREAD_WRITER;
     save();
-    while (sleep_for_tick())
+    while (!writer.has_ended && sleep_for_tick())
         threads_run_as_library(tick);
     return NULL;
 }
@@ -166,7 +173,7 @@ void writer_stop(void) {
 
 void writer_save_complete(void) {
     pthread_mutex_lock(&writer.lock);
-    if (writer.started) {
+    if (writer.started && !writer.has_ended) {
         writer.is_stale |= !writer.run.complete;
         writer.run.complete = true;
         save();

@@ -4,8 +4,9 @@
 #include "base/reason.h"
 
 /* Notes the time, the command and where to write, before the program can change its folder. The
- * thread will run `each_tick` ten times a second, before it looks for something to save. */
-bool writer_prepare(void (*each_tick)(void), struct reason *why);
+ * thread will run `each_tick` ten times a second, before it looks for something to save. Once that
+ * returns false, it saves the recording as complete, and ends. */
+bool writer_prepare(bool (*each_tick)(void), struct reason *why);
 
 /* Starts the thread. Only the first call does anything. */
 void writer_start(void);
@@ -13,5 +14,6 @@ void writer_start(void);
 /* Waits for the thread to end. */
 void writer_stop(void);
 
-/* After writer_stop: writes the recording, marked complete, if it has changed. */
+/* After writer_stop, or on the thread itself: writes the recording, marked complete, if it has
+ * changed. */
 void writer_save_complete(void);

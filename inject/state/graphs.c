@@ -40,6 +40,8 @@ void graphs_count_launches(struct graph *graph) {
         counts->in_graphs += launches;
         counts->untraced_in_graphs += untraced;
         counts->is_inexact |= graph->listing.inexact;
+        if (graph->last_launch_ns > counts->last_ns)
+            counts->last_ns = graph->last_launch_ns;
         if (untraced)
             counts->last_untraced_correlation = graph->last_untraced_correlation;
     }

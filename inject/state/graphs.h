@@ -34,7 +34,7 @@ struct graph {
     uint64_t waiting_kernels; /* Among its nodes; see waiting.h. */
 
     /* Launches that have not been added to the shapes yet. */
-    _Atomic int64_t new_launches, new_untraced_launches;
+    _Atomic int64_t new_launches, new_untraced_launches, last_launch_ns;
     _Atomic uint32_t last_untraced_correlation;
 
     struct graph_tracing tracing;

@@ -2,9 +2,11 @@
 
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/hot_path.h"
 #include "inject/state/handles.h"
 #include "inject/state/modules.h"
+#include "inject/state/origins.h"
 #include "inject/state/root.h"
 
 static ARRAY(struct shape *) shapes;
@@ -46,6 +48,7 @@ static struct shape *get_shape(const struct context *context, struct kernel *ker
     bool is_told_apart =
         dimensions->grid[0] && kernel->shape_count < root.settings.number[SETTING_MAX_SHAPES];
     shape->kernel = kernel;
+    shape->first_launch_ns = clock_rough_ns();
     shape->number = (int)shapes.count - 1;
     shape->dimensions = is_told_apart ? *dimensions : (struct dimensions){0};
     shape->occupancy = shape_record_empty(0, 0).occupancy;
@@ -63,6 +66,15 @@ static struct shape *get_shape(const struct context *context, struct kernel *ker
     return shape;
 }
 
+void shapes_note_module_of(CUkernel kernel, CUmodule module) {
+    CUlibrary library = NULL;
+    modules_name_watched(module);
+    root_api()->cuKernelGetLibrary(&library, kernel);
+    root_lock();
+    origins_put(module, origins_find(library));
+    root_unlock();
+}
+
 bool shapes_identify(CUfunction handle, CUfunction *function, CUmodule *module,
                      const char **symbol) {
     const struct api *api = root_api();
@@ -72,7 +84,7 @@ bool shapes_identify(CUfunction handle, CUfunction *function, CUmodule *module,
         if (api->cuKernelGetFunction(function, (CUkernel)handle) != CUDA_SUCCESS ||
             api->cuFuncGetModule(module, *function) != CUDA_SUCCESS)
             return false;
-        modules_name_watched(*module);
+        shapes_note_module_of((CUkernel)handle, *module);
     }
     return api->cuFuncGetName(symbol, *function) == CUDA_SUCCESS && *symbol;
 }

@@ -20,6 +20,7 @@ struct shape_launches {
     /* Outside graphs. A launch adds to only one of them, since each atomic addition takes time. */
     _Atomic int64_t untraced, other;
     _Atomic uint32_t last_untraced_correlation;
+    _Atomic int64_t last_ns;  /* By clock_rough_ns; in graphs too. */
     atomic_bool is_dependent; /* A launch could start before the one ahead of it had ended. */
     _Atomic(const char *) nvtx_range; /* Of the first launch; NULL before that. */
 
@@ -66,7 +67,8 @@ struct shape_times {
 struct shape {
     /* Constant. */
     struct kernel *kernel;
-    struct shape *next; /* Of that kernel. */
+    struct shape *next;      /* Of that kernel. */
+    int64_t first_launch_ns; /* Or when its graph was made. */
     struct dimensions dimensions;
     int number;
 
@@ -80,6 +82,9 @@ struct shape {
  * memory. For a shape that this thread has seen, it takes no lock and does not call the driver. */
 struct shape *shapes_of_launch(struct thread_state *thread, struct context *context,
                                CUfunction handle, const struct dimensions *dimensions);
+
+/* After the call that got a CUkernel's function in `module`, and after modules_watch. */
+void shapes_note_module_of(CUkernel kernel, CUmodule module);
 
 /* What a launch's handle stands for in the current context. The runtime launches by a CUkernel, and
  * converting that loads the module, as the launch would. */

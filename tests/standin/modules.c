@@ -149,6 +149,11 @@ CUresult cuKernelGetFunction(CUfunction *function, CUkernel kernel) {
     return callbacks_exit(&call, is_kernel ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE);
 }
 
+CUresult cuKernelGetLibrary(CUlibrary *library, CUkernel kernel) {
+    *library = ((CUfunction)kernel)->library;
+    return *library ? CUDA_SUCCESS : CUDA_ERROR_INVALID_HANDLE;
+}
+
 CUresult cuFuncGetModule(CUmodule *module, CUfunction function) {
     if (function->is_kernel_handle)
         return CUDA_ERROR_INVALID_HANDLE;
