@@ -5,6 +5,7 @@ option(SPILLSCOPE_LIBRARY "Build libspillscope.so, which needs CUDA's and CUPTI'
 option(SPILLSCOPE_TESTS "Build the tests, which need nvcc" OFF)
 option(SPILLSCOPE_WERROR "Make warnings errors" OFF)
 set(SPILLSCOPE_SANITIZE "" CACHE STRING "Sanitizers, as -fsanitize= takes them")
+set(SPILLSCOPE_OTHER_HEADERS "" CACHE STRING "For the tests: see cmake/other_headers.cmake")
 
 if(NOT CMAKE_BUILD_TYPE AND NOT CMAKE_CONFIGURATION_TYPES)
     set(CMAKE_BUILD_TYPE RelWithDebInfo CACHE STRING "" FORCE)
@@ -51,7 +52,12 @@ spillscope_part(tools tools cubin ${DW_LIBRARIES})
 
 add_executable(spillscope tools/main.c)
 target_link_libraries(spillscope PRIVATE tools)
-install(TARGETS spillscope RUNTIME DESTINATION bin)
+if(SKBUILD)
+    # In a wheel, all else is data. pip puts both below one prefix, so ../lib holds there too.
+    install(TARGETS spillscope RUNTIME DESTINATION ${SKBUILD_SCRIPTS_DIR})
+else()
+    install(TARGETS spillscope RUNTIME DESTINATION bin)
+endif()
 
 if(SPILLSCOPE_LIBRARY)
     include(cmake/cuda.cmake)
@@ -84,6 +90,7 @@ if(SPILLSCOPE_LIBRARY)
     target_link_options(library PRIVATE
         LINKER:--version-script=${PROJECT_SOURCE_DIR}/inject/entry/exports.map LINKER:-z,nodelete)
     install(TARGETS library LIBRARY DESTINATION lib)
+    include(cmake/other_headers.cmake)
 endif()
 
 include(cmake/package.cmake)

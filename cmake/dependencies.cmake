@@ -32,7 +32,8 @@ if(missing)
     list(REMOVE_DUPLICATES missing)
     list(JOIN missing " " missing)
     message(FATAL_ERROR "Headers or static libraries are missing. On Debian and Ubuntu:\n"
-                        "  sudo apt-get install ${missing}")
+                        "  sudo apt-get install ${missing}\n"
+                        "docs/install.md says how to do without root.")
 endif()
 set(SQLITE_LIBRARY ${SQLITE3_LIBRARY})
 set(DW_LIBRARIES ${DW_LIBRARY} ${ELF_LIBRARY} ${Z_LIBRARY} ${ZSTD_LIBRARY})

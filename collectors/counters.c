@@ -5,6 +5,9 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "collectors/cupti_search.h"
+#include "collectors/params.h"
+
 /* Restarting costs some 30 ms, so ranges are decoded in batches. Room for each range adds 1 ms to
  * the first start. */
 enum { BATCH_RANGES = 32 };
@@ -46,15 +49,16 @@ struct counters {
 };
 
 bool counters_initialize(const struct api *api, struct reason *why) {
-    CUPTI_PARAMS(CUpti_Profiler_Initialize_Params, initialize);
+    cupti_load_perfworks(api->cupti_path);
+    PROFILER_PARAMS(CUpti_Profiler_Initialize_Params, initialize);
     return CUPTI_CALL(api, why, cuptiProfilerInitialize, &initialize);
 }
 
 struct counters *counters_enable(const struct api *api, CUcontext context, int device,
                                  counters_receiver *receive, struct reason *why) {
     struct counters *session = calloc(1, sizeof *session);
-    CUPTI_PARAMS(CUpti_Device_GetChipName_Params, chip, .deviceIndex = (size_t)device);
-    CUPTI_PARAMS(CUpti_RangeProfiler_Enable_Params, enable, .ctx = context);
+    PROFILER_PARAMS(CUpti_Device_GetChipName_Params, chip, .deviceIndex = (size_t)device);
+    PROFILER_PARAMS(CUpti_RangeProfiler_Enable_Params, enable, .ctx = context);
     if (!(session || fail_memory(why)) || !counters_initialize(api, why) ||
         !CUPTI_CALL(api, why, cuptiDeviceGetChipName, &chip) ||
         !CUPTI_CALL(api, why, cuptiRangeProfilerEnable, &enable)) {
@@ -74,23 +78,24 @@ const char *counters_chip(const struct counters *session) {
 
 static bool make_config(struct counters *session, struct reason *why) {
     const struct api *api = session->api;
-    CUPTI_PARAMS(CUpti_Profiler_Host_Initialize_Params, host,
-                 .profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER, .pChipName = session->chip);
+    PROFILER_PARAMS(CUpti_Profiler_Host_Initialize_Params, host,
+                    .profilerType = CUPTI_PROFILER_TYPE_RANGE_PROFILER, .pChipName = session->chip);
     if (!CUPTI_CALL(api, why, cuptiProfilerHostInitialize, &host))
         return false;
     session->host = host.pHostObject;
-    CUPTI_PARAMS(CUpti_Profiler_Host_ConfigAddMetrics_Params, add, .pHostObject = session->host,
-                 .ppMetricNames = metric_names, .numMetrics = METRIC_COUNT);
-    CUPTI_PARAMS(CUpti_Profiler_Host_GetConfigImageSize_Params, size, .pHostObject = session->host);
+    PROFILER_PARAMS(CUpti_Profiler_Host_ConfigAddMetrics_Params, add, .pHostObject = session->host,
+                    .ppMetricNames = metric_names, .numMetrics = METRIC_COUNT);
+    PROFILER_PARAMS(CUpti_Profiler_Host_GetConfigImageSize_Params, size,
+                    .pHostObject = session->host);
     if (!CUPTI_CALL(api, why, cuptiProfilerHostConfigAddMetrics, &add) ||
         !CUPTI_CALL(api, why, cuptiProfilerHostGetConfigImageSize, &size))
         return false;
     session->config_bytes = size.configImageSize;
     session->config = calloc(1, session->config_bytes);
-    CUPTI_PARAMS(CUpti_Profiler_Host_GetConfigImage_Params, get, .pHostObject = session->host,
-                 .configImageSize = session->config_bytes, .pConfigImage = session->config);
-    CUPTI_PARAMS(CUpti_Profiler_Host_GetNumOfPasses_Params, passes,
-                 .configImageSize = session->config_bytes, .pConfigImage = session->config);
+    PROFILER_PARAMS(CUpti_Profiler_Host_GetConfigImage_Params, get, .pHostObject = session->host,
+                    .configImageSize = session->config_bytes, .pConfigImage = session->config);
+    PROFILER_PARAMS(CUpti_Profiler_Host_GetNumOfPasses_Params, passes,
+                    .configImageSize = session->config_bytes, .pConfigImage = session->config);
     return (session->config || fail_memory(why)) &&
            CUPTI_CALL(api, why, cuptiProfilerHostGetConfigImage, &get) &&
            CUPTI_CALL(api, why, cuptiProfilerHostGetNumOfPasses, &passes) &&
@@ -100,10 +105,10 @@ static bool make_config(struct counters *session, struct reason *why) {
 }
 
 static bool make_image(struct counters *session, struct reason *why) {
-    CUPTI_PARAMS(CUpti_RangeProfiler_GetCounterDataSize_Params, size,
-                 .pRangeProfilerObject = session->profiler, .pMetricNames = metric_names,
-                 .numMetrics = METRIC_COUNT, .maxNumOfRanges = BATCH_RANGES,
-                 .maxNumRangeTreeNodes = BATCH_RANGES);
+    PROFILER_PARAMS(CUpti_RangeProfiler_GetCounterDataSize_Params, size,
+                    .pRangeProfilerObject = session->profiler, .pMetricNames = metric_names,
+                    .numMetrics = METRIC_COUNT, .maxNumOfRanges = BATCH_RANGES,
+                    .maxNumRangeTreeNodes = BATCH_RANGES);
     if (!CUPTI_CALL(session->api, why, cuptiRangeProfilerGetCounterDataSize, &size))
         return false;
     session->image_bytes = size.counterDataSize;
@@ -112,7 +117,7 @@ static bool make_image(struct counters *session, struct reason *why) {
 }
 
 static void free_config(struct counters *session) {
-    CUPTI_PARAMS(CUpti_Profiler_Host_Deinitialize_Params, host, .pHostObject = session->host);
+    PROFILER_PARAMS(CUpti_Profiler_Host_Deinitialize_Params, host, .pHostObject = session->host);
     if (session->host)
         session->api->cuptiProfilerHostDeinitialize(&host);
     free(session->config);
@@ -121,18 +126,18 @@ static void free_config(struct counters *session) {
 }
 
 static bool start_batch(struct counters *session, struct reason *why) {
-    CUPTI_PARAMS(CUpti_RangeProfiler_CounterDataImage_Initialize_Params, clear,
-                 .pRangeProfilerObject = session->profiler, .counterDataSize = session->image_bytes,
-                 .pCounterData = session->image);
+    PROFILER_PARAMS(CUpti_RangeProfiler_CounterDataImage_Initialize_Params, clear,
+                    .pRangeProfilerObject = session->profiler,
+                    .counterDataSize = session->image_bytes, .pCounterData = session->image);
     /* User ranges, because automatic ones fail around a graph launch. */
-    CUPTI_PARAMS(CUpti_RangeProfiler_SetConfig_Params, config,
-                 .pRangeProfilerObject = session->profiler, .configSize = session->config_bytes,
-                 .pConfig = session->config, .counterDataImageSize = session->image_bytes,
-                 .pCounterDataImage = session->image, .range = CUPTI_UserRange,
-                 .replayMode = CUPTI_UserReplay, .maxRangesPerPass = BATCH_RANGES,
-                 .numNestingLevels = 1, .minNestingLevel = 1, .targetNestingLevel = 1);
-    CUPTI_PARAMS(CUpti_RangeProfiler_Start_Params, start,
-                 .pRangeProfilerObject = session->profiler);
+    PROFILER_PARAMS(CUpti_RangeProfiler_SetConfig_Params, config,
+                    .pRangeProfilerObject = session->profiler, .configSize = session->config_bytes,
+                    .pConfig = session->config, .counterDataImageSize = session->image_bytes,
+                    .pCounterDataImage = session->image, .range = CUPTI_UserRange,
+                    .replayMode = CUPTI_UserReplay, .maxRangesPerPass = BATCH_RANGES,
+                    .numNestingLevels = 1, .minNestingLevel = 1, .targetNestingLevel = 1);
+    PROFILER_PARAMS(CUpti_RangeProfiler_Start_Params, start,
+                    .pRangeProfilerObject = session->profiler);
     session->started =
         CUPTI_CALL(session->api, why, cuptiRangeProfilerCounterDataImageInitialize, &clear) &&
         CUPTI_CALL(session->api, why, cuptiRangeProfilerSetConfig, &config) &&
@@ -144,14 +149,14 @@ bool counters_open_range(struct counters *session, struct reason *why) {
     char *name = session->range_names[session->range_count];
     snprintf(name, sizeof session->range_names[0], "%d",
              (int)(session->range_count % BATCH_RANGES));
-    CUPTI_PARAMS(CUpti_RangeProfiler_PushRange_Params, push,
-                 .pRangeProfilerObject = session->profiler, .pRangeName = name);
+    PROFILER_PARAMS(CUpti_RangeProfiler_PushRange_Params, push,
+                    .pRangeProfilerObject = session->profiler, .pRangeName = name);
     return CUPTI_CALL(session->api, why, cuptiRangeProfilerPushRange, &push);
 }
 
 bool counters_close_range(struct counters *session, void *tag, struct reason *why) {
-    CUPTI_PARAMS(CUpti_RangeProfiler_PopRange_Params, pop,
-                 .pRangeProfilerObject = session->profiler);
+    PROFILER_PARAMS(CUpti_RangeProfiler_PopRange_Params, pop,
+                    .pRangeProfilerObject = session->profiler);
     session->tags[session->range_count++] = tag;
     return CUPTI_INSIST(session->api, why, cuptiRangeProfilerPopRange, &pop);
 }
@@ -159,11 +164,11 @@ bool counters_close_range(struct counters *session, void *tag, struct reason *wh
 static bool evaluate(const struct counters *session, size_t range, struct counters_record *record,
                      struct reason *why) {
     double values[METRIC_COUNT] = {0};
-    CUPTI_PARAMS(CUpti_Profiler_Host_EvaluateToGpuValues_Params, evaluation,
-                 .pHostObject = session->host, .pCounterDataImage = session->image,
-                 .counterDataImageSize = session->image_bytes, .rangeIndex = range,
-                 .ppMetricNames = metric_names, .numMetrics = METRIC_COUNT,
-                 .pMetricValues = values);
+    PROFILER_PARAMS(CUpti_Profiler_Host_EvaluateToGpuValues_Params, evaluation,
+                    .pHostObject = session->host, .pCounterDataImage = session->image,
+                    .counterDataImageSize = session->image_bytes, .rangeIndex = range,
+                    .ppMetricNames = metric_names, .numMetrics = METRIC_COUNT,
+                    .pMetricValues = values);
     if (!CUPTI_CALL(session->api, why, cuptiProfilerHostEvaluateToGpuValues, &evaluation))
         return false;
     for (int i = 0; i < METRIC_COUNT; i++)
@@ -179,11 +184,13 @@ static bool evaluate(const struct counters *session, size_t range, struct counte
 }
 
 static bool stop_and_decode(struct counters *session, struct reason *why) {
-    CUPTI_PARAMS(CUpti_RangeProfiler_Stop_Params, stop, .pRangeProfilerObject = session->profiler);
-    CUPTI_PARAMS(CUpti_RangeProfiler_DecodeData_Params, decode,
-                 .pRangeProfilerObject = session->profiler);
-    CUPTI_PARAMS(CUpti_RangeProfiler_GetCounterDataInfo_Params, info,
-                 .pCounterDataImage = session->image, .counterDataImageSize = session->image_bytes);
+    PROFILER_PARAMS(CUpti_RangeProfiler_Stop_Params, stop,
+                    .pRangeProfilerObject = session->profiler);
+    PROFILER_PARAMS(CUpti_RangeProfiler_DecodeData_Params, decode,
+                    .pRangeProfilerObject = session->profiler);
+    PROFILER_PARAMS(CUpti_RangeProfiler_GetCounterDataInfo_Params, info,
+                    .pCounterDataImage = session->image,
+                    .counterDataImageSize = session->image_bytes);
     session->started = false;
     /* Results are matched to launches by position, so one missing range spoils them all. */
     return CUPTI_INSIST(session->api, why, cuptiRangeProfilerStop, &stop) &&
@@ -250,8 +257,8 @@ void counters_free(struct counters *session, bool idle) {
         return;
     }
     counters_decode(session);
-    CUPTI_PARAMS(CUpti_RangeProfiler_Disable_Params, disable,
-                 .pRangeProfilerObject = session->profiler);
+    PROFILER_PARAMS(CUpti_RangeProfiler_Disable_Params, disable,
+                    .pRangeProfilerObject = session->profiler);
     if (!CUPTI_INSIST(session->api, &why, cuptiRangeProfilerDisable, &disable)) {
         abandon(session);
         return;

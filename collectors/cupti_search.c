@@ -2,14 +2,15 @@
 
 #include <dlfcn.h>
 #include <errno.h>
-#include <glob.h>
 #include <libgen.h>
 #include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
+#include <sys/auxv.h>
 #include <sys/stat.h>
 
 #include "base/containers.h"
+#include "base/python_packages.h"
 #include "base/text.h"
 
 enum { OLDEST_MAJOR = 12, OPEN_FLAGS = RTLD_LAZY | RTLD_LOCAL };
@@ -86,35 +87,69 @@ static void *open_hint(const char *hint, int major, struct reason *why) {
     return library;
 }
 
-static void *open_in_packages(const char *packages, int major) {
+/* NVIDIA's packages for CUDA 13 and later share a folder; those for 12 have one each. */
+static void *open_in_packages(const struct folders *packages, int major) {
     void *library = NULL;
-    for (int version = major; packages && !library && version > OLDEST_MAJOR; version--) {
-        char below[32];
-        snprintf(below, sizeof below, "/nvidia/cu%d/lib/", version);
-        library = open_versions(packages, below, version);
+    FOR_EACH (folder, packages->paths) {
+        for (int version = major; !library && version > OLDEST_MAJOR; version--) {
+            char below[32];
+            snprintf(below, sizeof below, "/nvidia/cu%d/lib/", version);
+            library = open_versions(*folder, below, version);
+        }
+        library = library ? library : open_versions(*folder, "/nvidia/cuda_cupti/lib/", major);
     }
-    return library || !packages ? library
-                                : open_versions(packages, "/nvidia/cuda_cupti/lib/", major);
+    return library;
+}
+
+/* The interpreter by the path that started it, which tells its virtual environment. That is its
+ * first argument, or, where the shell found it on PATH, the file that was executed. */
+static const char *own_interpreter(void) {
+    /* NOLINTNEXTLINE(performance-no-int-to-ptr): the kernel passes this pointer as a number. */
+    const char *executed = (const char *)getauxval(AT_EXECFN);
+    return strchr(program_invocation_name, '/') ? program_invocation_name : executed;
 }
 
 /* A Python program may import PyTorch later, which then gets whichever CUPTI is loaded. */
 static void *open_for_python(const struct loaded *loaded, int major) {
-    void *library = open_in_packages(loaded->python_packages, major);
-    if (library || !text_starts_with(program_invocation_short_name, "python"))
-        return library;
-    const char *environment = getenv("VIRTUAL_ENV");
-    char *program = environment ? NULL : realpath("/proc/self/exe", NULL);
-    char *pattern = environment || program
-                        ? text_format("%s/{,local/}lib/python3*/*-packages",
-                                      environment ? environment : dirname(dirname(program)))
-                        : NULL;
-    glob_t found = {0};
-    if (pattern && glob(pattern, GLOB_BRACE, NULL, &found) == 0)
-        for (size_t i = 0; !library && i < found.gl_pathc; i++)
-            library = open_in_packages(found.gl_pathv[i], major);
-    globfree(&found);
-    free(pattern);
-    free(program);
+    struct folders packages = {0};
+    folders_add(&packages, loaded->python_packages, "");
+    if (text_starts_with(program_invocation_short_name, "python") &&
+        !python_packages_of_interpreter(&packages, own_interpreter()))
+        python_packages_of_shell(&packages); /* It had a relative path, and has changed folder. */
+    void *library = open_in_packages(&packages, major);
+    folders_clear(&packages);
+    return library;
+}
+
+/* Any copy in a Python environment: NVIDIA's package, conda's in `conda_folder`, or Triton's. */
+static void *open_in_environment(const struct folders *packages, const char *conda_folder,
+                                 int major) {
+    void *library = open_in_packages(packages, major);
+    library = library ? library : open_near(conda_folder, major);
+    FOR_EACH (folder, packages->paths)
+        library =
+            library ? library : open_versions(*folder, "/triton/backends/nvidia/lib/cupti/", major);
+    return library;
+}
+
+static void *open_in_install(int major) {
+    static const char in_this_library;
+    Dl_info info;
+    char *self = dladdr(&in_this_library, &info) ? realpath(info.dli_fname, NULL) : NULL;
+    const char *own_folder = self ? dirname(self) : NULL;
+    struct folders packages = {0};
+    python_packages_of_install(&packages, own_folder);
+    void *library = packages.paths.count ? open_in_environment(&packages, own_folder, major) : NULL;
+    folders_clear(&packages);
+    free(self);
+    return library;
+}
+
+static void *open_for_shell(int major) {
+    struct folders packages = {0};
+    python_packages_of_shell(&packages);
+    void *library = open_in_environment(&packages, getenv("CONDA_PREFIX"), major);
+    folders_clear(&packages);
     return library;
 }
 
@@ -123,11 +158,15 @@ static void *open_anywhere(const struct loaded *loaded, int major, struct reason
     FOR_EACH (folder, loaded->cuda_folders)
         library = library ? library : open_near(*folder, major);
     library = library ? library : open_near(getenv("CUDA_HOME"), major);
+    library = library ? library : open_in_install(major);
     library = library ? library : open_versions("", "", major);
     library = library ? library : open_near("/usr/local/cuda", major);
+    library = library ? library : open_for_shell(major);
     if (!library)
-        reason_format(why, "found no libcupti.so.%d; install CUPTI, or name it in SPILLSCOPE_CUPTI",
-                      major);
+        reason_format(why,
+                      "found no libcupti.so.%d; install CUPTI (pip install nvidia-cuda-cupti%s), "
+                      "or name it in SPILLSCOPE_CUPTI",
+                      major, major == OLDEST_MAJOR ? "-cu12" : "");
     return library;
 }
 
@@ -144,4 +183,16 @@ void *cupti_search(const char *hint, int major, struct reason *why) {
     free(loaded.python_packages);
     dlerror(); /* The program must not find our failed attempts there. */
     return library;
+}
+
+void cupti_load_perfworks(const char *cupti_path) {
+    static const char name[] = "libnvperf_host.so";
+    const char *slash = cupti_path ? strrchr(cupti_path, '/') : NULL;
+    if (slash && !dlopen(name, OPEN_FLAGS | RTLD_NOLOAD)) {
+        char *path = text_format("%.*s/%s", (int)(slash - cupti_path), cupti_path, name);
+        if (path)
+            dlopen(path, OPEN_FLAGS);
+        free(path);
+    }
+    dlerror();
 }

@@ -4,6 +4,8 @@
 
 #include "base/names.h"
 #include "base/text.h"
+#include "collectors/cupti_search.h"
+#include "collectors/params.h"
 
 enum {
     FIRST_VERSION_BESIDE_TRACE = 26, /* CUPTI 12.8. */
@@ -28,10 +30,6 @@ struct sampling {
     CUpti_PCSamplingData fetched;
     CUpti_PCSamplingData leftover; /* CUPTI demands one for what is unread when it is disabled. */
 };
-
-/* These structs name their size otherwise than CUPTI's newer ones. */
-#define SAMPLING_PARAMS(type, name, ...) \
-    type name = {.size = type##Size, .ctx = session->context, __VA_ARGS__}
 
 static void CUPTIAPI checksum_cubin(const void *cubin, size_t bytes, uint64_t *checksum) {
     *checksum = names_checksum(cubin, bytes, 0);
@@ -61,7 +59,8 @@ static struct metric metric_named(const char *name) {
 
 static bool list_metrics(struct sampling *session, struct reason *why) {
     size_t count = 0;
-    SAMPLING_PARAMS(CUpti_PCSamplingGetNumStallReasonsParams, number, .numStallReasons = &count);
+    SAMPLING_PARAMS(CUpti_PCSamplingGetNumStallReasonsParams, number, session->context,
+                    .numStallReasons = &count);
     if (!CUPTI_CALL(session->api, why, cuptiPCSamplingGetNumStallReasons, &number))
         return false;
     if (!count || count > MAX_METRICS)
@@ -70,8 +69,9 @@ static bool list_metrics(struct sampling *session, struct reason *why) {
     char *names[MAX_METRICS];
     for (size_t i = 0; texts && i < count; i++)
         names[i] = texts[i];
-    SAMPLING_PARAMS(CUpti_PCSamplingGetStallReasonsParams, list, .numStallReasons = count,
-                    .stallReasonIndex = session->indices, .stallReasons = names);
+    SAMPLING_PARAMS(CUpti_PCSamplingGetStallReasonsParams, list, session->context,
+                    .numStallReasons = count, .stallReasonIndex = session->indices,
+                    .stallReasons = names);
     bool listed = texts ? CUPTI_CALL(session->api, why, cuptiPCSamplingGetStallReasons, &list)
                         : fail_memory(why);
     for (size_t i = 0; listed && i < count; i++) {
@@ -115,7 +115,7 @@ static bool configure(struct sampling *session, int period_log2, struct reason *
          .attributeData.hardwareBufferSizeData = {GPU_BUFFER_BYTES}},
     };
 #undef ATTRIBUTE
-    SAMPLING_PARAMS(CUpti_PCSamplingConfigurationInfoParams, configuration,
+    SAMPLING_PARAMS(CUpti_PCSamplingConfigurationInfoParams, configuration, session->context,
                     .numAttributes = COUNT_OF(attributes),
                     .pPCSamplingConfigurationInfo = attributes);
     return CUPTI_CALL(session->api, why, cuptiPCSamplingSetConfigurationAttribute, &configuration);
@@ -129,8 +129,9 @@ bool sampling_start(const struct api *api, CUcontext context, int period_log2,
         return fail_memory(why);
     session->api = api;
     session->context = context;
-    SAMPLING_PARAMS(CUpti_PCSamplingEnableParams, enable, .pPriv = NULL);
-    SAMPLING_PARAMS(CUpti_PCSamplingStartParams, start, .pPriv = NULL);
+    cupti_load_perfworks(api->cupti_path);
+    SAMPLING_PARAMS(CUpti_PCSamplingEnableParams, enable, session->context);
+    SAMPLING_PARAMS(CUpti_PCSamplingStartParams, start, session->context);
     if (!CUPTI_CALL(api, why, cuptiPCSamplingEnable, &enable)) {
         free(session);
         return false;
@@ -164,7 +165,8 @@ bool sampling_read(struct sampling *session, sampling_receiver *receive, void *t
     /* CUPTI decodes while this reads, so with enough samples it would never run dry. */
     enum { MAX_FETCHES = 4096 };
     const CUpti_PCSamplingData *data = &session->fetched;
-    SAMPLING_PARAMS(CUpti_PCSamplingGetDataParams, fetch, .pcSamplingData = &session->fetched);
+    SAMPLING_PARAMS(CUpti_PCSamplingGetDataParams, fetch, session->context,
+                    .pcSamplingData = &session->fetched);
     for (int fetches = 0; fetches < MAX_FETCHES; fetches++) {
         if (!CUPTI_CALL(session->api, why, cuptiPCSamplingGetData, &fetch))
             return false;
@@ -179,12 +181,12 @@ bool sampling_read(struct sampling *session, sampling_receiver *receive, void *t
 }
 
 bool sampling_stop(struct sampling *session, struct reason *why) {
-    SAMPLING_PARAMS(CUpti_PCSamplingStopParams, stop, .pPriv = NULL);
+    SAMPLING_PARAMS(CUpti_PCSamplingStopParams, stop, session->context);
     return CUPTI_INSIST(session->api, why, cuptiPCSamplingStop, &stop);
 }
 
 bool sampling_end(struct sampling *session, struct reason *why) {
-    SAMPLING_PARAMS(CUpti_PCSamplingDisableParams, disable, .pPriv = NULL);
+    SAMPLING_PARAMS(CUpti_PCSamplingDisableParams, disable, session->context);
     if (!CUPTI_INSIST(session->api, why, cuptiPCSamplingDisable, &disable))
         return false;
     free(session->fetched.pPcData);

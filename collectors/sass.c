@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "collectors/params.h"
 #include "collectors/trace.h"
 
 static const char *const metric_names[SASS_METRIC_COUNT] = {
@@ -20,8 +21,8 @@ bool sass_configure(const struct api *api, struct sass_config *config, CUcontext
         return true;
     CUpti_SassMetrics_Config metrics[SASS_METRIC_COUNT];
     for (int i = 0; i < SASS_METRIC_COUNT; i++) {
-        CUPTI_PARAMS(CUpti_SassMetrics_GetProperties_Params, properties, .pChipName = chip,
-                     .pMetricName = metric_names[i]);
+        PROFILER_PARAMS(CUpti_SassMetrics_GetProperties_Params, properties, .pChipName = chip,
+                        .pMetricName = metric_names[i]);
         if (!CUPTI_CALL(api, why, cuptiSassMetricsGetProperties, &properties))
             return false;
         config->metric_ids[i] = properties.metric.metricId;
@@ -29,8 +30,8 @@ bool sass_configure(const struct api *api, struct sass_config *config, CUcontext
                                                 .outputGranularity =
                                                     CUPTI_SASS_METRICS_OUTPUT_GRANULARITY_GPU};
     }
-    CUPTI_PARAMS(CUpti_SassMetricsSetConfig_Params, set, .numOfMetricConfig = SASS_METRIC_COUNT,
-                 .pConfigs = metrics, .deviceIndex = (uint32_t)device);
+    PROFILER_PARAMS(CUpti_SassMetricsSetConfig_Params, set, .numOfMetricConfig = SASS_METRIC_COUNT,
+                    .pConfigs = metrics, .deviceIndex = (uint32_t)device);
     if (!CUPTI_CALL(api, why, cuptiSassMetricsSetConfig, &set))
         return config->is_spent && fail_as(why, REASON_PATCHED_CONTEXT_ENDED);
     config->is_set = true;
@@ -40,7 +41,7 @@ bool sass_configure(const struct api *api, struct sass_config *config, CUcontext
 void sass_unconfigure(const struct api *api, struct sass_config *config, int device) {
     if (!config->is_set)
         return;
-    CUPTI_PARAMS(CUpti_SassMetricsUnsetConfig_Params, unset, .deviceIndex = (uint32_t)device);
+    PROFILER_PARAMS(CUpti_SassMetricsUnsetConfig_Params, unset, .deviceIndex = (uint32_t)device);
     struct reason why;
     config->is_set = !CUPTI_INSIST(api, &why, cuptiSassMetricsUnsetConfig, &unset);
     config->is_spent = true;
@@ -51,8 +52,8 @@ bool sass_begin(const struct api *api, struct sass_config *config, CUcontext con
     /* While kernels are traced every count is 0, and no call fails. */
     if (!trace_pause(why))
         return false;
-    CUPTI_PARAMS(CUpti_SassMetricsEnable_Params, enable, .ctx = context,
-                 .enableLazyPatching = lazy);
+    PROFILER_PARAMS(CUpti_SassMetricsEnable_Params, enable, .ctx = context,
+                    .enableLazyPatching = lazy);
     if (CUPTI_CALL(api, why, cuptiSassMetricsEnable, &enable)) {
         config->context = context;
         return true;
@@ -76,7 +77,7 @@ static void add_record(const struct sass_config *config, const CUpti_SassMetrics
 
 bool sass_read(const struct api *api, const struct sass_config *config, CUcontext context,
                struct tally *tally, struct reason *why) {
-    CUPTI_PARAMS(CUpti_SassMetricsGetDataProperties_Params, size, .ctx = context);
+    PROFILER_PARAMS(CUpti_SassMetricsGetDataProperties_Params, size, .ctx = context);
     if (!CUPTI_INSIST(api, why, cuptiSassMetricsGetDataProperties, &size))
         return false;
     size_t count = size.numOfPatchedInstructionRecords;
@@ -90,9 +91,9 @@ bool sass_read(const struct api *api, const struct sass_config *config, CUcontex
     for (size_t i = 0; read && i < count; i++)
         records[i] = (CUpti_SassMetrics_Data){.structSize = sizeof *records,
                                               .pInstanceValues = values + i * instances};
-    CUPTI_PARAMS(CUpti_SassMetricsFlushData_Params, flush, .ctx = context,
-                 .numOfPatchedInstructionRecords = count, .numOfInstances = instances,
-                 .pMetricsData = records);
+    PROFILER_PARAMS(CUpti_SassMetricsFlushData_Params, flush, .ctx = context,
+                    .numOfPatchedInstructionRecords = count, .numOfInstances = instances,
+                    .pMetricsData = records);
     read = read && CUPTI_INSIST(api, why, cuptiSassMetricsFlushData, &flush);
     for (size_t i = 0; read && i < count; i++)
         add_record(config, &records[i], instances, tally);
@@ -102,7 +103,7 @@ bool sass_read(const struct api *api, const struct sass_config *config, CUcontex
 }
 
 bool sass_disable(const struct api *api, CUcontext context, struct reason *why) {
-    CUPTI_PARAMS(CUpti_SassMetricsDisable_Params, disable, .ctx = context);
+    PROFILER_PARAMS(CUpti_SassMetricsDisable_Params, disable, .ctx = context);
     return CUPTI_INSIST(api, why, cuptiSassMetricsDisable, &disable);
 }
 

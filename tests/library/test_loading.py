@@ -17,6 +17,7 @@ from on_standin import (
     app,
     environment,
     inject,
+    injected,
     preload_list,
     record,
 )
@@ -112,6 +113,19 @@ def test_expands_the_name_and_never_replaces_a_file():
     assert Path("r7 é%.db").read_text() == "mine"
 
 
+@pytest.mark.parametrize(
+    "variables, rank",
+    [
+        ({"PALS_RANKID": 5}, 5),
+        ({"PALS_RANKID": 5, "SLURM_PROCID": 0}, 5),
+        ({"PALS_RANKID": 5, "RANK": 2}, 2),
+    ],
+)
+def test_the_rank_is_that_of_the_innermost_launcher(variables, rank):
+    inject(*WORK, SPILLSCOPE_OUTPUT="r%r.db", **variables)
+    assert value(f"r{rank}.db", "SELECT rank FROM run_info") == rank
+
+
 def test_default_name_and_a_change_of_folder():
     os.mkdir("elsewhere")
     inject("cd elsewhere", *WORK, SPILLSCOPE_OUTPUT="")
@@ -159,6 +173,72 @@ def test_finds_cupti_in_cuda_home():
     shutil.copytree(CUPTI, "toolkit/extras/CUPTI/lib64")
     inject(*WORK, SPILLSCOPE_CUPTI="", CUDA_HOME=Path("toolkit").resolve())
     assert cupti_used() == Path("toolkit/extras/CUPTI/lib64").resolve()
+
+
+def python_at(folder, has_system_packages=False):
+    """A virtual environment, whose Python is the app. It and its base each have a CUPTI."""
+    os.makedirs("base/bin", exist_ok=True)
+    shutil.copy(APP, "base/bin/python3.12")
+    os.makedirs(f"{folder}/bin")
+    os.symlink("../../base/bin/python3.12", f"{folder}/bin/python")
+    setting = f"include-system-site-packages = {str(has_system_packages).lower()}"
+    Path(folder, "pyvenv.cfg").write_text(f"home = {Path('base/bin').resolve()}\n{setting}\n")
+    for prefix in ("base", folder):
+        shutil.copytree(CUPTI, packaged_cupti(prefix), dirs_exist_ok=True)
+
+
+def packaged_cupti(prefix, python="python3.12"):
+    return Path(prefix, "lib", python, "site-packages/nvidia/cu13/lib").resolve()
+
+
+def run_python(python, **variables):
+    bare = dict.fromkeys(
+        ["SPILLSCOPE_CUPTI", "PYTHONPATH", "PYTHONUSERBASE", "PYTHONNOUSERSITE"], ""
+    )
+    Path("run.db").unlink(missing_ok=True)
+    run(python, *app(*WORK)[1:], env=injected(**{**bare, "HOME": Path.cwd(), **variables}))
+    return cupti_used()
+
+
+def test_a_python_program_gets_the_cupti_that_it_would_import():
+    python_at("venv")
+    python_at("active")
+    active = {"VIRTUAL_ENV": Path("active").resolve()}
+    assert run_python("venv/bin/python", **active) == packaged_cupti("venv")
+    path = f"{Path('venv/bin').resolve()}:{os.environ['PATH']}"
+    assert run_python("python", PATH=path) == packaged_cupti("venv")
+
+    shutil.copytree(CUPTI, packaged_cupti(".local", "python3.11"))
+    assert run_python("base/bin/python3.12", **active) == packaged_cupti("base")
+    shutil.copytree(CUPTI, packaged_cupti(".local"))
+    assert run_python("base/bin/python3.12") == packaged_cupti(".local")
+    assert run_python("base/bin/python3.12", PYTHONNOUSERSITE=1) == packaged_cupti("base")
+    assert run_python("venv/bin/python") == packaged_cupti("venv")
+
+
+@pytest.mark.parametrize("has_system_packages", [True, False])
+def test_a_virtual_environment_sees_its_base_only_if_it_says_so(has_system_packages):
+    python_at("venv", has_system_packages)
+    shutil.rmtree("venv/lib")
+    shutil.copytree(CUPTI, "toolkit/lib64")
+    used = run_python("venv/bin/python", CUDA_HOME=Path("toolkit").resolve())
+    assert used == (
+        packaged_cupti("base") if has_system_packages else Path("toolkit/lib64").resolve()
+    )
+
+
+@pytest.mark.parametrize(
+    "sampling, figure", [("never", "achieved_occupancy"), ("first", "samples")]
+)
+@pytest.mark.parametrize("is_beside", [True, False])
+def test_pips_cupti_is_given_the_library_that_lies_beside_it(sampling, figure, is_beside):
+    shutil.copytree(CUPTI, "pip")
+    if is_beside:
+        name = "libnvperf_host.so"
+        run("cc", "-shared", "-x", "c", os.devnull, f"-Wl,-soname,{name}", "-o", f"pip/{name}")
+    settings = {"SPILLSCOPE_CUPTI": Path("pip").resolve(), "SPILLSCOPE_SAMPLING": sampling}
+    inject(*WORK, "sync", STANDIN_NO_TOOLKIT=1, **settings)
+    assert bool(by_kernel("run.db")["k_spill"][figure]) == is_beside
 
 
 @pytest.mark.parametrize("cupti, words", [(OLD_CUPTI, "12.6 or later"), ("/missing", "/missing")])

@@ -6,6 +6,7 @@ import shutil
 from pathlib import Path
 
 import pytest
+from with_pip import PYTHON, cupti_of_a_recording, install_in_new_venv, needs_pip, put_cupti
 
 from harness import RELEASE, ROOT, by_kernel, run, toolkit, toolkit_root
 from on_standin import app, environment
@@ -48,24 +49,72 @@ def test_the_tarball_works_from_any_folder():
     check_main_job("my é folder")
 
 
+def has_static_dw():
+    return "STATIC_DW_LINKS:INTERNAL=1" in (RELEASE / "CMakeCache.txt").read_text()
+
+
 def test_the_debian_package():
     deb = package("DEB", ".deb")
     depends = run("dpkg-deb", "--field", deb, "Depends").stdout
-    is_static = "STATIC_DW_LINKS:INTERNAL=1" in (RELEASE / "CMakeCache.txt").read_text()
     names = [re.sub(r"\d.*", "", part, flags=re.S) for part in depends.split(", ")]
-    assert names == (["libc"] if is_static else ["libc", "libdw", "libelf"])
+    assert names == (["libc"] if has_static_dw() else ["libc", "libdw", "libelf"])
     run("dpkg-deb", "-x", deb, "root")
     check_main_job("root/usr")
 
 
-def test_a_clone_builds_and_installs():
+@pytest.fixture(scope="module")
+def compiler_cache(tmp_path_factory):
+    """Variables with which the wheel's build reuses what the clone's first build compiled."""
+    return {
+        "CMAKE_C_COMPILER_LAUNCHER": "ccache" if shutil.which("ccache") else "",
+        "CCACHE_DIR": tmp_path_factory.mktemp("ccache"),
+        "CCACHE_NOHASHDIR": 1,
+    }
+
+
+@pytest.fixture
+def clone(tmp_path_factory):
+    """It has the same path for each test, as the compiler cache needs."""
     if not (shutil.which("git") and (ROOT / ".git").exists()):
         pytest.skip("this is not a git checkout")
-    run("git", "-c", "safe.directory=*", "clone", "-q", ROOT.as_uri(), "a clone")
-    assert "k_spill" in run("a clone/dev", "demo", timeout=900).stdout
-    run("cmake", "--install", "a clone/build", "--prefix", "prefix")
-    shutil.rmtree("a clone")
+    folder = tmp_path_factory.getbasetemp() / "a clone"
+    shutil.rmtree(folder, ignore_errors=True)
+    run("git", "-c", "safe.directory=*", "clone", "-q", ROOT.as_uri(), folder)
+    return folder
+
+
+def test_a_clone_builds_and_installs(clone, compiler_cache):
+    assert "k_spill" in run(clone / "dev", "demo", env=compiler_cache, timeout=900).stdout
+    run("cmake", "--install", clone / "build", "--prefix", "prefix")
+    shutil.rmtree(clone)
     check_main_job("prefix")
+
+
+def glibc_needed(prefix):
+    """The minor version."""
+    binaries = [Path(prefix, "bin/spillscope"), Path(prefix, "lib/libspillscope.so")]
+    return max(map(int, re.findall(r"GLIBC_2\.(\d+)", run("readelf", "-V", *binaries).stdout)))
+
+
+@needs_pip
+def test_a_clone_builds_a_manylinux_wheel(clone, compiler_cache):
+    variables = {"WHEEL_PYTHON": PYTHON, **compiler_cache}
+    done = run(
+        clone / "dev", "wheel", status=0 if has_static_dw() else 2, env=variables, timeout=900
+    )
+    if done.returncode:
+        assert "needs a shared libdw" in done.stderr
+        return
+    wheel = clone / done.stdout.strip()
+    packages = install_in_new_venv(wheel, "venv")
+    shutil.rmtree(clone)
+    tag = re.search(r"-py3-none-manylinux_2_(\d+)_", wheel.name)
+    assert 0 <= int(tag[1]) - glibc_needed("venv") <= 1  # Not every glibc has a tag.
+    needed = run("readelf", "-d", "venv/bin/spillscope", "venv/lib/libspillscope.so").stdout
+    assert set(re.findall(r"NEEDED.*\[([a-z]+)", needed)) <= {"libc", "libm", "ld"}
+    check_main_job("venv")
+    cupti = put_cupti(packages / "nvidia/cu13/lib")
+    assert cupti_of_a_recording("venv/bin/spillscope") == cupti
 
 
 def test_the_toolkit_is_found_behind_a_wrapper_script(monkeypatch):
@@ -85,14 +134,10 @@ def test_the_toolkit_is_found_behind_a_wrapper_script(monkeypatch):
 
 def test_the_stated_glibc_is_enough():
     stated = re.search(r"glibc 2\.(\d+)", (ROOT / "docs/install.md").read_text())[1]
-    for binary in ("bin/spillscope", "lib/libspillscope.so"):
-        needed = re.findall(r"GLIBC_2\.(\d+)", run("readelf", "-V", RELEASE / binary).stdout)
-        if (
-            "ID=debian" not in Path("/etc/os-release").read_text()
-            or "bookworm" not in Path("/etc/os-release").read_text()
-        ):
-            pytest.skip("the stated glibc is that of packages built on Debian 12")
-        assert max(map(int, needed)) <= int(stated)
+    system = Path("/etc/os-release").read_text()
+    if "ID=debian" not in system or "bookworm" not in system:
+        pytest.skip("the stated glibc is that of packages built on Debian 12")
+    assert glibc_needed(RELEASE) <= int(stated)
 
 
 def test_the_man_page_names_every_verb_and_option():

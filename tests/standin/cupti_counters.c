@@ -1,7 +1,7 @@
 /* CUPTI's range profiler. A range counts all that runs in its context. */
 #include <stdlib.h>
 
-#include "tests/standin/standin.h"
+#include "tests/standin/cupti_checks.h"
 
 enum { MAX_RANGES = 512, PATCH_LOADS = 22000000 };
 
@@ -70,19 +70,20 @@ void counters_end_context(struct CUctx_st *context) {
 }
 
 CUptiResult cuptiProfilerInitialize(CUpti_Profiler_Initialize_Params *call) {
-    CHECK_SIZE(call, CUpti_Profiler_Initialize_Params);
+    CHECK_PARAMS(call, structSize, 16);
+    CHECK_PERFWORKS();
     is_initialized = true;
     return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiDeviceGetChipName(CUpti_Device_GetChipName_Params *call) {
-    CHECK_SIZE(call, CUpti_Device_GetChipName_Params);
+    CHECK_PARAMS(call, structSize, 32);
     call->pChipName = "GH100";
     return is_initialized ? CUPTI_SUCCESS : CUPTI_ERROR_NOT_INITIALIZED;
 }
 
 CUptiResult cuptiRangeProfilerEnable(CUpti_RangeProfiler_Enable_Params *call) {
-    CHECK_SIZE(call, CUpti_RangeProfiler_Enable_Params);
+    CHECK_PARAMS(call, structSize, 32);
     if (!is_initialized || call->ctx->profiler)
         return CUPTI_ERROR_INVALID_OPERATION;
     gpu_lock();
@@ -94,7 +95,7 @@ CUptiResult cuptiRangeProfilerEnable(CUpti_RangeProfiler_Enable_Params *call) {
 }
 
 CUptiResult cuptiRangeProfilerDisable(CUpti_RangeProfiler_Disable_Params *call) {
-    CHECK_SIZE(call, CUpti_RangeProfiler_Disable_Params);
+    CHECK_PARAMS(call, structSize, 24);
     gpu_wait(call->pRangeProfilerObject->context);
     follows_patched_session |= call->pRangeProfilerObject->context->sass.sessions > 0;
     counters_end_context(call->pRangeProfilerObject->context);
@@ -103,57 +104,57 @@ CUptiResult cuptiRangeProfilerDisable(CUpti_RangeProfiler_Disable_Params *call) 
 }
 
 CUptiResult cuptiProfilerHostInitialize(CUpti_Profiler_Host_Initialize_Params *call) {
-    CHECK_SIZE(call, CUpti_Profiler_Host_Initialize_Params);
+    CHECK_PARAMS(call, structSize, 48);
     call->pHostObject = &host;
     return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiProfilerHostDeinitialize(CUpti_Profiler_Host_Deinitialize_Params *call) {
-    CHECK_SIZE(call, CUpti_Profiler_Host_Deinitialize_Params);
+    CHECK_PARAMS(call, structSize, 24);
     return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiProfilerHostConfigAddMetrics(CUpti_Profiler_Host_ConfigAddMetrics_Params *call) {
-    CHECK_SIZE(call, CUpti_Profiler_Host_ConfigAddMetrics_Params);
+    CHECK_PARAMS(call, structSize, 40);
     call->pHostObject->metric_count = call->numMetrics;
     return CUPTI_SUCCESS;
 }
 
 CUptiResult
 cuptiProfilerHostGetConfigImageSize(CUpti_Profiler_Host_GetConfigImageSize_Params *call) {
-    CHECK_SIZE(call, CUpti_Profiler_Host_GetConfigImageSize_Params);
+    CHECK_PARAMS(call, structSize, 32);
     call->configImageSize = call->pHostObject->metric_count;
     return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiProfilerHostGetConfigImage(CUpti_Profiler_Host_GetConfigImage_Params *call) {
-    CHECK_SIZE(call, CUpti_Profiler_Host_GetConfigImage_Params);
+    CHECK_PARAMS(call, structSize, 40);
     memset(call->pConfigImage, 1, call->configImageSize);
     return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiProfilerHostGetNumOfPasses(CUpti_Profiler_Host_GetNumOfPasses_Params *call) {
-    CHECK_SIZE(call, CUpti_Profiler_Host_GetNumOfPasses_Params);
+    CHECK_PARAMS(call, structSize, 40);
     call->numOfPasses = 1;
     return CUPTI_SUCCESS;
 }
 
 CUptiResult
 cuptiRangeProfilerGetCounterDataSize(CUpti_RangeProfiler_GetCounterDataSize_Params *call) {
-    CHECK_SIZE(call, CUpti_RangeProfiler_GetCounterDataSize_Params);
+    CHECK_PARAMS(call, structSize, 64);
     call->counterDataSize = sizeof(struct image);
     return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiRangeProfilerCounterDataImageInitialize(
     CUpti_RangeProfiler_CounterDataImage_Initialize_Params *call) {
-    CHECK_SIZE(call, CUpti_RangeProfiler_CounterDataImage_Initialize_Params);
+    CHECK_PARAMS(call, structSize, 40);
     memset(call->pCounterData, 0, call->counterDataSize);
     return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiRangeProfilerSetConfig(CUpti_RangeProfiler_SetConfig_Params *call) {
-    CHECK_SIZE(call, CUpti_RangeProfiler_SetConfig_Params);
+    CHECK_PARAMS(call, structSize, 90);
     call->pRangeProfilerObject->image = (struct image *)call->pCounterDataImage;
     call->pRangeProfilerObject->capacity = call->maxRangesPerPass;
     return call->range == CUPTI_UserRange && call->maxRangesPerPass < MAX_RANGES &&
@@ -179,7 +180,7 @@ static CUptiResult change(struct CUpti_RangeProfiler_Object *profiler, bool allo
 }
 
 CUptiResult cuptiRangeProfilerStart(CUpti_RangeProfiler_Start_Params *call) {
-    CHECK_SIZE(call, CUpti_RangeProfiler_Start_Params);
+    CHECK_PARAMS(call, structSize, 24);
     struct CUpti_RangeProfiler_Object *profiler = call->pRangeProfilerObject;
     gpu_log("counters on");
     if (profiler->context->primary != profiler->context)
@@ -191,14 +192,14 @@ CUptiResult cuptiRangeProfilerStart(CUpti_RangeProfiler_Start_Params *call) {
 }
 
 CUptiResult cuptiRangeProfilerStop(CUpti_RangeProfiler_Stop_Params *call) {
-    CHECK_SIZE(call, CUpti_RangeProfiler_Stop_Params);
+    CHECK_PARAMS(call, structSize, 41);
     struct CUpti_RangeProfiler_Object *profiler = call->pRangeProfilerObject;
     gpu_log("counters off");
     return change(profiler, profiler->is_started && !profiler->is_open, false, false);
 }
 
 CUptiResult cuptiRangeProfilerPushRange(CUpti_RangeProfiler_PushRange_Params *call) {
-    CHECK_SIZE(call, CUpti_RangeProfiler_PushRange_Params);
+    CHECK_PARAMS(call, structSize, 32);
     struct CUpti_RangeProfiler_Object *profiler = call->pRangeProfilerObject;
     CUptiResult result = change(profiler,
                                 profiler->is_started && !profiler->is_open &&
@@ -210,7 +211,7 @@ CUptiResult cuptiRangeProfilerPushRange(CUpti_RangeProfiler_PushRange_Params *ca
 }
 
 CUptiResult cuptiRangeProfilerPopRange(CUpti_RangeProfiler_PopRange_Params *call) {
-    CHECK_SIZE(call, CUpti_RangeProfiler_PopRange_Params);
+    CHECK_PARAMS(call, structSize, 24);
     struct CUpti_RangeProfiler_Object *profiler = call->pRangeProfilerObject;
     CUptiResult result = change(profiler, profiler->is_open, true, false);
     profiler->gathered.count += result == CUPTI_SUCCESS;
@@ -218,7 +219,7 @@ CUptiResult cuptiRangeProfilerPopRange(CUpti_RangeProfiler_PopRange_Params *call
 }
 
 CUptiResult cuptiRangeProfilerDecodeData(CUpti_RangeProfiler_DecodeData_Params *call) {
-    CHECK_SIZE(call, CUpti_RangeProfiler_DecodeData_Params);
+    CHECK_PARAMS(call, structSize, 32);
     struct CUpti_RangeProfiler_Object *profiler = call->pRangeProfilerObject;
     if (profiler->is_started)
         return CUPTI_ERROR_INVALID_OPERATION;
@@ -234,7 +235,7 @@ CUptiResult cuptiRangeProfilerDecodeData(CUpti_RangeProfiler_DecodeData_Params *
 
 CUptiResult
 cuptiRangeProfilerGetCounterDataInfo(CUpti_RangeProfiler_GetCounterDataInfo_Params *call) {
-    CHECK_SIZE(call, CUpti_RangeProfiler_GetCounterDataInfo_Params);
+    CHECK_PARAMS(call, structSize, 40);
     call->numTotalRanges = ((const struct image *)call->pCounterDataImage)->count;
     return CUPTI_SUCCESS;
 }
@@ -242,7 +243,7 @@ cuptiRangeProfilerGetCounterDataInfo(CUpti_RangeProfiler_GetCounterDataInfo_Para
 /* Achieved occupancy is the number of warps, up to 100, and a quarter of the loads miss. */
 CUptiResult
 cuptiProfilerHostEvaluateToGpuValues(CUpti_Profiler_Host_EvaluateToGpuValues_Params *call) {
-    CHECK_SIZE(call, CUpti_Profiler_Host_EvaluateToGpuValues_Params);
+    CHECK_PARAMS(call, structSize, 72);
     const struct totals *totals =
         &((const struct image *)call->pCounterDataImage)->ranges[call->rangeIndex];
     const struct {

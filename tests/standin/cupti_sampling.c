@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
-#include "tests/standin/standin.h"
+#include "tests/standin/cupti_checks.h"
 
 /* As on an H100. */
 enum { MULTIPROCESSORS = 132, CYCLES_PER_NS = 2 };
@@ -37,12 +37,10 @@ static struct sampler {
 
 static CUpti_ComputeCrcCallbackFunc compute_checksum;
 
-#define SAMPLER_OF(call, type)                       \
-    MAY_FAIL();                                      \
-    if ((call)->size != type##Size || (call)->pPriv) \
-        return CUPTI_ERROR_INVALID_PARAMETER;        \
-    if (!(call)->ctx->is_live)                       \
-        return CUPTI_ERROR_INVALID_CONTEXT;          \
+#define SAMPLER_OF(call, bytes)             \
+    CHECK_PARAMS(call, size, bytes);        \
+    if (!(call)->ctx->is_live)              \
+        return CUPTI_ERROR_INVALID_CONTEXT; \
     struct sampler *sampler = &samplers[(call)->ctx->index]
 
 CUptiResult cuptiRegisterComputeCrcCallback(CUpti_ComputeCrcCallbackFunc callback) {
@@ -92,7 +90,8 @@ void sampling_end_context(const struct CUctx_st *context) {
 }
 
 CUptiResult cuptiPCSamplingEnable(CUpti_PCSamplingEnableParams *call) {
-    SAMPLER_OF(call, CUpti_PCSamplingEnableParams);
+    SAMPLER_OF(call, 24);
+    CHECK_PERFWORKS();
     if (sampler->is_enabled)
         return CUPTI_ERROR_INVALID_OPERATION;
     gpu_lock();
@@ -102,7 +101,7 @@ CUptiResult cuptiPCSamplingEnable(CUpti_PCSamplingEnableParams *call) {
 }
 
 CUptiResult cuptiPCSamplingDisable(CUpti_PCSamplingDisableParams *call) {
-    SAMPLER_OF(call, CUpti_PCSamplingDisableParams);
+    SAMPLER_OF(call, 24);
     if (!sampler->is_enabled)
         return CUPTI_ERROR_INVALID_OPERATION;
     gpu_wait(call->ctx);
@@ -112,14 +111,14 @@ CUptiResult cuptiPCSamplingDisable(CUpti_PCSamplingDisableParams *call) {
 }
 
 CUptiResult cuptiPCSamplingGetNumStallReasons(CUpti_PCSamplingGetNumStallReasonsParams *call) {
-    SAMPLER_OF(call, CUpti_PCSamplingGetNumStallReasonsParams);
+    SAMPLER_OF(call, 32);
     *call->numStallReasons = METRIC_COUNT;
     return sampler->is_enabled ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_OPERATION;
 }
 
 /* As CUPTI does, it lists them out of order. */
 CUptiResult cuptiPCSamplingGetStallReasons(CUpti_PCSamplingGetStallReasonsParams *call) {
-    SAMPLER_OF(call, CUpti_PCSamplingGetStallReasonsParams);
+    SAMPLER_OF(call, 48);
     for (uint32_t i = 0; i < METRIC_COUNT; i++) {
         call->stallReasonIndex[i] = METRIC_COUNT - 1 - i;
         snprintf(call->stallReasons[i], CUPTI_STALL_REASON_STRING_SIZE, "%s",
@@ -130,7 +129,7 @@ CUptiResult cuptiPCSamplingGetStallReasons(CUpti_PCSamplingGetStallReasonsParams
 
 CUptiResult
 cuptiPCSamplingSetConfigurationAttribute(CUpti_PCSamplingConfigurationInfoParams *call) {
-    SAMPLER_OF(call, CUpti_PCSamplingConfigurationInfoParams);
+    SAMPLER_OF(call, 40);
     for (size_t i = 0; i < call->numAttributes; i++) {
         const CUpti_PCSamplingConfigurationInfo *info = &call->pPCSamplingConfigurationInfo[i];
         if (info->attributeType == CUPTI_PC_SAMPLING_CONFIGURATION_ATTR_TYPE_SAMPLING_PERIOD)
@@ -142,7 +141,7 @@ cuptiPCSamplingSetConfigurationAttribute(CUpti_PCSamplingConfigurationInfoParams
 
 /* While the counters are taken it fails, and still takes effect once they are free. */
 CUptiResult cuptiPCSamplingStart(CUpti_PCSamplingStartParams *call) {
-    SAMPLER_OF(call, CUpti_PCSamplingStartParams);
+    SAMPLER_OF(call, 24);
     gpu_lock();
     sampler->is_started = sampler->is_enabled;
     gpu_unlock();
@@ -154,7 +153,7 @@ CUptiResult cuptiPCSamplingStart(CUpti_PCSamplingStartParams *call) {
 }
 
 CUptiResult cuptiPCSamplingStop(CUpti_PCSamplingStopParams *call) {
-    SAMPLER_OF(call, CUpti_PCSamplingStopParams);
+    SAMPLER_OF(call, 24);
     gpu_lock();
     sampler->is_started = false;
     gpu_unlock();
@@ -185,7 +184,7 @@ static bool fill_record(struct sampled_launch *launch, CUpti_PCSamplingData *dat
 }
 
 CUptiResult cuptiPCSamplingGetData(CUpti_PCSamplingGetDataParams *call) {
-    SAMPLER_OF(call, CUpti_PCSamplingGetDataParams);
+    SAMPLER_OF(call, 32);
     CUpti_PCSamplingData *data = call->pcSamplingData;
     data->totalNumPcs = data->remainingNumPcs = data->totalSamples = 0;
     gpu_lock();

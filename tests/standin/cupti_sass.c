@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "tests/standin/standin.h"
+#include "tests/standin/cupti_checks.h"
 
 enum metric { EXECUTED, LOADS, STORES, SECTORS, THREADS, METRIC_COUNT };
 enum { FIRST_ID = 7000, SLOWDOWN = 10 };
@@ -46,7 +46,7 @@ void sass_add(struct work *work) {
 }
 
 CUptiResult cuptiSassMetricsGetProperties(CUpti_SassMetrics_GetProperties_Params *call) {
-    CHECK_SIZE(call, CUpti_SassMetrics_GetProperties_Params);
+    CHECK_PARAMS(call, structSize, 56);
     for (int metric = 0; counters_are_initialized() && metric < METRIC_COUNT; metric++) {
         call->metric.metricId = FIRST_ID + metric;
         if (strcmp(call->pMetricName, metric_names[metric]) == 0)
@@ -56,7 +56,7 @@ CUptiResult cuptiSassMetricsGetProperties(CUpti_SassMetrics_GetProperties_Params
 }
 
 CUptiResult cuptiSassMetricsSetConfig(CUpti_SassMetricsSetConfig_Params *call) {
-    CHECK_SIZE(call, CUpti_SassMetricsSetConfig_Params);
+    CHECK_PARAMS(call, structSize, 36);
     if (was_configured[call->deviceIndex])
         return CUPTI_ERROR_OUT_OF_MEMORY;
     is_configured[call->deviceIndex] = was_configured[call->deviceIndex] = true;
@@ -82,14 +82,14 @@ __attribute__((destructor)) static void free_configurations(void) {
 }
 
 CUptiResult cuptiSassMetricsUnsetConfig(CUpti_SassMetricsUnsetConfig_Params *call) {
-    CHECK_SIZE(call, CUpti_SassMetricsUnsetConfig_Params);
+    CHECK_PARAMS(call, structSize, 20);
     free_configuration((int)call->deviceIndex);
     is_configured[call->deviceIndex] = false;
     return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiSassMetricsEnable(CUpti_SassMetricsEnable_Params *call) {
-    CHECK_SIZE(call, CUpti_SassMetricsEnable_Params);
+    CHECK_PARAMS(call, structSize, 25);
     CUcontext context = call->ctx;
     if (!is_configured[context->device] || context->sass.is_on)
         return CUPTI_ERROR_INVALID_OPERATION;
@@ -108,7 +108,7 @@ CUptiResult cuptiSassMetricsEnable(CUpti_SassMetricsEnable_Params *call) {
 }
 
 CUptiResult cuptiSassMetricsDisable(CUpti_SassMetricsDisable_Params *call) {
-    CHECK_SIZE(call, CUpti_SassMetricsDisable_Params);
+    CHECK_PARAMS(call, structSize, 32);
     gpu_wait(call->ctx);
     gpu_lock();
     call->ctx->sass.is_on = false;
@@ -151,14 +151,14 @@ static size_t make_records(CUcontext context, CUpti_SassMetrics_Data *records) {
 }
 
 CUptiResult cuptiSassMetricsGetDataProperties(CUpti_SassMetricsGetDataProperties_Params *call) {
-    CHECK_SIZE(call, CUpti_SassMetricsGetDataProperties_Params);
+    CHECK_PARAMS(call, structSize, 40);
     call->numOfPatchedInstructionRecords = make_records(call->ctx, NULL);
     call->numOfInstances = 1;
     return CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiSassMetricsFlushData(CUpti_SassMetricsFlushData_Params *call) {
-    CHECK_SIZE(call, CUpti_SassMetricsFlushData_Params);
+    CHECK_PARAMS(call, structSize, 40);
     gpu_wait(call->ctx);
     gpu_lock();
     bool fits = call->numOfPatchedInstructionRecords == make_records(call->ctx, NULL);
