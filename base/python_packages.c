@@ -127,8 +127,7 @@ static bool add_interpreter_in(struct folders *packages, const char *folder, con
 }
 
 void python_packages_of_install(struct folders *packages, const char *own_folder) {
-    /* The empty choice is for `pip install --target`, which has bin/ among the packages. */
-    glob_t found = matches(own_folder, "/..{" PACKAGES_OF("python3*") ",}/spillscope-*.dist-info");
+    glob_t found = matches(own_folder, "/.." PACKAGES_OF("python3*") "/spillscope-*.dist-info");
     for (size_t i = 0; i < found.gl_pathc; i++)
         add_folder(packages, dirname(found.gl_pathv[i]));
     if (found.gl_pathc)

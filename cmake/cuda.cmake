@@ -43,6 +43,12 @@ if(NOT CUDA_INCLUDE OR NOT CUPTI_INCLUDE)
 endif()
 message(STATUS "CUPTI's headers: ${CUPTI_INCLUDE}")
 
+# What goes with the headers of any release. CUDA 13's cuda.h has the same define; without it, a
+# build with CUDA 12's would give a MIG instance the UUID of its whole GPU.
+add_library(cuda_compat INTERFACE)
+target_include_directories(cuda_compat SYSTEM INTERFACE ${PROJECT_SOURCE_DIR}/collectors/compat)
+target_compile_definitions(cuda_compat INTERFACE cuDeviceGetUuid=cuDeviceGetUuid_v2)
+
 add_library(cuda_headers INTERFACE)
-target_include_directories(cuda_headers SYSTEM INTERFACE
-    ${CUDA_INCLUDE} ${CUPTI_INCLUDE} ${PROJECT_SOURCE_DIR}/collectors/compat)
+target_include_directories(cuda_headers SYSTEM INTERFACE ${CUDA_INCLUDE} ${CUPTI_INCLUDE})
+target_link_libraries(cuda_headers INTERFACE cuda_compat)

@@ -11,10 +11,9 @@ foreach(environment ${SPILLSCOPE_OTHER_HEADERS})
         LIBRARY_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/other_headers/${name}
         EXPORT_COMPILE_COMMANDS OFF) # Or clang-tidy would check each file once more.
     target_include_directories(${target} SYSTEM PRIVATE
-        ${environment}/targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include
-        ${PROJECT_SOURCE_DIR}/collectors/compat)
+        ${environment}/targets/${CMAKE_SYSTEM_PROCESSOR}-linux/include)
     target_compile_options(${target} PRIVATE -O0 -g0 -Werror)
-    target_link_libraries(${target} PRIVATE cubin)
+    target_link_libraries(${target} PRIVATE cubin cuda_compat)
     target_link_options(${target} PRIVATE LINKER:--no-undefined
         LINKER:--version-script=${PROJECT_SOURCE_DIR}/inject/entry/exports.map LINKER:-z,nodelete)
 endforeach()

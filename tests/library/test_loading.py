@@ -237,7 +237,7 @@ def test_pips_cupti_is_given_the_library_that_lies_beside_it(sampling, figure, i
         name = "libnvperf_host.so"
         run("cc", "-shared", "-x", "c", os.devnull, f"-Wl,-soname,{name}", "-o", f"pip/{name}")
     settings = {"SPILLSCOPE_CUPTI": Path("pip").resolve(), "SPILLSCOPE_SAMPLING": sampling}
-    inject(*WORK, "sync", STANDIN_NO_TOOLKIT=1, **settings)
+    inject("kernel k_spill ns=5000000", *WORK, "sync", STANDIN_NO_TOOLKIT=1, **settings)
     assert bool(by_kernel("run.db")["k_spill"][figure]) == is_beside
 
 

@@ -17,7 +17,9 @@ pytestmark = pytest.mark.skipif(
 
 
 def record_with(headers, **variables):
-    command, environment = released("launch k_spill times=5", "sync", **variables)
+    command, environment = released(
+        "kernel k_spill ns=5000000", "launch k_spill times=5", "sync", **variables
+    )
     environment["CUDA_INJECTION64_PATH"] = RELEASE / f"other_headers/{headers}/libspillscope.so"
     assert warnings(run(*command, env=environment)) == []
     return by_kernel("run.db")["k_spill"]

@@ -158,14 +158,12 @@ assert driver.cuDevicePrimaryCtxRetain(ctypes.byref(ctypes.c_void_p()), 0) == 0
     assert Path(value("run.db", "SELECT cupti_path FROM run_info")).parent == cupti
 
 
-@pytest.mark.parametrize("option", ["--user", "--target"])
-def test_outside_any_environment(wheel, finder, option):
+def test_a_users_own_folder(wheel, finder):
     prefix = Path("home/.local").absolute()
-    options = [option, prefix] if option == "--target" else [option, "--break-system-packages"]
-    pip("install", *options, wheel, env={"PYTHONUSERBASE": prefix})
+    pip("install", "--user", "--break-system-packages", wheel, env={"PYTHONUSERBASE": prefix})
     packages = next(prefix.rglob("spillscope-*.dist-info")).parent
     # That of another Python, which spillscope was not installed for.
-    put_cupti(prefix / "lib/python3.1/site-packages/nvidia/cu13/lib")
+    put_cupti(prefix / "lib/python3.0/site-packages/nvidia/cu13/lib")
     cupti = put_cupti(packages / "nvidia/cu13/lib")
     triton = put_programs(packages / TRITON / "bin", "ptxas")
     assert cupti_of_a_recording(prefix / "bin/spillscope") == cupti
