@@ -72,9 +72,12 @@ def built(tmp_path_factory):
         "GIT_CONFIG_KEY_0": "safe.directory",
         "GIT_CONFIG_VALUE_0": "*",
     }
-    options = ["-v", "-f", folder, "-w", folder, "--config-settings=cmake.build-type=None"]
-    done = pip("wheel", *options, f"git+{ROOT.as_uri()}", env=variables)
-    (wheel,) = folder.glob("spillscope-*.whl")
+    commit = run("git", "-c", "safe.directory=*", "-C", ROOT, "rev-parse", "HEAD").stdout.strip()
+    options = ["-v", "-f", folder, "--prefix", folder, "--config-settings=cmake.build-type=None"]
+    url = f"git+{ROOT.as_uri()}@{commit}"
+    done = pip("install", *options, "--cache-dir", folder / "cache", url, env=variables)
+    assert run(folder / "bin/spillscope", "--version").stdout.startswith("spillscope ")
+    (wheel,) = folder.glob("cache/**/spillscope-*.whl")  # pip keeps what it built from a commit.
     return wheel, done.stdout + done.stderr
 
 

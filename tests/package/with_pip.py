@@ -29,7 +29,7 @@ BARE = {
 
 
 def pip(*arguments, python=PYTHON, env=None):
-    variables = {"PIP_NO_INDEX": 1, "PIP_NO_CACHE_DIR": 1, "PIP_CONFIG_FILE": os.devnull}
+    variables = {"PIP_NO_INDEX": 1, "PIP_CONFIG_FILE": os.devnull}
     command = [PYTHON, "-m", "pip", *([] if python == PYTHON else ["--python", python]), *arguments]
     return run(*command, env={**variables, **(env or {})}, timeout=900)
 
