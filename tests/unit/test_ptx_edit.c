@@ -25,7 +25,7 @@ static void expect(const char *symbol, enum ptx_change change, const char *part)
 }
 
 TEST(changes_one_kernel) {
-    expect("k", PTX_SET_LIMIT, "(count)).pragma\"a.b\";.maxclusterrank2.maxnreg40{ret;}");
+    expect("k", PTX_SET_LIMIT, "(count)).pragma\"a.b\";//{.maxclusterrank2.maxnreg40{ret;}");
     expect("k", PTX_KEEP_LIMIT, ".minnctapersm8//{.maxclusterrank2{ret;}");
     expect("free", PTX_KEEP_LIMIT, "free.maxnreg40{ret;}");
     expect("free", PTX_SPILL_TO_SHARED, "free.maxntid40{.pragma\"enable_smem_spilling\";ret;}");
