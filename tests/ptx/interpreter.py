@@ -156,6 +156,7 @@ OPERATIONS = {
     "max": max,
     "selp": lambda a, b, c: a if c else b,
     "prmt": permute,
+    "bfi": lambda a, b, at, count: b & ~(2**count - 1 << at) | a % 2**count << at,
 }
 
 
@@ -180,14 +181,22 @@ class Call:
         if operand[0] == "%":
             return self.special[operand]
         if operand[0] == "{":
-            low, high = (self.raw(half) % 2**32 for half in operand[1:-1].split(","))
-            return low | high << 32
+            parts = operand[1:-1].split(",")
+            width = self.width(parts)
+            return sum(self.raw(part) % 2**width << i * width for i, part in enumerate(parts))
         if operand in self.block.variables:
             return self.block.address_of(operand, self.block.variables[operand])
         return int(re.sub("^0[fd]", "0x", operand).rstrip("U"), 0)
 
+    def width(self, registers):
+        return 8 * next(self.function.variables[r].size for r in registers if r != "_")
+
     def set(self, register, raw):
-        if register != "_":
+        if register[0] == "{":
+            parts = register[1:-1].split(",")
+            for i, part in enumerate(parts):
+                self.set(part, raw >> i * self.width(parts))
+        elif register != "_":
             assert self.function.variables[register].space == "reg"
             self.values[register] = raw
 
@@ -230,6 +239,8 @@ class Call:
             return values[0] + WINDOWS[words[-2]] * (-1 if "to" in words else 1)
         if opcode == "cvt":
             return encode(values[0], words[-2])
+        if opcode == "bfe":
+            return encode(values[0] >> values[1], f"{kind[0]}{values[2]}")
         if opcode == "setp":
             return int(getattr(operator, words[1])(*values))
         value = OPERATIONS[opcode](*values)

@@ -81,13 +81,17 @@ def test_leaves_no_local_access(source, kernel):
     assert {"LDS", "STS"} == {"LDS", "STS", "LDL", "STL"} & set(opcodes())
 
 
-def test_moves_the_array_of_a_pasted_callee_only_if_it_is_not_passed():
+@pytest.mark.parametrize("kernel", ["callee_array", "mixed_widths"])
+def test_moves_arrays_after_their_callees_are_pasted(kernel):
     text = ptx("variants.cu")
-    edited = shared(inlined(text, "callee_array"), "callee_array", THREADS)
-    assert results(edited, "callee_array", SHAPE)[0] == results(text, "callee_array", SHAPE)[0]
-    assert assembled(edited, "callee_array")["STACK"] == 0
+    edited = shared(inlined(text, kernel), kernel, THREADS)
+    assert results(edited, kernel, SHAPE)[0] == results(text, kernel, SHAPE)[0]
+    assert assembled(edited, kernel)["STACK"] == 0
+
+
+def test_refuses_a_frame_that_a_callee_sees():
     with pytest.raises(Refusal, match="reaches a callee"):
-        shared(text, "by_pointer", THREADS)
+        shared(ptx("variants.cu"), "by_pointer", THREADS)
 
 
 def test_a_larger_block_fails_even_after_a_new_limit():
@@ -107,7 +111,7 @@ TRICKY = {
     "or for add": f"or.b64 %rd2, %rd1, 12; {LOAD}",
     "or of a bit that is set": f"add.u64 %rd3, %rd1, 20; or.b64 %rd2, %rd3, 12; {LOAD}",
     "a load over its own address": """ld.local.v2.u64 {%rd1, %rd2}, [%rd1+16];
-        st.v2.u64 [%out], {%rd1, %rd2};""",
+        st.u64 [%out], %rd2;""",
     "a guard, a sink and a negative offset": """add.u64 %rd2, %rd1, 32; setp.lt.u32 %p, %i, 3;
         @!%p ld.local.cs.v4.u32 {%r1, _, %r2, %r3}, [%rd2+-16];
         st.v4.u32 [%out], {%r1, %r2, %r3, %r4};""",

@@ -24,7 +24,7 @@ FORMS = {
 
 
 @pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("kernel", ["nested_calls", "by_value", "callee_array", "by_pointer"])
+@pytest.mark.parametrize("kernel", ["nested_calls", "mixed_widths", "by_value", "callee_array", "by_pointer"])
 def test_keeps_the_results(kernel, form):
     text = FORMS[form](ptx("variants.cu"))
     edited = inlined(text, kernel)
@@ -34,8 +34,9 @@ def test_keeps_the_results(kernel, form):
     assert "CALL" not in opcodes()
 
 
-def test_copies_of_a_callee_share_one_frame():
-    assert assembled(inlined(ptx("variants.cu"), "callee_array"), "callee_array")["STACK"] == 64
+@pytest.mark.parametrize("kernel", ["callee_array", "mixed_widths"])
+def test_the_frame_holds_one_array_and_no_parameters(kernel):
+    assert assembled(inlined(ptx("variants.cu"), kernel), kernel)["STACK"] == 64
 
 
 def test_leaves_recursion_and_pastes_what_is_around_it():
@@ -70,8 +71,16 @@ TRICKY = {
         ".global .u32 g = 9;\n" + function("ld.global.u32 %r2, [g]; add.u32 %r1, %r1, %r2;"),
         f".reg .u64 g; mov.u64 g, %in; {call()}",
     ),
+    "parts of words": (
+        function(
+            """.reg .b16 %h, %g; .reg .s64 %w; ld.param.s8 %w, [x+3]; ld.param.v2.u8 {%h, %g}, [x];
+            shr.u64 %w, %w, 40; st.param.b16 [result], %w; st.param.v2.b8 [result+2], {-2, %h};
+            ret;"""
+        ),
+        call(),
+    ),
     "a parameter's address": (
-        function(".reg .u64 %a; mov.u64 %a, x; st.local.u32 [%a], 3; ld.local.u32 %r2, [%a];"),
+        function(".reg .u64 %a; mov.u64 %a, x; st.local.u32 [%a], 3; ld.local.u32 %r1, [%a];"),
         call(),
     ),
 }

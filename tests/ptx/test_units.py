@@ -27,7 +27,7 @@ SOURCES = "rdc_main.cu rdc_helper.cu"
 
 
 def library(*flags, sources=SOURCES, **options):
-    shared = ["-shared", "-Xcompiler=-fPIC", "-cudart=none", "-lineinfo"]
+    shared = ["-shared", "-Xcompiler=-fPIC", "-lineinfo"]
     return compiled(f"{sources} no_runtime.cpp", *shared, *flags, **options)
 
 
@@ -90,7 +90,7 @@ def returning(linkage, name, body):
 
 
 def call(name):
-    return f"{{ .param .b32 r; call (r), {name}, (); ld.param.u32 %r1, [r]; }}"
+    return f"{{ .param .b32 got; call (got), {name}, (); ld.param.u32 %r1, [got]; }}"
 
 
 def test_names_mean_what_they_meant_to_the_linker():

@@ -59,7 +59,7 @@ KERNEL(either_space) {
 KERNEL(beside_shared) {
     THREAD;
     __shared__ uint32_t tile[64];
-    tile[i] = stir<uint32_t, 8>(in, i, n);
+    tile[i] = stir<uint32_t, 32>(in, i, n);
     __syncthreads();
     out[i] = tile[i ^ 1] + stir<uint32_t, 8>(in, i + 9, n);
 }
@@ -81,6 +81,26 @@ KERNEL(nested_calls) {
     for (int t = 0; t < n; t++)
         x += twice(x + t) ^ scramble(x, t);
     out[i] = x;
+}
+
+struct Mixed {
+    int8_t a;
+    uint8_t b;
+    int16_t c;
+    uint32_t d;
+    int64_t e;
+};
+
+CALLED Mixed shuffled(Mixed m, bool flag, int16_t half) {
+    return {int8_t(m.c), uint8_t(m.a + flag), int16_t(m.b * half), uint32_t(m.e), m.a + m.c - m.e};
+}
+
+// With an array, so that the frame is in memory.
+KERNEL(mixed_widths) {
+    THREAD;
+    uint32_t x = in[i];
+    Mixed m = shuffled({int8_t(x), uint8_t(x >> 8), int16_t(x >> 16), 7, -5}, x & 1, -3);
+    out[i] = stir<uint32_t, 16>(in, i, n) + m.a + 3 * m.b + 5 * m.c + 7ull * m.d + m.e;
 }
 
 struct Row {

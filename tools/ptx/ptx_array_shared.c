@@ -163,7 +163,7 @@ static void write_access(const struct move *move, const struct ptx_statement *st
     bool is_vector = access->length > 1;
     write_guard(move, statement);
     fprintf(out, "%s%s%s", access->is_store ? "st" : "ld", access->is_volatile ? ".volatile" : "",
-            ptx_accessed_space(move->reach.kernel, statement) == PTX_LOCAL ? ".shared" : "");
+            access->space == PTX_LOCAL ? ".shared" : "");
     if (is_vector)
         fprintf(out, ".v%d", access->length);
     fprintf(out, "%.*s ", PTX_TEXT(access->type));

@@ -22,7 +22,7 @@ static int add_name(struct ptx_body *body, struct ptx_table **table, struct ptx_
 static int declare(struct reader *reader, struct ptx_declaration declared, int token) {
     struct ptx_block *block = &reader->body->blocks.items[reader->block];
     return add_name(reader->body, declared.range ? &block->ranges : &block->names, declared.name,
-                    (struct ptx_name){declared, token, reader->block, NULL});
+                    (struct ptx_name){.declared = declared, .token = token, .block = reader->block});
 }
 
 static struct ptx_token take(struct reader *reader) {
@@ -58,6 +58,7 @@ static bool read_declaration(struct reader *reader) {
     const char *at = reader->at;
     if (!ptx_read_qualifiers(&at, &declared))
         return false;
+    size_t first = body->names.count;
     do {
         take_until(reader, at);
         int token = (int)body->tokens.count;
@@ -66,6 +67,7 @@ static bool read_declaration(struct reader *reader) {
         take_until(reader, at);
         body->tokens.items[token].name = declare(reader, declared, token);
     } while (ptx_take(&at, ","));
+    body->names.items[first].is_alone = body->names.count == first + 1 && !declared.range;
     return take_if(reader, ";");
 }
 
@@ -203,7 +205,7 @@ static int resolve(struct ptx_body *body, const struct ptx_module *module, int s
     int found = ptx_table_get(body->outside, word);
     if (found != PTX_NONE)
         return found;
-    struct ptx_name name = {{.name = word}, PTX_NONE, PTX_NONE, ptx_module_find(module, word)};
+    struct ptx_name name = {.declared.name = word, .token = PTX_NONE, .block = PTX_NONE, .item = ptx_module_find(module, word)};
     return add_name(body, &body->outside, word, name);
 }
 

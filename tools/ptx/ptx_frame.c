@@ -119,48 +119,11 @@ static void note_place(struct ptx_frame *frame, const struct ptx_statement *stat
     }
 }
 
-static bool read_modifiers(const struct ptx_body *body, const struct ptx_statement *statement,
-                           struct ptx_access *access) {
-    for (int i = statement->opcode + 1; i < statement->operands; i++) {
-        struct ptx_token token = ptx_token_at(body, i);
-        if (ptx_type_bytes(token))
-            access->type = token;
-        else if (ptx_vector_length(token))
-            access->length = ptx_vector_length(token);
-        else if (ptx_is(token, ".volatile"))
-            access->is_volatile = true;
-        else if (!ptx_is_one_of(token, ".local .weak .ca .cg .cs .lu .cv .wb .wt"))
-            return false;
-    }
-    return access->type.length != 0;
-}
-
-static bool has_values(const struct ptx_body *body, struct ptx_span list, int count) {
-    for (int i = 0; i < count; i++)
-        if (!ptx_span_length(ptx_take_operand(body, &list)))
-            return false;
-    return !ptx_span_length(list);
-}
-
 bool ptx_frame_access(const struct ptx_frame *frame, const struct ptx_statement *statement,
                       struct ptx_access *access) {
-    const struct ptx_body *body = frame->body;
-    if (!ptx_has_opcode(body, statement, "ld st"))
-        return false;
-    struct operation operation = read_operation(body, statement);
-    struct ptx_span address;
-    *access = (struct ptx_access){.is_store = ptx_has_opcode(body, statement, "st"), .length = 1};
-    access->values = operation.operands[access->is_store];
-    if (!ptx_is_enclosed(body, operation.operands[!access->is_store], "[", &address) ||
-        !is_address(frame, body->tokens.items[address.first].name) ||
-        ptx_span_length(operation.operands[2]) || !read_modifiers(body, statement, access))
-        return false;
-    access->base = address.first++;
-    if (ptx_span_length(address) > 1 && ptx_is(ptx_token_at(body, address.first), "+"))
-        address.first++;
-    ptx_is_enclosed(body, access->values, "{", &access->values);
-    return (!ptx_span_length(address) || ptx_lone_integer(body, address, &access->offset)) &&
-           has_values(body, access->values, access->length);
+    return ptx_read_access(frame->body, statement, access) &&
+           (access->space == PTX_LOCAL || access->space == PTX_NO_SPACE) &&
+           is_address(frame, frame->body->tokens.items[access->base].name);
 }
 
 /* Each address among the sources must be where the result moves with it. */
@@ -181,15 +144,14 @@ static bool only_offsets(const struct ptx_frame *frame, const struct ptx_stateme
            (addresses == 1 || (addresses && ptx_has_opcode(body, statement, "selp")));
 }
 
-static bool check_access(struct ptx_frame *frame, const struct ptx_statement *statement,
-                         const struct ptx_access *access, struct reason *why) {
+static bool check_access(struct ptx_frame *frame, const struct ptx_access *access, struct reason *why) {
     int bytes = ptx_type_bytes(access->type);
     if (access->is_store && count_addresses(frame, access->values))
         return fail(why, "the address of its frame is stored in memory");
     if (bytes > 8)
         return fail(why, "it accesses %d bytes of its frame as one value", bytes);
     if (ptx_name_at(frame->body, access->base)->declared.space == PTX_LOCAL &&
-        ptx_accessed_space(frame->body, statement) != PTX_LOCAL)
+        access->space != PTX_LOCAL)
         return fail(why, "it names a local variable in a generic access");
     frame->word_bytes = bytes > frame->word_bytes ? bytes : frame->word_bytes;
     return true;
@@ -202,7 +164,7 @@ static bool check_instruction(struct ptx_frame *frame, const struct ptx_statemen
     if (ptx_has_opcode(body, statement, "alloca stacksave stackrestore"))
         return fail(why, "it uses alloca");
     if (ptx_frame_access(frame, statement, &access))
-        return check_access(frame, statement, &access, why);
+        return check_access(frame, &access, why);
 
     struct operation operation = read_operation(body, statement);
     struct ptx_span sources = ptx_operands(statement);

@@ -19,16 +19,6 @@ struct ptx_frame {
     int word_bytes;            /* 4, or 8 if a scalar of that size is accessed. */
 };
 
-/* A load or a store. */
-struct ptx_access {
-    bool is_store, is_volatile;
-    struct ptx_token type;
-    int length; /* 1 for a scalar. */
-    int base;   /* The token of the register or variable in its address. */
-    int64_t offset;
-    struct ptx_span values; /* A list. */
-};
-
 /* False if the kernel has no local variables, or the proof fails. Free `frame` either way. */
 bool ptx_frame_prove(struct ptx_frame *frame, const struct ptx_body *body, struct reason *why);
 void ptx_frame_free(struct ptx_frame *frame);

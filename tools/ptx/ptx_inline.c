@@ -1,13 +1,13 @@
 /* A call stands in a block of its own, which declares a .param variable for each argument and
  * result. The callee's body takes the call's place, with those variables for its parameters. They
- * become .local, since ptxas dies on a .param without a call, and it then keeps them in registers. */
+ * become registers, or else .local, since ptxas dies on a .param without a call. */
 #include "tools/ptx/ptx_inline.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "tools/common/memory.h"
-#include "tools/ptx/ptx_instruction.h"
+#include "tools/ptx/ptx_parameters.h"
 #include "tools/ptx/ptx_reach.h"
 #include "tools/ptx/ptx_writer.h"
 
@@ -19,6 +19,7 @@ struct plan {
     const char *refusal; /* Why calls to the function stay calls, or NULL. */
     size_t added_statements;
     const struct ptx_body **pasted_in_block; /* The callee, for the block of a call that goes. */
+    bool *in_memory; /* By name: a .param variable that it or its callee cannot keep in registers. */
 };
 
 struct inliner {
@@ -122,8 +123,10 @@ static const char *plan_call(struct inliner *inliner, const struct ptx_body *bod
     int *actuals = read_actuals(body, statement, call, callee);
     if (!actuals)
         return "its call does not have the form that compilers give it";
-    free(actuals);
     struct plan *own = inliner->path[depth];
+    for (int i = 0; i < formal_count(callee); i++)
+        own->in_memory[actuals[i]] |= plan->in_memory[i];
+    free(actuals);
     own->pasted_in_block[statement->block] = callee;
     if (own->added_statements <= MOST_ADDED_STATEMENTS)
         own->added_statements += callee->statements.count + plan->added_statements;
@@ -134,6 +137,7 @@ static void plan_function(struct inliner *inliner, const struct ptx_body *body, 
     struct plan *plan = inliner->path[depth] = plan_of(inliner, body);
     plan->state = BEING_PLANNED;
     plan->refusal = depth ? refusal_of_body(body) : NULL;
+    plan->in_memory = ptx_parameters_in_memory(body);
     plan->pasted_in_block = memory_need(calloc(body->blocks.count, sizeof(struct ptx_body *)));
     FOR_EACH (statement, body->statements) {
         struct ptx_call call;
@@ -153,11 +157,11 @@ static bool is_pasted(const struct copy *copy, int block) {
 /* No two copies of a function run at once, so all share one frame, declared by the kernel. */
 static bool is_frame(const struct ptx_body *body, const struct ptx_name *name) {
     return name && name->declared.space == PTX_LOCAL && name->declared.element_bytes == 1 &&
-           !name->declared.range && body->item->kind == PTX_FUNCTION;
+           name->is_alone && body->item->kind == PTX_FUNCTION;
 }
 
-static void write_frame_name(const struct inliner *inliner, const struct ptx_body *body, int name) {
-    fprintf(inliner->out, "$frame%d_%d", ptx_module_position(&inliner->reach.module, body->item),
+static void write_frame_name(FILE *out, const struct inliner *inliner, const struct ptx_body *body, int name) {
+    fprintf(out, "$frame%d_%d", ptx_module_position(&inliner->reach.module, body->item),
             name);
 }
 
@@ -170,24 +174,24 @@ static void declare_frames(const struct inliner *inliner) {
             if (!is_frame(body, name))
                 continue;
             fprintf(inliner->out, "\n.local .align %" PRId64 " .b8 ", name->declared.alignment);
-            write_frame_name(inliner, body, (int)(name - body->names.items));
+            write_frame_name(inliner->out, inliner, body, (int)(name - body->names.items));
             fprintf(inliner->out, "[%" PRId64 "];", name->declared.size_bytes);
         }
     }
 }
 
-static void write_name(const struct inliner *inliner, const struct copy *copy, int position) {
+static void write_name(FILE *out, const struct inliner *inliner, const struct copy *copy, int position) {
     const struct ptx_name *name = &copy->body->names.items[position];
     struct ptx_token word = name->declared.name;
     bool has_percent = *word.start == '%';
     if (copy->caller && position < formal_count(copy->body))
-        write_name(inliner, copy->caller, copy->actuals[position]);
+        write_name(out, inliner, copy->caller, copy->actuals[position]);
     else if (name->token == PTX_NONE)
-        fprintf(inliner->out, "%.*s", PTX_TEXT(word));
+        fprintf(out, "%.*s", PTX_TEXT(word));
     else if (is_frame(copy->body, name))
-        write_frame_name(inliner, copy->body, position);
+        write_frame_name(out, inliner, copy->body, position);
     else
-        fprintf(inliner->out, "%c$%d$%.*s", has_percent ? '%' : '$', copy->number,
+        fprintf(out, "%c$%d$%.*s", has_percent ? '%' : '$', copy->number,
                 word.length - has_percent, word.start + has_percent);
 }
 
@@ -213,13 +217,75 @@ static void write_tokens(const struct inliner *inliner, struct copy *copy,
         const struct ptx_use *use = &body->tokens.items[i];
         if (use->name != PTX_NONE) {
             ptx_cut_token(&copy->writer, use->token);
-            /* The shared frame is declared already. This leaves an unused variable in its place. */
-            if (is_frame(body, ptx_name_at(body, i)) && ptx_name_at(body, i)->token == i)
-                fputs("$unused", inliner->out);
-            write_name(inliner, copy, use->name);
+            write_name(inliner->out, inliner, copy, use->name);
         } else if (changes_space && ptx_space_of(use->token) == PTX_PARAMETER) {
             fputs(".local", ptx_cut_token(&copy->writer, use->token));
         }
+    }
+}
+
+/* Those tokens as write_tokens would write them, and then `ending`. The caller frees it. */
+static char *text_of(const struct inliner *inliner, const struct copy *copy, struct ptx_span span,
+                     const char *ending) {
+    struct ptx_writer writer;
+    ptx_writer_open(&writer, NULL);
+    for (int i = span.first; i < span.end; i++) {
+        const struct ptx_use *use = &copy->body->tokens.items[i];
+        if (use->name == PTX_NONE)
+            fprintf(writer.out, "%.*s", PTX_TEXT(use->token));
+        else
+            write_name(writer.out, inliner, copy, use->name);
+    }
+    fputs(ending, writer.out);
+    return ptx_writer_close(&writer);
+}
+
+static bool is_in_registers(const struct copy *copy, int position) {
+    const struct ptx_name *name = &copy->body->names.items[position];
+    if (copy->caller && position < formal_count(copy->body))
+        return is_in_registers(copy->caller, copy->actuals[position]);
+    return name->declared.space == PTX_PARAMETER && is_pasted(copy, name->block) &&
+           !copy->plan->in_memory[position];
+}
+
+static void cut_statement(struct copy *copy, const struct ptx_statement *statement) {
+    ptx_cut(&copy->writer, ptx_token_at(copy->body, statement->span.first).start,
+            ptx_end(ptx_token_at(copy->body, statement->span.end - 1)));
+}
+
+static void write_register_access(const struct inliner *inliner, struct copy *copy,
+                                  const struct ptx_statement *statement, struct ptx_access access) {
+    struct ptx_span guard_span = {statement->span.first, statement->opcode};
+    char *guard = text_of(inliner, copy, guard_span, ptx_span_length(guard_span) ? " " : "");
+    char *stem = text_of(inliner, copy, (struct ptx_span){access.base, access.base + 1}, "");
+    cut_statement(copy, statement);
+    for (; ptx_span_length(access.values); access.offset += ptx_type_bytes(access.type)) {
+        struct ptx_span span = ptx_take_operand(copy->body, &access.values);
+        const struct ptx_name *name = ptx_name_at(copy->body, span.first);
+        char *value = text_of(inliner, copy, span, "");
+        ptx_parameters_access(inliner->out, stem, &access, guard, value,
+                              name ? name->declared.size_bytes : 0);
+        free(value);
+    }
+    free(stem);
+    free(guard);
+}
+
+static void write_declaration(const struct inliner *inliner, struct copy *copy,
+                              const struct ptx_statement *statement) {
+    int token = statement->span.first;
+    while (!ptx_name_at(copy->body, token))
+        token++;
+    const struct ptx_name *name = ptx_name_at(copy->body, token);
+    if (is_frame(copy->body, name)) {
+        cut_statement(copy, statement);
+    } else if (is_in_registers(copy, copy->body->tokens.items[token].name)) {
+        char *stem = text_of(inliner, copy, (struct ptx_span){token, token + 1}, "");
+        cut_statement(copy, statement);
+        ptx_parameters_declare(inliner->out, stem, name->declared.size_bytes);
+        free(stem);
+    } else {
+        write_tokens(inliner, copy, statement, statement->span.end);
     }
 }
 
@@ -252,8 +318,14 @@ static void write_body(struct inliner *inliner, struct copy *copy) {
     const struct ptx_body *body = copy->body;
     FOR_EACH (statement, body->statements) {
         struct ptx_call call;
+        struct ptx_access access;
         if (is_pasted(copy, statement->block) && ptx_read_call(body, statement, &call)) {
             paste(inliner, copy, statement, call);
+        } else if (statement->kind == PTX_DECLARATION) {
+            write_declaration(inliner, copy, statement);
+        } else if (ptx_read_access(body, statement, &access) &&
+                   is_in_registers(copy, body->tokens.items[access.base].name)) {
+            write_register_access(inliner, copy, statement, access);
         } else if (copy->caller && ptx_has_opcode(body, statement, "ret")) {
             write_tokens(inliner, copy, statement, statement->opcode);
             fputs("bra", ptx_cut_token(&copy->writer, ptx_token_at(body, statement->opcode)));
@@ -307,8 +379,10 @@ bool ptx_inline(char **text, const char *symbol, struct reason *why) {
         ptx_reach_read(&inliner.reach, *text, symbol, why) && plan_kernel(&inliner, why);
     if (is_planned)
         write_kernel(&inliner, text);
-    for (size_t i = 0; inliner.plans && i < inliner.reach.module.items.count; i++)
+    for (size_t i = 0; inliner.plans && i < inliner.reach.module.items.count; i++) {
         free(inliner.plans[i].pasted_in_block);
+        free(inliner.plans[i].in_memory);
+    }
     free(inliner.plans);
     ptx_reach_free(&inliner.reach);
     return is_planned;

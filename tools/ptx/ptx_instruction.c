@@ -74,3 +74,51 @@ const struct ptx_item *ptx_defined_callee(const struct ptx_call *call) {
     const struct ptx_item *item = call->target ? call->target->item : NULL;
     return item && item->kind == PTX_FUNCTION && item->body ? item : NULL;
 }
+
+static bool read_modifiers(const struct ptx_body *body, const struct ptx_statement *statement,
+                           struct ptx_access *access) {
+    for (int i = statement->opcode + 1; i < statement->operands; i++) {
+        struct ptx_token token = ptx_token_at(body, i);
+        if (ptx_type_bytes(token))
+            access->type = token;
+        else if (ptx_vector_length(token))
+            access->length = ptx_vector_length(token);
+        else if (ptx_is(token, ".volatile"))
+            access->is_volatile = true;
+        else if (ptx_space_of(token))
+            access->space = ptx_space_of(token);
+        else if (!ptx_is_one_of(token, ".weak .ca .cg .cs .lu .cv .wb .wt"))
+            return false;
+    }
+    return access->type.length != 0;
+}
+
+static bool has_values(const struct ptx_body *body, struct ptx_span list, int count) {
+    for (int i = 0; i < count; i++)
+        if (!ptx_span_length(ptx_take_operand(body, &list)))
+            return false;
+    return !ptx_span_length(list);
+}
+
+bool ptx_read_access(const struct ptx_body *body, const struct ptx_statement *statement,
+                     struct ptx_access *access) {
+    if (!ptx_has_opcode(body, statement, "ld st"))
+        return false;
+    struct ptx_span list = ptx_operands(statement);
+    struct ptx_span operands[2];
+    struct ptx_span address;
+    for (size_t i = 0; i < COUNT_OF(operands); i++)
+        operands[i] = ptx_take_operand(body, &list);
+    *access = (struct ptx_access){.is_store = ptx_has_opcode(body, statement, "st"), .length = 1};
+    access->values = operands[access->is_store];
+    if (!ptx_is_enclosed(body, operands[!access->is_store], "[", &address) ||
+        !ptx_name_at(body, address.first) || ptx_span_length(list) ||
+        !read_modifiers(body, statement, access))
+        return false;
+    access->base = address.first++;
+    if (ptx_span_length(address) > 1 && ptx_is(ptx_token_at(body, address.first), "+"))
+        address.first++;
+    ptx_is_enclosed(body, access->values, "{", &access->values);
+    return (!ptx_span_length(address) || ptx_lone_integer(body, address, &access->offset)) &&
+           has_values(body, access->values, access->length);
+}

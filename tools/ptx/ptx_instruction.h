@@ -47,3 +47,18 @@ bool ptx_read_call(const struct ptx_body *body, const struct ptx_statement *stat
 
 /* What is called, if that is a function whose body the module has, and otherwise NULL. */
 const struct ptx_item *ptx_defined_callee(const struct ptx_call *call);
+
+/* A load or a store. */
+struct ptx_access {
+    enum ptx_space space; /* PTX_NO_SPACE if it is generic. */
+    bool is_store, is_volatile;
+    struct ptx_token type;
+    int length; /* 1 for a scalar. */
+    int base;   /* The token of the register or variable in its address. */
+    int64_t offset;
+    struct ptx_span values; /* A list. */
+};
+
+/* False unless it is a load or store at a name plus a number, with no modifier for ordering. */
+bool ptx_read_access(const struct ptx_body *body, const struct ptx_statement *statement,
+                     struct ptx_access *access);
