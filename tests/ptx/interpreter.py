@@ -35,7 +35,9 @@ def bits(kind):
 def decode(raw, kind):
     raw &= (1 << bits(kind)) - 1
     if kind[0] == "f":
-        return struct.unpack("<f" if kind == "f32" else "<d", raw.to_bytes(bits(kind) // 8, "little"))[0]
+        return struct.unpack(
+            "<f" if kind == "f32" else "<d", raw.to_bytes(bits(kind) // 8, "little")
+        )[0]
     return raw - (1 << bits(kind)) if kind[0] == "s" and raw >> bits(kind) - 1 else raw
 
 
@@ -80,7 +82,9 @@ class Variable:
 def declared(text):
     """Yields each name that a declaration makes, with its Variable."""
     text, _, initialiser = text.partition("=")
-    qualifiers, names = re.fullmatch(r"\s*((?:\.align\s+\d+\s*|\.\w+\s*)+)(.*)", text, re.S).groups()
+    qualifiers, names = re.fullmatch(
+        r"\s*((?:\.align\s+\d+\s*|\.\w+\s*)+)(.*)", text, re.S
+    ).groups()
     words = re.findall(r"\w+", qualifiers)
     element = max(1, bits(next(filter(TYPE.fullmatch, words))) // 8)
     alignment = int(words[words.index("align") + 1]) if "align" in words else element

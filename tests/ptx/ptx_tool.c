@@ -6,6 +6,7 @@
  *     ptx_tool survey FILE KERNEL
  *     ptx_tool join FILE...
  *     ptx_tool compile ARCHITECTURE JOB...    each OUTPUT,KERNEL,LIMIT,FILE...; "-" for no kernel
+ *     ptx_tool extract FILE                   of a fatbin or a cubin
  *     ptx_tool checksum FILE
  *     ptx_tool can_spill ARCHITECTURE
  *     ptx_tool units LIBRARY                  of a shared library that has no_runtime.cpp in it
@@ -126,6 +127,17 @@ static bool units(const char *library) {
     return is_written;
 }
 
+static bool extract(const char *path) {
+    struct ptx_source source = {0};
+    size_t size = 0;
+    char *bytes = files_read(path, &size, &why);
+    bool is_printed = bytes && ptx_extract((struct bytes){(uint8_t *)bytes, size}, 90, &source) &&
+                      fputs(source.text, stdout) != EOF;
+    free(source.text);
+    free(bytes);
+    return is_printed;
+}
+
 static bool checksum(const char *path) {
     size_t size = 0;
     char *bytes = files_read(path, &size, &why);
@@ -138,14 +150,14 @@ int main(int count, char **words) {
     if (count < 3)
         return 2;
     const char *verb = words[1];
-    bool is_done = !strcmp(verb, "survey")    ? survey(words + 2)
-                   : !strcmp(verb, "join")    ? join(words + 2)
-                   : !strcmp(verb, "compile") ? compile(words + 2)
-                   : !strcmp(verb, "checksum") ? checksum(words[2])
-                   : !strcmp(verb, "units")   ? units(words[2])
-                   : !strcmp(verb, "can_spill")
-                       ? compile_can_spill_to_shared(number(words[2]), ".")
-                       : edit(verb, words + 2);
+    bool is_done = !strcmp(verb, "survey")      ? survey(words + 2)
+                   : !strcmp(verb, "join")      ? join(words + 2)
+                   : !strcmp(verb, "compile")   ? compile(words + 2)
+                   : !strcmp(verb, "checksum")  ? checksum(words[2])
+                   : !strcmp(verb, "extract")   ? extract(words[2])
+                   : !strcmp(verb, "units")     ? units(words[2])
+                   : !strcmp(verb, "can_spill") ? compile_can_spill_to_shared(number(words[2]), ".")
+                                                : edit(verb, words + 2);
     if (!is_done)
         fputs(why.text, stdout);
     for (size_t i = 0; i < text_count; i++)

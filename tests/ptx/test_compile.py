@@ -28,7 +28,11 @@ def test_each_job_has_its_own_outcome_and_leaves_only_its_cubin():
     jobs = [f"é t/{i},-,0,{text}" for i, text in enumerate([good, bad, good, good, bad])]
     outcomes = ptx_tool("compile", 90, *jobs).splitlines()
     assert [i for i, outcome in enumerate(outcomes) if outcome == "compiled"] == [0, 2, 3]
-    assert outcomes[1] == outcomes[4] == "it does not compile: Arguments mismatch for instruction 'mov'"
+    assert (
+        outcomes[1]
+        == outcomes[4]
+        == "it does not compile: Arguments mismatch for instruction 'mov'"
+    )
     assert sorted(os.listdir("é t")) == ["0", "2", "3"]
 
 

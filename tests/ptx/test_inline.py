@@ -1,9 +1,9 @@
 """The `inlined` variant, against __forceinline__ and in the interpreter."""
 
-import re
-
 import pytest
-from editing import FLOATS, Refusal, assembled, inlined, kernel_of, opcodes, ptx, results
+from editing import FLOATS, Refusal, assembled, inlined, kernel_of, opcodes, ptx, ptx_tool, results
+
+from harness import compiled, cubin
 
 
 @pytest.mark.parametrize("name", ["noinline_2", "noinline_24", "lone_call"])
@@ -17,16 +17,19 @@ def test_gives_what_forceinline_gives(name):
 
 
 FORMS = {
-    "as nvcc writes it": lambda text: text,
-    "as a fatbin has it": lambda text: re.sub(r"//.*|^\t", "", text, flags=re.M),
-    "with CRLF and comments": lambda text: text.replace(";\n", "; /* } call; { */\r\n"),
+    "nvcc": lambda: ptx("variants.cu"),
+    "fatbin": lambda: ptx_tool("extract", compiled("variants.cu", "-fatbin")),
+    "cubin": lambda: ptx_tool("extract", cubin("variants.cu")),
+    "CRLF and comments": lambda: ptx("variants.cu").replace(";\n", "; /* } call; { */\r\n"),
 }
+KERNELS = ["nested_calls", "mixed_widths", "by_value", "callee_array", "by_pointer"]
 
 
-@pytest.mark.parametrize("form", FORMS)
-@pytest.mark.parametrize("kernel", ["nested_calls", "mixed_widths", "by_value", "callee_array", "by_pointer"])
+@pytest.mark.parametrize(
+    "kernel, form", [(k, "nvcc") for k in KERNELS[1:]] + [(KERNELS[0], form) for form in FORMS]
+)
 def test_keeps_the_results(kernel, form):
-    text = FORMS[form](ptx("variants.cu"))
+    text = FORMS[form]()
     edited = inlined(text, kernel)
     expected, called = results(text, kernel)
     assert called and results(edited, kernel) == (expected, set())
@@ -93,6 +96,14 @@ def test_keeps_the_results_of_handwritten_code(case):
     edited = inlined(text, "k")
     assert results(edited, "k") == (results(text, "k")[0], set())
     assembled(edited, "k")
+
+
+def test_keeps_the_labels_that_sections_refer_to():
+    """Triton writes such sections, and such blanks."""
+    body = f"$L__func_begin0: ld.b32 {{ %r1 }}, [ %in + 0 ]; {call()} {STORE}"
+    text = kernel_of(body, function(ADD)) + ".section .debug_info { .b64 $L__func_begin0 }"
+    assert "$L__func_begin0:" in inlined(text, "k")
+    assembled(inlined(text, "k"), "k")
 
 
 def tower(levels):

@@ -27,7 +27,7 @@ SOURCES = "rdc_main.cu rdc_helper.cu"
 
 
 def library(*flags, sources=SOURCES, **options):
-    shared = ["-shared", "-Xcompiler=-fPIC", "-lineinfo"]
+    shared = ["-shared", "-Xcompiler=-fPIC", "-Xlinker=--allow-multiple-definition", "-lineinfo"]
     return compiled(f"{sources} no_runtime.cpp", *shared, *flags, **options)
 
 

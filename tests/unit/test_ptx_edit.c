@@ -66,9 +66,20 @@ TEST(survives_any_cut) {
     }
 }
 
+TEST(is_not_misled_by_comments_and_strings) {
+    static const char text[] = ".file 1 \"C:\\.entry a() {\\\"\n"
+                               "/* .entry b() { } .target sm_90a */ .target sm_90\n"
+                               ".func f() { .pragma \"} setmaxnreg.\"; // }\n }\n"
+                               ".unknown 1\n.entry c() { ret; }";
+    assert_true(!ptx_edit_defines(text, "a") && !ptx_edit_defines(text, "b"));
+    assert_true(ptx_edit_defines(text, "c") && !ptx_edit_may_set_registers(text, "c"));
+    assert_int_equal(ptx_edit_variant(text), '\0');
+}
+
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(changes_one_kernel), cmocka_unit_test(reads_the_module),
-        cmocka_unit_test(reads_the_required_block), cmocka_unit_test(survives_any_cut)};
+        cmocka_unit_test(reads_the_required_block), cmocka_unit_test(survives_any_cut),
+        cmocka_unit_test(is_not_misled_by_comments_and_strings)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

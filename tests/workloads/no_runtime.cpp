@@ -1,4 +1,4 @@
-// Stands in for the CUDA runtime in a shared library, and keeps the image that is registered.
+// Linked into a shared library before the CUDA runtime, this keeps the image that is registered.
 extern "C" {
 const void *registered_image;
 
@@ -6,7 +6,10 @@ void *__cudaRegisterFatBinary(const void *image) {
     registered_image = image;
     return &registered_image;
 }
-void __cudaRegisterFatBinaryEnd() {}
-void __cudaRegisterFunction() {}
-void __cudaUnregisterFatBinary() {}
+void __cudaRegisterFatBinaryEnd() {
+}
+void __cudaRegisterFunction() {
+}
+void __cudaUnregisterFatBinary() {
+}
 }

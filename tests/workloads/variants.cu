@@ -6,7 +6,8 @@
 #define THREAD uint32_t i = (threadIdx.z * blockDim.y + threadIdx.y) * blockDim.x + threadIdx.x
 #define CALLED __device__ __noinline__
 
-template <class T, int N> __device__ __forceinline__ void fill(T (&a)[N], const uint32_t *in, int i) {
+template <class T, int N>
+__device__ __forceinline__ void fill(T (&a)[N], const uint32_t *in, int i) {
 #pragma unroll
     for (int k = 0; k < N; k++)
         a[k] = T(in[(i * 5 + k) & 255] * 0x100000001b3ull);
@@ -20,7 +21,8 @@ template <class T, int N> __device__ __forceinline__ uint64_t fold(const T (&a)[
     return sum;
 }
 
-template <class T, int N> __device__ __forceinline__ uint64_t stir(const uint32_t *in, int i, int n) {
+template <class T, int N>
+__device__ __forceinline__ uint64_t stir(const uint32_t *in, int i, int n) {
     alignas(16) T a[N];
     fill(a, in, i);
 #pragma unroll 1

@@ -166,7 +166,8 @@ bool child_run(char *const *command, struct child_options options, struct child_
     return !error || fail(why, "cannot start %s: %s", command[0], strerror(error));
 }
 
-/* A forked copy of the tool. It leads a process group, so that one signal ends all that it starts. */
+/* A forked copy of the tool. It leads a process group, so that one signal ends all that it starts.
+ */
 struct worker {
     pid_t process; /* 0 while there is none. */
     int64_t started_ns;
@@ -232,7 +233,8 @@ void child_fork_all(size_t count, int (*work)(size_t index, void *state), void *
                 pid_t process = fork_worker(&before);
                 if (process == 0)
                     _exit(work(next, state));
-                *worker = (struct worker){process > 0 ? process : 0, clock_now_ns(), &results[next]};
+                *worker =
+                    (struct worker){process > 0 ? process : 0, clock_now_ns(), &results[next]};
             }
             running += worker->process != 0;
         }

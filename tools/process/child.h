@@ -25,9 +25,9 @@ struct child_result {
 bool child_run(char *const *command, struct child_options options, struct child_result *result,
                struct reason *why);
 
-/* Runs `work` for each index below `count`, each in a forked copy of the tool, and as many at a time
- * as there are processors. What `work` returns is that copy's exit status. A copy is killed, with
- * all that it started, at its time limit or at an interruption, after which no more start. The
+/* Runs `work` for each index below `count`, each in a forked copy of the tool, and as many at a
+ * time as there are processors. What `work` returns is that copy's exit status. A copy is killed,
+ * with all that it started, at its time limit or at an interruption, after which no more start. The
  * status of one that never started is that of a process killed by SIGKILL. */
 void child_fork_all(size_t count, int (*work)(size_t index, void *state), void *state,
                     int64_t limit_ns, struct child_result *results);

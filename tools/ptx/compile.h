@@ -12,7 +12,8 @@ struct compile_job {
      * has the variables. Units are always compiled whole. */
     const char *symbol;
     /* For units: the registers that any function may use, as -maxrregcount. A kernel's own limit
-     * does not reach callees that are compiled apart, so give it here too. 0 for none. */
+     * does not reach callees that are compiled apart, so give it here too. Other kernels without
+     * a limit of their own get it as well. 0 for none. */
     int register_limit;
     const char *path; /* Of the cubin. No two jobs may share it. */
 

@@ -178,9 +178,9 @@ static bool with_driver(const struct compile_job *job, struct reason *why) {
         return fail(why, "%s; and %s", why->text, driver_why.text);
     int error = driver.link_create(job->register_limit ? 4 : 3, options, (void **)values, &link);
     for (size_t unit = 0; !error && unit < job->text_count; unit++)
-        error = driver.link_add(link, INPUT_PTX, (void *)job->texts[unit],
-                                strlen(job->texts[unit]) + 1, "sweep", job->register_limit ? 1 : 0,
-                                &options[3], (void **)&values[3]);
+        error =
+            driver.link_add(link, INPUT_PTX, (void *)job->texts[unit], strlen(job->texts[unit]) + 1,
+                            "sweep", job->register_limit ? 1 : 0, &options[3], (void **)&values[3]);
     error = error ? error : driver.link_complete(link, &cubin, &size);
     if (!error)
         return files_replace(job->path, cubin, size, why);

@@ -81,7 +81,9 @@ static bool plan_slices(struct move *move, int block_threads, int most_shared_by
     move->slice_bytes = (move->slice_bytes / word_bytes | 1) * word_bytes;
     int64_t needed_bytes = move->slice_bytes * move->threads + own_shared_bytes(&move->reach);
     return needed_bytes <= most_shared_bytes ||
-           fail(why, "its block of %d threads would need %" PRId64 " bytes of shared memory, and may have %d",
+           fail(why,
+                "its block of %d threads would need %" PRId64
+                " bytes of shared memory, and may have %d",
                 move->threads, needed_bytes, most_shared_bytes);
 }
 
@@ -191,7 +193,8 @@ static void write_elements(const struct move *move, const struct ptx_statement *
         element.length = 1;
         for (int i = 0; i < vector->length; i++, element.offset += ptx_type_bytes(vector->type)) {
             element.values = ptx_take_operand(body, &list);
-            bool is_base = ptx_lone_name(body, element.values) == body->tokens.items[vector->base].name;
+            bool is_base =
+                ptx_lone_name(body, element.values) == body->tokens.items[vector->base].name;
             if (is_base == is_last && !ptx_is(ptx_token_at(body, element.values.first), "_"))
                 write_access(move, statement, &element);
         }

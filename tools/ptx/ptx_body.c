@@ -21,8 +21,9 @@ static int add_name(struct ptx_body *body, struct ptx_table **table, struct ptx_
 
 static int declare(struct reader *reader, struct ptx_declaration declared, int token) {
     struct ptx_block *block = &reader->body->blocks.items[reader->block];
-    return add_name(reader->body, declared.range ? &block->ranges : &block->names, declared.name,
-                    (struct ptx_name){.declared = declared, .token = token, .block = reader->block});
+    return add_name(
+        reader->body, declared.range ? &block->ranges : &block->names, declared.name,
+        (struct ptx_name){.declared = declared, .token = token, .block = reader->block});
 }
 
 static struct ptx_token take(struct reader *reader) {
@@ -205,7 +206,10 @@ static int resolve(struct ptx_body *body, const struct ptx_module *module, int s
     int found = ptx_table_get(body->outside, word);
     if (found != PTX_NONE)
         return found;
-    struct ptx_name name = {.declared.name = word, .token = PTX_NONE, .block = PTX_NONE, .item = ptx_module_find(module, word)};
+    struct ptx_name name = {.declared.name = word,
+                            .token = PTX_NONE,
+                            .block = PTX_NONE,
+                            .item = ptx_module_find(module, word)};
     return add_name(body, &body->outside, word, name);
 }
 

@@ -30,8 +30,8 @@ struct ptx_name {
     struct ptx_declaration declared; /* A label and a name from outside have no space. */
     int token;                       /* Where it is declared. PTX_NONE if outside the body. */
     int block;                       /* PTX_NONE for a name from outside the function. */
-    const struct ptx_item *item;     /* The module's, for such a name. NULL for %tid and the like. */
-    bool is_alone; /* A statement of the body declares it and no other. */
+    const struct ptx_item *item; /* The module's, for such a name. NULL for %tid and the like. */
+    bool is_alone;               /* A statement of the body declares it and no other. */
 };
 
 struct ptx_block {

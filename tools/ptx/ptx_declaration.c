@@ -5,12 +5,10 @@
 static const int64_t most_bytes = INT64_C(1) << 48;
 
 enum ptx_space ptx_space_of(struct ptx_token token) {
-    static const char *const names[] = {[PTX_REGISTER] = ".reg",
-                                        [PTX_PARAMETER] = ".param .param::func .param::entry",
-                                        [PTX_LOCAL] = ".local",
-                                        [PTX_SHARED] = ".shared .shared::cta .shared::cluster",
-                                        [PTX_GLOBAL] = ".global",
-                                        [PTX_CONSTANT] = ".const"};
+    static const char *const names[] = {
+        [PTX_REGISTER] = ".reg",  [PTX_PARAMETER] = ".param .param::func .param::entry",
+        [PTX_LOCAL] = ".local",   [PTX_SHARED] = ".shared .shared::cta .shared::cluster",
+        [PTX_GLOBAL] = ".global", [PTX_CONSTANT] = ".const"};
     for (enum ptx_space space = PTX_REGISTER; space <= PTX_CONSTANT; space++)
         if (ptx_is_one_of(token, names[space]))
             return space;

@@ -6,7 +6,8 @@
 #include "tools/ptx/ptx_flow.h"
 #include "tools/ptx/ptx_instruction.h"
 
-/* The graph has these two nodes, one for each name of each function, and one for each instruction. */
+/* The graph has these two nodes, one for each name of each function, and one for each instruction.
+ */
 enum { ADDRESS, ESCAPED, FIRST_FREE_NODE };
 
 struct function {
@@ -142,7 +143,8 @@ static bool read_functions(struct search *search) {
         struct function *function = &search->functions[i];
         function->body = search->reach->bodies[i];
         if (!function->body && needs_all && module->items.items[i].body) {
-            function->own_body = ptx_body_read(module, &module->items.items[i], &(struct reason){0});
+            function->own_body =
+                ptx_body_read(module, &module->items.items[i], &(struct reason){0});
             if (!(function->body = function->own_body))
                 return false;
         }

@@ -43,7 +43,8 @@ static bool has_only(const struct ptx_body *body, const struct ptx_statement *st
     return true;
 }
 
-/* The instructions whose result moves with an address, and a bit for each operand that may be it. */
+/* The instructions whose result moves with an address, and a bit for each operand that may be it.
+ */
 static const struct offsetting {
     const char *opcode, *modifiers;
     unsigned operands;
@@ -58,7 +59,8 @@ static const struct offsetting {
     {"selp", ".u64 .s64 .b64", 1 << 1 | 1 << 2},
 };
 
-static unsigned offset_operands(const struct ptx_body *body, const struct ptx_statement *statement) {
+static unsigned offset_operands(const struct ptx_body *body,
+                                const struct ptx_statement *statement) {
     for (size_t i = 0; i < COUNT_OF(offsettings); i++)
         if (ptx_has_opcode(body, statement, offsettings[i].opcode) &&
             has_only(body, statement, offsettings[i].modifiers))
@@ -110,7 +112,8 @@ static void note_place(struct ptx_frame *frame, const struct ptx_statement *stat
     struct ptx_place *result = &frame->places[operation->names[0]];
     int64_t added = 0;
     if (result->definitions == 1 && operation->names[1] != PTX_NONE &&
-        (ptx_has_opcode(body, statement, "mov cvta") || ptx_frame_or_adds(frame, statement, &added) ||
+        (ptx_has_opcode(body, statement, "mov cvta") ||
+         ptx_frame_or_adds(frame, statement, &added) ||
          (ptx_has_opcode(body, statement, "add") &&
           ptx_lone_integer(body, operation->operands[2], &added)))) {
         struct ptx_place source = frame->places[operation->names[1]];
@@ -144,7 +147,8 @@ static bool only_offsets(const struct ptx_frame *frame, const struct ptx_stateme
            (addresses == 1 || (addresses && ptx_has_opcode(body, statement, "selp")));
 }
 
-static bool check_access(struct ptx_frame *frame, const struct ptx_access *access, struct reason *why) {
+static bool check_access(struct ptx_frame *frame, const struct ptx_access *access,
+                         struct reason *why) {
     int bytes = ptx_type_bytes(access->type);
     if (access->is_store && count_addresses(frame, access->values))
         return fail(why, "the address of its frame is stored in memory");

@@ -19,7 +19,8 @@ struct plan {
     const char *refusal; /* Why calls to the function stay calls, or NULL. */
     size_t added_statements;
     const struct ptx_body **pasted_in_block; /* The callee, for the block of a call that goes. */
-    bool *in_memory; /* By name: a .param variable that it or its callee cannot keep in registers. */
+    bool
+        *in_memory; /* By name: a .param variable that it or its callee cannot keep in registers. */
 };
 
 struct inliner {
@@ -82,7 +83,8 @@ static int *read_actuals(const struct ptx_body *body, const struct ptx_statement
     for (int i = 0; is_plain && i < formal_count(callee); i++) {
         struct ptx_span *list = i < callee->result_count ? &call.results : &call.arguments;
         actuals[i] = ptx_lone_name(body, ptx_take_operand(body, list));
-        const struct ptx_name *name = actuals[i] == PTX_NONE ? NULL : &body->names.items[actuals[i]];
+        const struct ptx_name *name =
+            actuals[i] == PTX_NONE ? NULL : &body->names.items[actuals[i]];
         is_plain = name && name->block == statement->block && !name->declared.range &&
                    name->declared.space == PTX_PARAMETER &&
                    name->declared.size_bytes >= callee->names.items[i].declared.size_bytes &&
@@ -96,6 +98,11 @@ static int *read_actuals(const struct ptx_body *body, const struct ptx_statement
         return actuals;
     free(actuals);
     return NULL;
+}
+
+/* Its statements. Very long ones count as several, so that the limit bounds the text too. */
+static size_t weight_of(const struct ptx_body *body) {
+    return body->statements.count + (size_t)(body->item->end - body->item->body) / 1024;
 }
 
 static void plan_function(struct inliner *inliner, const struct ptx_body *body, int depth);
@@ -129,7 +136,7 @@ static const char *plan_call(struct inliner *inliner, const struct ptx_body *bod
     free(actuals);
     own->pasted_in_block[statement->block] = callee;
     if (own->added_statements <= MOST_ADDED_STATEMENTS)
-        own->added_statements += callee->statements.count + plan->added_statements;
+        own->added_statements += weight_of(callee) + plan->added_statements;
     return NULL;
 }
 
@@ -160,9 +167,9 @@ static bool is_frame(const struct ptx_body *body, const struct ptx_name *name) {
            name->is_alone && body->item->kind == PTX_FUNCTION;
 }
 
-static void write_frame_name(FILE *out, const struct inliner *inliner, const struct ptx_body *body, int name) {
-    fprintf(out, "$frame%d_%d", ptx_module_position(&inliner->reach.module, body->item),
-            name);
+static void write_frame_name(FILE *out, const struct inliner *inliner, const struct ptx_body *body,
+                             int name) {
+    fprintf(out, "$frame%d_%d", ptx_module_position(&inliner->reach.module, body->item), name);
 }
 
 static void declare_frames(const struct inliner *inliner) {
@@ -180,19 +187,26 @@ static void declare_frames(const struct inliner *inliner) {
     }
 }
 
-static void write_name(FILE *out, const struct inliner *inliner, const struct copy *copy, int position) {
+/* Of the kernel's own names, its parameters and labels stay: sections of line information, as
+ * Triton writes them, refer to labels. */
+static bool keeps_its_name(const struct ptx_name *name) {
+    return name->block != PTX_NONE && (name->token == PTX_NONE || !name->declared.space);
+}
+
+static void write_name(FILE *out, const struct inliner *inliner, const struct copy *copy,
+                       int position) {
     const struct ptx_name *name = &copy->body->names.items[position];
     struct ptx_token word = name->declared.name;
     bool has_percent = *word.start == '%';
     if (copy->caller && position < formal_count(copy->body))
         write_name(out, inliner, copy->caller, copy->actuals[position]);
-    else if (name->token == PTX_NONE)
+    else if (name->token == PTX_NONE || (!copy->caller && keeps_its_name(name)))
         fprintf(out, "%.*s", PTX_TEXT(word));
     else if (is_frame(copy->body, name))
         write_frame_name(out, inliner, copy->body, position);
     else
-        fprintf(out, "%c$%d$%.*s", has_percent ? '%' : '$', copy->number,
-                word.length - has_percent, word.start + has_percent);
+        fprintf(out, "%c$%d$%.*s", has_percent ? '%' : '$', copy->number, word.length - has_percent,
+                word.start + has_percent);
 }
 
 /* Whether the ".param" in this statement is about a variable that has become .local. */
@@ -338,11 +352,11 @@ static void write_body(struct inliner *inliner, struct copy *copy) {
     ptx_copy(&copy->writer, body->item->end);
 }
 
-/* The kernel's parameters keep their names, so one of them may hide what a callee means. */
+/* A name that the kernel keeps may hide what a callee means by it. */
 static bool hides_a_name(const struct ptx_reach *reach) {
-    for (int i = 0; i < formal_count(reach->kernel); i++) {
+    FOR_EACH (name, reach->kernel->names) {
         const struct ptx_item *item =
-            ptx_module_find(&reach->module, reach->kernel->names.items[i].declared.name);
+            keeps_its_name(name) ? ptx_module_find(&reach->module, name->declared.name) : NULL;
         if (item && reach->is_reached[ptx_module_position(&reach->module, item)])
             return true;
     }
@@ -353,7 +367,7 @@ static bool plan_kernel(struct inliner *inliner, struct reason *why) {
     if (inliner->reach.module.is_debug)
         return fail(why, "it is built with -G");
     if (hides_a_name(&inliner->reach))
-        return fail(why, "one of its parameters has the name of something that a callee uses");
+        return fail(why, "a parameter or label has the name of something that a callee uses");
     inliner->plans = memory_need(calloc(inliner->reach.module.items.count, sizeof(struct plan)));
     plan_function(inliner, inliner->reach.kernel, 0);
     size_t added = plan_of(inliner, inliner->reach.kernel)->added_statements;

@@ -22,7 +22,7 @@ struct symbol {
 struct unit {
     struct ptx_module module;
     int number;
-    int64_t files_before; /* Added to its numbers of source files. */
+    int64_t files_before;       /* Added to its numbers of source files. */
     struct ptx_table *internal; /* To positions among the symbols. */
 };
 
@@ -48,7 +48,8 @@ static int strength(const struct ptx_item *item) {
     return ptx_item_is_defined(item) ? (int)item->declared.linkage : PTX_EXTERN;
 }
 
-/* Of equals, common variables take the largest size, and dynamic shared memory the most alignment. */
+/* Of equals, common variables take the largest size, and dynamic shared memory the most alignment.
+ */
 static bool is_preferred(const struct ptx_item *item, const struct ptx_item *other) {
     if (strength(item) != strength(other))
         return strength(item) > strength(other);
@@ -126,7 +127,8 @@ static void renumber_file(const struct unit *unit, struct ptx_writer *writer,
         fprintf(ptx_cut_token(writer, token), "%" PRId64, number + unit->files_before);
 }
 
-/* Writes an item from `start` on, where every word is the module's own name or a section's label. */
+/* Writes an item from `start` on, where every word is the module's own name or a section's label.
+ */
 static void write_words(const struct joiner *joiner, const struct unit *unit,
                         const struct ptx_item *item, const char *start) {
     struct ptx_writer writer = {.out = joiner->out, .copied = start};
@@ -152,7 +154,8 @@ static bool write_variable(struct joiner *joiner, struct symbol *symbol, int dep
     symbol->is_written = true;
     for (const char *at = item->declared.initialiser; at && at < item->end;) {
         struct ptx_token token = ptx_next(&at);
-        struct symbol *named = token.kind == PTX_WORD ? symbol_of(joiner, symbol->unit, token) : NULL;
+        struct symbol *named =
+            token.kind == PTX_WORD ? symbol_of(joiner, symbol->unit, token) : NULL;
         if (named && !write_variable(joiner, named, depth + 1, why))
             return false;
     }
@@ -208,6 +211,11 @@ static bool write_function(const struct joiner *joiner, const struct symbol *sym
     return true;
 }
 
+/* .loc refers to .debug_str. Other sections describe one unit, and ptxas writes its own lines. */
+static bool is_kept_directive(const struct ptx_item *item) {
+    return item->kind == PTX_SECTION ? ptx_is(item->declared.name, ".debug_str") : !is_symbol(item);
+}
+
 static bool write_rest(const struct joiner *joiner, const struct unit *unit, struct reason *why) {
     FOR_EACH (item, unit->module.items) {
         const struct symbol *symbol =
@@ -215,7 +223,7 @@ static bool write_rest(const struct joiner *joiner, const struct unit *unit, str
         if (item->body && symbol && symbol->item == item) {
             if (!write_function(joiner, symbol, why))
                 return false;
-        } else if (!is_symbol(item) && (!symbol || symbol->unit == unit)) {
+        } else if (is_kept_directive(item) && (!symbol || symbol->unit == unit)) {
             write_words(joiner, unit, item, item->start);
         } else {
             continue;

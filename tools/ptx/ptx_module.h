@@ -22,12 +22,13 @@ enum ptx_item_kind {
 struct ptx_item {
     enum ptx_item_kind kind;
     const char *start, *end; /* A variable's are its qualifiers' start and its declarator's end. */
-    /* All of it for a variable. Functions have a name and a linkage, sections and aliases a name. */
+    /* All of it for a variable. Functions have a name and a linkage, sections and aliases a name.
+     */
     struct ptx_declaration declared;
     struct ptx_token aliased;
     const char *results, *parameters; /* After the "(" of each list, or NULL. */
     const char *directives;           /* After the parameters. */
-    const char *body;                 /* At its "{", or NULL for a function that is only declared. */
+    const char *body; /* At its "{", or NULL for a function that is only declared. */
 };
 
 struct ptx_module {
@@ -56,7 +57,8 @@ const struct ptx_item *ptx_module_need_kernel(const struct ptx_module *module, c
 /* Says that the text is not understood at `at`, and returns false. */
 bool ptx_module_fail_at(const struct ptx_module *module, const char *at, struct reason *why);
 
-static inline int ptx_module_position(const struct ptx_module *module, const struct ptx_item *item) {
+static inline int ptx_module_position(const struct ptx_module *module,
+                                      const struct ptx_item *item) {
     return (int)(item - module->items.items);
 }
 

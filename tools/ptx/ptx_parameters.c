@@ -15,8 +15,7 @@ static bool is_plain_value(const struct ptx_body *body, const struct ptx_access 
                ptx_token_at(body, value.end - 1).kind == PTX_NUMBER;
     int64_t bytes = name->declared.size_bytes;
     return ptx_span_length(value) == 1 && name->declared.space == PTX_REGISTER &&
- bytes >= ptx_type_bytes(access->type) &&
-           (bytes == 2 || bytes == 4 || bytes == 8);
+           bytes >= ptx_type_bytes(access->type) && (bytes == 2 || bytes == 4 || bytes == 8);
 }
 
 /* The token of the variable that the statement accesses in a plain way, or PTX_NONE. */

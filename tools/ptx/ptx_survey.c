@@ -16,7 +16,8 @@ const char *ptx_obstacle_sentence(enum ptx_obstacle obstacle) {
         [PTX_OBSTACLE_MANAGED] = "it uses a managed variable",
         [PTX_OBSTACLE_INDIRECT_CALL] = "it calls through a pointer",
         [PTX_OBSTACLE_DEVICE_LAUNCH] = "it launches work from the device",
-        [PTX_OBSTACLE_ADDRESS] = "the address of one of its variables or functions is kept in memory",
+        [PTX_OBSTACLE_ADDRESS] =
+            "the address of one of its variables or functions is kept in memory",
         [PTX_OBSTACLE_EXTERNAL] = "it uses something from outside its module",
     };
     return sentences[obstacle];
