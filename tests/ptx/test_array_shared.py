@@ -104,7 +104,8 @@ def test_a_larger_block_fails_even_after_a_new_limit():
         results(limited, "words", (1, THREADS + 1, 1))
 
 
-FILL = """.local .align 16 .b8 frame[32]; mov.u64 %rd1, frame; ld.v4.u32 {%r1, %r2, %r3, %r4}, [%in];
+FILL = """.local .align 16 .b8 frame[32]; mov.u64 %rd1, frame;
+    ld.v4.u32 {%r1, %r2, %r3, %r4}, [%in];
     st.local.v4.u32 [%rd1], {%r1, %r2, %r3, %r4}; st.local.v4.u32 [frame+16], {%r4, %r3, %r2, 1};"""
 LOAD = "ld.local.u32 %r1, [%rd2]; st.u32 [%out], %r1;"
 TRICKY = {

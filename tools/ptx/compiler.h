@@ -1,7 +1,7 @@
 /* Runs the compilers for one job. It may load the driver, so it belongs in a process of its own. */
 #pragma once
 
-#include "tools/ptx/compile.h"
+#include "tools/ptx/compile_job.h"
 
 /* Writes the cubin to the job's path. */
 bool compiler_run(const struct compile_job *job, struct reason *why);

@@ -159,8 +159,8 @@ bool ptx_address_escapes(const struct ptx_reach *reach) {
     FOR_EACH (item, reach->module.items)
         if (has_address_in_initialiser(reach, item))
             return true;
-    struct search search = {reach, memory_need(calloc(count + 1, sizeof(struct function))),
-                            .nodes = FIRST_FREE_NODE};
+    struct search search = {.reach = reach, .nodes = FIRST_FREE_NODE};
+    search.functions = memory_need(calloc(count + 1, sizeof *search.functions));
     bool is_read = read_functions(&search);
     for (size_t i = 0; is_read && i < count; i++)
         if (search.functions[i].body)

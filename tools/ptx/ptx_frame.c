@@ -82,7 +82,7 @@ static void trace_addresses(struct ptx_frame *frame) {
         if (ptx_is_enclosed(body, results, "[", &results))
             continue;
         for (int i = results.first; i < results.end; i++)
-            if (ptx_name_at(body, i))
+            if (body->tokens.items[i].name != PTX_NONE)
                 frame->places[body->tokens.items[i].name].definitions++;
     }
     for (size_t i = 0; i < body->names.count; i++)

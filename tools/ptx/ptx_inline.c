@@ -163,7 +163,7 @@ static bool is_pasted(const struct copy *copy, int block) {
 
 /* No two copies of a function run at once, so all share one frame, declared by the kernel. */
 static bool is_frame(const struct ptx_body *body, const struct ptx_name *name) {
-    return name && name->declared.space == PTX_LOCAL && name->declared.element_bytes == 1 &&
+    return name->declared.space == PTX_LOCAL && name->declared.element_bytes == 1 &&
            name->is_alone && body->item->kind == PTX_FUNCTION;
 }
 
@@ -275,10 +275,11 @@ static void write_register_access(const struct inliner *inliner, struct copy *co
     cut_statement(copy, statement);
     for (; ptx_span_length(access.values); access.offset += ptx_type_bytes(access.type)) {
         struct ptx_span span = ptx_take_operand(copy->body, &access.values);
-        const struct ptx_name *name = ptx_name_at(copy->body, span.first);
+        int name = ptx_lone_name(copy->body, span);
         char *value = text_of(inliner, copy, span, "");
         ptx_parameters_access(inliner->out, stem, &access, guard, value,
-                              name ? name->declared.size_bytes : 0);
+                              name == PTX_NONE ? 0
+                                               : copy->body->names.items[name].declared.size_bytes);
         free(value);
     }
     free(stem);
@@ -288,12 +289,13 @@ static void write_register_access(const struct inliner *inliner, struct copy *co
 static void write_declaration(const struct inliner *inliner, struct copy *copy,
                               const struct ptx_statement *statement) {
     int token = statement->span.first;
-    while (!ptx_name_at(copy->body, token))
+    while (copy->body->tokens.items[token].name == PTX_NONE)
         token++;
-    const struct ptx_name *name = ptx_name_at(copy->body, token);
+    int position = copy->body->tokens.items[token].name;
+    const struct ptx_name *name = &copy->body->names.items[position];
     if (is_frame(copy->body, name)) {
         cut_statement(copy, statement);
-    } else if (is_in_registers(copy, copy->body->tokens.items[token].name)) {
+    } else if (is_in_registers(copy, position)) {
         char *stem = text_of(inliner, copy, (struct ptx_span){token, token + 1}, "");
         cut_statement(copy, statement);
         ptx_parameters_declare(inliner->out, stem, name->declared.size_bytes);
@@ -309,7 +311,7 @@ static void paste(struct inliner *inliner, struct copy *caller,
                   const struct ptx_statement *statement, struct ptx_call call) {
     const struct ptx_body *body = caller->body;
     const struct ptx_body *callee = caller->plan->pasted_in_block[statement->block];
-    int *actuals = read_actuals(body, statement, call, callee);
+    int *actuals = memory_need(read_actuals(body, statement, call, callee)); /* As planned. */
     struct copy copy = {callee,
                         plan_of(inliner, callee),
                         ++inliner->copies,

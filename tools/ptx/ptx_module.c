@@ -15,12 +15,16 @@ bool ptx_item_is_toolkits(const struct ptx_item *item) {
            ptx_starts_with(item->declared.name, "__cuda");
 }
 
+static const struct ptx_item *find(const struct ptx_module *module, struct ptx_token name) {
+    int position = ptx_table_get(module->by_name, name);
+    return position == PTX_NONE ? NULL : &module->items.items[position];
+}
+
 static void add(struct ptx_module *module, struct ptx_item item, const char *end) {
     item.end = end;
     if (item.kind <= PTX_ALIAS) {
-        int known = ptx_table_get(module->by_name, item.declared.name);
-        if (known == PTX_NONE ||
-            (ptx_item_is_defined(&item) && !ptx_item_is_defined(&module->items.items[known])))
+        const struct ptx_item *known = find(module, item.declared.name);
+        if (!known || (ptx_item_is_defined(&item) && !ptx_item_is_defined(known)))
             ptx_table_set(&module->by_name, item.declared.name, (int)module->items.count);
     }
     memory_check(ARRAY_PUSH(module->items, item));
@@ -178,11 +182,6 @@ struct ptx_module ptx_module_read(const char *text) {
 void ptx_module_free(struct ptx_module *module) {
     free(module->items.items);
     ptx_table_free(module->by_name);
-}
-
-static const struct ptx_item *find(const struct ptx_module *module, struct ptx_token name) {
-    int position = ptx_table_get(module->by_name, name);
-    return position == PTX_NONE ? NULL : &module->items.items[position];
 }
 
 const struct ptx_item *ptx_module_find(const struct ptx_module *module, struct ptx_token name) {
