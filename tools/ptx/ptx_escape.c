@@ -159,17 +159,17 @@ bool ptx_address_escapes(const struct ptx_reach *reach) {
     FOR_EACH (item, reach->module.items)
         if (has_address_in_initialiser(reach, item))
             return true;
-    struct search search = {.reach = reach, .nodes = FIRST_FREE_NODE};
-    search.functions = memory_need(calloc(count + 1, sizeof *search.functions));
+    struct function *functions = memory_need(calloc(count + 1, sizeof *functions));
+    struct search search = {.reach = reach, .functions = functions, .nodes = FIRST_FREE_NODE};
     bool is_read = read_functions(&search);
     for (size_t i = 0; is_read && i < count; i++)
-        if (search.functions[i].body)
-            trace_function(&search, &search.functions[i]);
+        if (functions[i].body)
+            trace_function(&search, &functions[i]);
     ptx_flow_mark(&search.flow, ADDRESS);
     bool escapes = !is_read || ptx_flow_is_marked(&search.flow, ESCAPED);
     for (size_t i = 0; i < count; i++)
-        ptx_body_free(search.functions[i].own_body);
-    free(search.functions);
+        ptx_body_free(functions[i].own_body);
+    free(functions);
     ptx_flow_free(&search.flow);
     return escapes;
 }
