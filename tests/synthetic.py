@@ -40,6 +40,28 @@ def as_rank(source, target, rank):
     return target
 
 
+def with_ranks(source, target, count):
+    """Repeats the one run of `source`, which is of today's format, as ranks 0 to `count` - 1.
+    Each takes a thousandth longer than the one before."""
+    shutil.copyfile(source, target)
+    with contextlib.closing(sqlite3.connect(target)) as database, database:
+        database.executescript(DROP_KEPT_SUMMARY + "UPDATE runs SET rank = 0;")
+        database.execute("CREATE TEMP TABLE copies (copy)")
+        database.executemany("INSERT INTO copies VALUES (?)", zip(range(1, count)))
+        changed = {
+            "run_id": "run_id + copy",
+            "uid": "uid || copy",
+            "rank": "copy",
+            "timed_ns": "timed_ns + timed_ns * copy / 1000",
+            "timed_ns_squared": "timed_ns_squared * (1 + copy / 1e3) * (1 + copy / 1e3)",
+        }
+        for table in ["runs", "run_settings", "devices", *MEASURED, *SAMPLED]:
+            names = [row[1] for row in database.execute(f"PRAGMA table_info({table})")]
+            columns = ", ".join(changed.get(name, name) for name in names)
+            database.execute(f"INSERT INTO {table} SELECT {columns} FROM copies CROSS JOIN {table}")
+    return target
+
+
 def key_of(kernel):
     return f"(SELECT kernel_key FROM kernels WHERE name = '{kernel}')"
 
@@ -50,6 +72,18 @@ MIXED = f"""UPDATE access_sites SET cause = 'array'
 UNPATCHED = """DELETE FROM sass_totals; DELETE FROM function_counts; DELETE FROM site_counts;
                UPDATE shapes SET sass_reason = 'patching is off';"""
 UNCOUNTED = UNPATCHED + "DELETE FROM counter_totals;"
+# Gives ten samples to each site and function that ran.
+ALL_SAMPLED = """
+    INSERT INTO site_samples SELECT run_id, device, kernel_key, function_no, code_offset, 10, 5, 5
+    FROM shapes JOIN site_counts USING (run_id, shape_no);
+    INSERT INTO function_samples SELECT run_id, device, kernel_key, function_no, 0, 0, 10, 5
+    FROM shapes JOIN function_counts USING (run_id, shape_no);
+    INSERT INTO sampled_kernels SELECT run_id, device, kernel_key, 10 * count(*), NULL, NULL
+    FROM (SELECT run_id, device, kernel_key FROM site_samples UNION ALL
+          SELECT run_id, device, kernel_key FROM function_samples) GROUP BY 1, 2, 3;
+    INSERT INTO stall_samples
+    SELECT run_id, device, kernel_key, 'selected', samples / 2, 0 FROM sampled_kernels UNION ALL
+    SELECT run_id, device, kernel_key, 'wait', samples / 2, samples / 2 FROM sampled_kernels;"""
 
 
 def sampled(kernel, sites, returns=None, other=None, issued=0, stalls=None):

@@ -1,6 +1,7 @@
 """Overhead beside Nsight's, and the tool's own speed.
 
-    bench.py [--rounds N] [--without WAY] [--build NAME=FOLDER] [--timeout SECONDS] [PART...]
+    bench.py [--rounds N] [--without WAY] [--build NAME=FOLDER] [--timeout SECONDS]
+             [--largest N] [--only PATTERN] [PART...]
 
 Each round runs every way once, in turn, and says so on standard error.
 A figure of spillscope's counts only if that recording has
@@ -28,6 +29,7 @@ from harness import (
     whole_environment,
 )
 from in_turns import graph_steady, launches_steady, train, train_long, train_steady
+from scale import scale
 from synthetic import as_rank, with_kernels
 from ways import (
     METRICS,
@@ -157,6 +159,7 @@ def main():
         part.__name__: part
         for part in (
             tool,
+            scale,
             zoo,
             launches,
             graph,
@@ -179,13 +182,23 @@ def main():
         help="another build, for the steady parts to compare",
     )
     parser.add_argument("--timeout", type=float, default=600, help="seconds for each run")
+    parser.add_argument(
+        "--largest",
+        type=int,
+        choices=[1000, 10000],
+        default=1000,
+        help="the most ranks and kernels of the part `scale`",
+    )
+    parser.add_argument(
+        "--only", default="", help="a pattern for the rows of `scale`, such as 'ranks: calls'"
+    )
     arguments = parser.parse_args(namespace=OPTIONS)
     if unknown := set(arguments.parts) - parts.keys():
         parser.error(f"unknown parts: {' '.join(unknown)}")
     with tempfile.TemporaryDirectory() as folder:
         os.chdir(folder)
         for name in arguments.parts or parts:
-            if name == "tool" or shutil.which("nvidia-smi"):
+            if name in ("tool", "scale") or shutil.which("nvidia-smi"):
                 parts[name](arguments.rounds)
             else:
                 print(f"{name}: skipped, as there is no GPU")

@@ -25,6 +25,10 @@ static void put_csv_text(FILE *out, const char *text) {
     fputs(is_formula ? "\"'" : quoted ? "\"" : "", out);
     /* Line breaks and tabs are data. Other control characters would reach a terminal. */
     while (*text) {
+        if (*text >= ' ' && *text <= '~' && *text != '"') {
+            putc_unlocked(*text++, out);
+            continue;
+        }
         size_t length = text_character_bytes(text);
         char character[8] = "";
         char printable[32];

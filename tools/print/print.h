@@ -1,4 +1,5 @@
-/* The one table printer, and prose beside it. Whatever a name holds, it is printed as text. */
+/* The one table printer, and prose beside it. Whatever a name holds, it is printed as text.
+ * The format `text` fits the terminal or COLUMNS; grid.h says how a table does. */
 #pragma once
 
 #include "tools/print/table.h"
@@ -37,7 +38,8 @@ void print_table(enum format format, const struct table *table, const struct col
 /* Says how many rows were left out, if any. */
 void print_rest(enum format format, size_t rows, size_t shown_rows);
 
-/* The width that is left for the column `name` on this terminal, after the other columns. */
+/* The width to shorten the column `name` to: what the other columns leave on this terminal, or a
+ * fair share of it if the table will not fit anyway. */
 size_t print_room(const struct table *table, const struct column *columns, size_t rows,
                   const char *name);
 
@@ -46,5 +48,5 @@ void print_heading(enum format format, const char *text);
 void print_gap(enum format format);
 void print_line(enum format format, const char *pattern, ...) __attribute__((format(printf, 2, 3)));
 
-/* An item of a list, wrapped to the terminal. */
+/* An item of a list. It is wrapped in a file or a pipe too. */
 void print_item(enum format format, const char *pattern, ...) __attribute__((format(printf, 2, 3)));
