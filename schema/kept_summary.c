@@ -4,7 +4,7 @@ extern const char prelude_sql[], summary_sql[];
 
 bool kept_summary_is_current(sqlite3 *database) {
     return database_is_as_saved(database) &&
-           format_is_stored(database, "main", KEPT_SUMMARY, "kernel_id");
+           format_is_stored(database, "main", KEPT_SUMMARY, "slowest_rank");
 }
 
 bool kept_summary_drop(sqlite3 *database, struct reason *why) {

@@ -8,7 +8,12 @@ CREATE TEMP TABLE IF NOT EXISTS wanted_run (run_id);
 CREATE TEMP VIEW IF NOT EXISTS named AS
 SELECT (SELECT name FROM kernels WHERE kernel_key = _kernel_key) AS kernel,
        (SELECT mangled_name FROM kernels WHERE kernel_key = _kernel_key) AS mangled_name, *,
-       coalesce(main_cause, 'one of ' || cause_candidates) AS _cause
+       coalesce(main_cause, 'one of ' || cause_candidates) AS _cause,
+       CASE WHEN runs > 1 THEN 100 * (most_mean_ns - least_mean_ns) / mean_ns END AS _spread,
+       -- A rank names no run if several have it, as those of two jobs do.
+       CASE WHEN slowest_rank IS NOT NULL
+             AND (SELECT count(DISTINCT rank) = count(rank) FROM runs WHERE variant IS NULL)
+            THEN 'rank ' || slowest_rank ELSE 'run ' || slowest_run END AS _slowest
 FROM summary;
 
 -- How to say each other_limiter, as a pattern for its figure.

@@ -1,5 +1,6 @@
 -- Makes the table `summary`: kernel_summary, ranked and without its names, with each kernel's runs
--- and devices taken together unless ?1 is set or there is one run.
+-- and devices taken together unless ?1 is set or there is one run. The slowest run is that with the
+-- longest mean time, and NULL if none is slower than another.
 
 CREATE TEMP TABLE each_run AS
 SELECT run_id, device, kernel_key, kernel_id, launches, launches_exact, timed_launches, mean_ns,
@@ -51,7 +52,10 @@ SELECT CASE WHEN min(run_id) = max(run_id) THEN run_id END AS run_id,
        -- The row that speaks for the kernel: a run before an inspection, one that decided the cause
        -- before one that did not, and then the longest.
        CAST(substr(max(printf('%d%d%d%024.0f%d', launches IS NOT NULL, main_cause IS NOT NULL,
-                              cause_candidates IS NOT NULL, span, rowid)), 28) AS INTEGER) AS _speaker
+                              cause_candidates IS NOT NULL, span, rowid)), 28) AS INTEGER) AS _speaker,
+       CASE WHEN min(mean_ns) < max(mean_ns)
+            THEN CAST(substr(max(printf('%024.3f%d', mean_ns, run_id)), 25) AS INTEGER)
+       END AS _slowest_run
 FROM each_run
 GROUP BY kernel_key,
          CASE WHEN ?1 OR (SELECT count(*) FROM shipped_runs) = 1 THEN run_id || ' ' || device END;
@@ -64,7 +68,9 @@ SELECT s.*, 100.0 * est_total_ns / (SELECT sum(est_total_ns) FROM together) AS g
        CASE WHEN may_call IS NOT NULL THEN coalesce(m.sites, 0) END AS sites,
        CASE WHEN may_call IS NOT NULL THEN coalesce(m.sites_in_loops, 0) END AS sites_in_loops,
        hint AS _hint, _samples AS samples, cause_source, _est_calls AS est_calls, other_limiter,
-       other_limiter_pct, _stall_pct AS stall_pct, cause_candidates, cause_reason
+       other_limiter_pct, _stall_pct AS stall_pct, cause_candidates, cause_reason,
+       _slowest_run AS slowest_run,
+       (SELECT rank FROM runs r WHERE r.run_id = _slowest_run) AS slowest_rank
 FROM together s JOIN kernels k ON k.kernel_key = _kernel_key
 JOIN (SELECT rowid AS speaker, main_cause, cause_source, other_limiter, other_limiter_pct,
              cause_candidates, cause_reason FROM each_run) ON speaker = _speaker

@@ -72,6 +72,14 @@ MIXED = f"""UPDATE access_sites SET cause = 'array'
 UNPATCHED = """DELETE FROM sass_totals; DELETE FROM function_counts; DELETE FROM site_counts;
                UPDATE shapes SET sass_reason = 'patching is off';"""
 UNCOUNTED = UNPATCHED + "DELETE FROM counter_totals;"
+# Makes five of the zoo's kernels the candidates of an autotuner.
+AUTOTUNED = f"""
+    UPDATE shapes SET block_x = 128, dynamic_shared_bytes = 16384
+    WHERE kernel_key = {key_of("k_spill")};
+    UPDATE shapes SET dynamic_shared_bytes = 520 WHERE kernel_key = {key_of("k_array")};
+    UPDATE shapes SET grid_x = 2048 WHERE kernel_key = {key_of("k_indirect")};
+    UPDATE kernels SET name = 'tuned'
+    WHERE name IN ('k_spill', 'k_array', 'k_recurse', 'k_clean', 'k_indirect');"""
 # Gives ten samples to each site and function that ran.
 ALL_SAMPLED = """
     INSERT INTO site_samples SELECT run_id, device, kernel_key, function_no, code_offset, 10, 5, 5

@@ -41,7 +41,60 @@ TEST(keeps_what_tells_names_apart) {
                   20, "step<glass>", "step<matte>");
     expect_labels(NAMED("a_very_long_generated_name_128x64_with_more_after_it"),
                   NAMED("a_very_long_generated_name_128x32_with_more_after_it"), 24,
-                  "a_very_l..8x64_with_mo..", "a_very_l..8x32_with_mo..");
+                  "a_very_long_ge..128x64..", "a_very_long_ge..128x32..");
+    expect_labels(NAMED("shift<-1>(int)"), NAMED("shift<1>(int)"), 40, "shift<-1>", "shift<1>");
+    expect_labels(NAMED("fill(float*)"), NAMED("fill(float)"), 40, "fill<float*>", "fill<float>");
+}
+
+enum { FAMILY = 16 };
+
+static void expect_distinct(struct label *labels, size_t width) {
+    for (int i = 0; i < FAMILY; i++) {
+        assert_true(strlen(labels[i].text) <= width);
+        for (int j = 0; j < i; j++)
+            if (strcmp(labels[i].name, labels[j].name) != 0)
+                assert_string_not_equal(labels[i].text, labels[j].text);
+    }
+    for (int i = 0; i < FAMILY; i++)
+        free(labels[i].text);
+}
+
+TEST(names_that_differ_in_several_places_keep_each) {
+    char names[FAMILY][200];
+    struct label labels[FAMILY];
+    for (int i = 0; i < FAMILY; i++) {
+        snprintf(names[i], sizeof names[i],
+                 "sm90_xmma_gemm_with_inputs_of_%s_layout_%s_tile_%s_stages_%d_execute_kernel_cublas",
+                 i & 1 ? "bf16" : "tf32", i & 2 ? "nt" : "tn", i & 4 ? "128x64" : "64x64",
+                 3 + i / 8);
+        labels[i] = NAMED(names[i]);
+    }
+    labels_make(labels, FAMILY, 32);
+    assert_string_equal(labels[0].text, "sm90_xmma_..tf32..tn..64x64..3..");
+    assert_string_equal(labels[15].text, "sm90_xmma..bf16..nt..128x64..4..");
+    expect_distinct(labels, 32);
+}
+
+TEST(different_names_never_share_a_label) {
+    static const char *const arguments[] = {
+        "float", "float*", "-1", "1", "128", "ns::Shape<128, 64>", "ns::Shape<128, 32>",
+        "a_long_functor_for_addition", "a_long_functor_for_é", "a_long_functor_for_è"};
+    uint64_t seed = 3;
+    for (int round = 0; round < 300; round++) {
+        char names[FAMILY][400];
+        struct label labels[FAMILY];
+        size_t width = 16 + unit_random(&seed) % 30;
+        for (int i = 0; i < FAMILY; i++) {
+            size_t used = (size_t)snprintf(names[i], 99, "ns::a_kernel_with_a_long_name<int");
+            for (int place = 0; place < 6; place++)
+                used += (size_t)snprintf(names[i] + used, 40, ", %s",
+                                         arguments[(round + place + unit_random(&seed) % 2) % 10]);
+            snprintf(names[i] + used, 20, ">(int)");
+            labels[i] = NAMED(names[i]);
+        }
+        labels_make(labels, FAMILY, width);
+        expect_distinct(labels, width);
+    }
 }
 
 TEST(any_name_fits_and_stays_whole_characters) {
@@ -93,6 +146,8 @@ TEST(ids_are_part_of_the_stored_format) {
 
 int main(void) {
     const struct CMUnitTest tests[] = {cmocka_unit_test(keeps_what_tells_names_apart),
+cmocka_unit_test(names_that_differ_in_several_places_keep_each),
+cmocka_unit_test(different_names_never_share_a_label),
                                        cmocka_unit_test(any_name_fits_and_stays_whole_characters),
                                        cmocka_unit_test(symbols_become_readable),
                                        cmocka_unit_test(ids_are_part_of_the_stored_format)};

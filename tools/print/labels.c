@@ -10,6 +10,7 @@
 #include "base/containers.h"
 #include "base/text.h"
 #include "tools/common/memory.h"
+#include "tools/print/differences.h"
 
 enum { SHORTEST_TELLING_WORD = 4, SHORTEST_PART = 8 };
 
@@ -43,6 +44,15 @@ static struct word next_word(const char *at) {
     struct word word = {at, 0};
     while (is_word_character(at[word.length]))
         word.length++;
+    return word;
+}
+
+/* The same with its sign, and with what makes it a pointer or a reference. */
+static struct word next_term(const char *from) {
+    struct word word = next_word(from);
+    if (word.length && word.at > from && word.at[-1] == '-')
+        word = (struct word){word.at - 1, word.length + 1};
+    word.length += (int)strspn(word.at + word.length, "*&");
     return word;
 }
 
@@ -157,9 +167,9 @@ static int compare_marked(const void *left, const void *right) {
     return order ? order : strcmp(a->marks, b->marks);
 }
 
-static int compare_next_words(const void *left, const void *right) {
-    return compare_words(next_word(((const struct entry *)left)->cursor),
-                         next_word(((const struct entry *)right)->cursor));
+static int compare_next_terms(const void *left, const void *right) {
+    return compare_words(next_term(((const struct entry *)left)->cursor),
+                         next_term(((const struct entry *)right)->cursor));
 }
 
 static size_t run_length(const struct entry *entries, size_t count,
@@ -186,20 +196,20 @@ static void finish_group(struct entry *entries, size_t count) {
 /* Adds marks to entries whose labels are equal so far, until their labels differ. */
 static void tell_apart(struct entry *entries, size_t count, int depth) {
     enum { MAX_MARKS = 16 };
-    while (run_length(entries, count, compare_next_words) == count || depth == MAX_MARKS) {
-        if (count == 1 || depth == MAX_MARKS || !next_word(entries->cursor).length) {
+    while (run_length(entries, count, compare_next_terms) == count || depth == MAX_MARKS) {
+        if (count == 1 || depth == MAX_MARKS || !next_term(entries->cursor).length) {
             finish_group(entries, count);
             return;
         }
         for (size_t i = 0; i < count; i++)
             entries[i].cursor =
-                next_word(entries[i].cursor).at + next_word(entries[i].cursor).length;
+                next_term(entries[i].cursor).at + next_term(entries[i].cursor).length;
     }
-    qsort(entries, count, sizeof *entries, compare_next_words);
+    qsort(entries, count, sizeof *entries, compare_next_terms);
     for (size_t i = 0, run = 0; i < count; i += run) {
-        run = run_length(entries + i, count - i, compare_next_words);
+        run = run_length(entries + i, count - i, compare_next_terms);
         for (size_t j = i; j < i + run; j++) {
-            struct word word = next_word(entries[j].cursor);
+            struct word word = next_term(entries[j].cursor);
             if (word.length && compare_words(word, entries[j].stem) != 0)
                 add_mark(&entries[j], word);
         }
@@ -241,31 +251,6 @@ static void fit(struct entry *entry, int width) {
                   keeps_end || entry->stem.length < head ? length : entry->stem.length, width);
 }
 
-static int compare_texts(const void *left, const void *right) {
-    return strcmp(((const struct entry *)left)->label->text,
-                  ((const struct entry *)right)->label->text);
-}
-
-/* Where cutting has made different labels equal, it keeps the place where they first differ. */
-static void cut_again(struct entry *entries, size_t count, int width) {
-    int shared = (int)strlen(entries->whole);
-    bool differ = false;
-    for (size_t i = 1; i < count; i++) {
-        int length = 0;
-        while (length < shared && entries[i].whole[length] == entries->whole[length])
-            length++;
-        shared = length;
-        differ |= strcmp(entries[i].whole, entries->whole) != 0;
-    }
-    int from = shared > SHORTEST_PART ? shared - 2 : SHORTEST_PART;
-    for (size_t i = 0; differ && i < count; i++) {
-        if ((int)strlen(entries[i].whole) <= width)
-            continue;
-        free(entries[i].label->text);
-        entries[i].label->text = cut(entries[i].whole, width / 3, from, width);
-    }
-}
-
 void labels_make(struct label *labels, size_t count, size_t width) {
     struct entry *entries = memory_need(calloc(count + 1, sizeof *entries));
     for (size_t i = 0; i < count; i++) {
@@ -281,13 +266,13 @@ void labels_make(struct label *labels, size_t count, size_t width) {
         run = run_length(entries + i, count - i, compare_marked);
         tell_apart(entries + i, run, 0);
     }
-    for (size_t i = 0; i < count; i++)
+    struct shortened *shortened = memory_need(calloc(count + 1, sizeof *shortened));
+    for (size_t i = 0; i < count; i++) {
         fit(&entries[i], (int)width);
-    qsort(entries, count, sizeof *entries, compare_texts);
-    for (size_t i = 0, run = 0; i < count; i += run) {
-        run = run_length(entries + i, count - i, compare_texts);
-        cut_again(entries + i, run, (int)width);
+        shortened[i] = (struct shortened){entries[i].whole, &entries[i].label->text};
     }
+    differences_keep(shortened, count, width);
+    free(shortened);
     for (size_t i = 0; i < count; i++) {
         free(entries[i].marks);
         free(entries[i].whole);

@@ -1,8 +1,8 @@
 /* `spillscope calls`: lists each kernel's calls with their counts, and its callees by registers. */
 #include "tools/print/label_column.h"
-#include "tools/recording/recording.h"
+#include "tools/recording/summary.h"
 
-extern const char calls_sql[], calls_rows_sql[], calls_registers_sql[], calls_missing_sql[];
+extern const char calls_sql[], calls_each_sql[], calls_together_sql[], calls_rows_sql[], calls_registers_sql[], calls_missing_sql[];
 
 enum { OWN_CALLS, HELPER_CALLS, ALL_CALLS };
 enum { FUNCTION_WIDTH = 24 };
@@ -12,11 +12,14 @@ static const struct column call_columns[] = {
     {"_label", "kernel", STYLE_PLAIN, false},
     {"_run", "run", STYLE_PLAIN, true},
     {"_device", "GPU", STYLE_PLAIN, true},
+    {"_spread", "spread", STYLE_PERCENT, true},
+    {"_slowest", "slowest", STYLE_PLAIN, true},
     {"_caller", "caller", STYLE_PLAIN, false},
     {"_callee", "callee", STYLE_PLAIN, false},
     {"kind", "kind", STYLE_PLAIN, false},
     {"sites", "sites", STYLE_COUNT, false},
     {"calls", "calls", STYLE_COUNT, false},
+    {"_most_calls", "at most", STYLE_COUNT, true},
     {"_est_calls", "est. calls", STYLE_COUNT, true},
     {"_instructions", "instr.", STYLE_COUNT, true},
     {"_accesses", "local", STYLE_COUNT, true},
@@ -83,12 +86,27 @@ static bool print_reasons(const struct recording *recording, struct reason *why)
     return read;
 }
 
-static bool print_all(const struct recording *recording, bool only_registers, struct reason *why) {
-    if (only_registers)
+/* Makes `listed`. People get several runs as one, unless they ask otherwise. */
+static bool list_calls(const struct recording *recording, bool by_run, struct reason *why) {
+    struct table runs = {0};
+    bool read = recording_query(recording, &runs, calls_sql, 0, why) &&
+                recording_query(recording, &runs, "SELECT * FROM shipped_runs LIMIT 2", 0, why);
+    if (by_run || runs.rows < 2 || print_is_data(recording->format))
+        read = read && recording_query(recording, &runs, calls_each_sql, 0, why);
+    else
+        read = read && summary_make(recording, false, why) &&
+               recording_query(recording, &runs, calls_together_sql, 0, why);
+    table_clear(&runs);
+    return read;
+}
+
+static bool print_all(const struct recording *recording, const struct invocation *invocation,
+                      struct reason *why) {
+    if (!summary_make_namesakes(recording, why))
+        return false;
+    if (verb_flag(invocation, "registers"))
         return print_registers(recording, true, why);
-    struct table none = {0};
-    bool read = recording_query(recording, &none, calls_sql, 0, why);
-    table_clear(&none);
+    bool read = list_calls(recording, verb_flag(invocation, "by-run"), why);
     if (print_is_data(recording->format))
         return read && print_calls(recording, ALL_CALLS, "", why);
     return read &&
@@ -107,7 +125,7 @@ static int run(const struct invocation *invocation) {
     struct reason why;
     if (!recording_open(&recording, invocation, &why))
         return verb_refuse(&why);
-    bool printed = print_all(&recording, verb_flag(invocation, "registers"), &why);
+    bool printed = print_all(&recording, invocation, &why);
     recording_close(&recording);
     return printed ? STATUS_FINE : verb_refuse(&why);
 }
@@ -121,6 +139,7 @@ const struct verb calls_verb = {
         "callees has none; they follow it, with the kind indirect_target.",
     .flags = (const struct flag[]){FLAG_ALL,
                                    {"registers", 0, NULL, "only the callees by registers (-rdc)"},
+                                   FLAG_BY_RUN,
                                    {0}},
     .least_operands = 1,
     .most_operands = 2,

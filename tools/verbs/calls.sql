@@ -2,7 +2,7 @@
 CREATE TEMP TABLE callees AS
 SELECT * FROM function_costs
 WHERE kernel_key IN (SELECT kernel_key FROM call_sites WHERE kernel_key IN chosen);
-CREATE INDEX temp.callees_by_name ON callees (kernel_key, function);
+CREATE INDEX temp.callees_by_name ON callees (kernel_key, run_id, device, function);
 
 -- A kernel's estimated calls, shared out as its call instructions were seen to issue.
 CREATE TEMP TABLE estimates AS
@@ -14,9 +14,11 @@ JOIN site_samples t ON t.run_id = c.run_id AND t.device = c.device AND t.kernel_
      AND function_no = caller_no AND t.code_offset = c.code_offset
 WHERE EXISTS (SELECT 1 FROM site_samples) AND kind <> 'helper' AND c.kernel_key IN chosen
 GROUP BY 1, 2, 3, 4, 5, 6;
+CREATE INDEX temp.estimates_by_caller ON estimates (kernel_key, run_id, device, caller, callee);
 CREATE TEMP TABLE kernel_estimates AS
 SELECT run_id, device, kernel_key, est_calls AS kernel_calls FROM kernel_summary
 WHERE EXISTS (SELECT 1 FROM estimates);
+CREATE INDEX temp.kernel_estimates_by_key ON kernel_estimates (kernel_key, run_id, device);
 
 CREATE TEMP TABLE calls AS
 SELECT c.run_id, c.device, c.kernel_id, c.kernel, c.caller, c.callee, c.kind, sites, calls,
@@ -26,12 +28,14 @@ SELECT c.run_id, c.device, c.kernel_id, c.kernel, c.caller, c.callee, c.kind, si
        frame_bytes AS callee_frame_bytes, c.kernel_key AS _kernel_key, c.samples,
        share * kernel_calls AS est_calls
 FROM call_costs c
-LEFT JOIN (SELECT * FROM estimates JOIN kernel_estimates USING (run_id, device, kernel_key)) e
+LEFT JOIN estimates e
      ON (e.run_id, e.device, e.kernel_key, e.caller, e.kind)
       = (c.run_id, c.device, c.kernel_key, c.caller, c.kind) AND e.callee IS c.callee
+LEFT JOIN kernel_estimates k ON (k.run_id, k.device, k.kernel_key) = (c.run_id, c.device, c.kernel_key)
 LEFT JOIN callees f ON f.kernel_key = c.kernel_key AND f.run_id = c.run_id AND f.device IS c.device
      AND function = c.callee
 WHERE c.kernel_key IN chosen;
+CREATE INDEX temp.calls_by_callee ON calls (_kernel_key, run_id, device, callee);
 
 -- What an indirect call with several candidates can reach. Its calls are the entries that no
 -- direct call explains.

@@ -1,23 +1,30 @@
 -- What a reader of the report must know, a sentence a row.
-WITH counted (kernels, sentence, place) AS (
-    SELECT count(*), 'a figure is missing ("-"): ' || missing_reason, 1 FROM summary
+WITH built (kernel_id, fact, place) AS (
+    SELECT kernel_id, fact, min(place) FROM (
+        SELECT kernel_id, kernel_key, 1 AS fact FROM kernels WHERE is_debug UNION ALL
+        SELECT kernel_id, kernel_key, 2 FROM kernels WHERE serialises_wgmma UNION ALL
+        SELECT kernel_id, kernel_key, 3 FROM kernels WHERE compiled_from_ptx)
+    JOIN (SELECT _kernel_key, row_number() OVER () AS place FROM summary) ON _kernel_key = kernel_key
+    WHERE kernel_key IN chosen GROUP BY kernel_key, fact
+), counted (kernels, sentence, place) AS (
+    SELECT count(DISTINCT _kernel_key), 'a figure is missing ("-"): ' || missing_reason, 1 FROM summary
     WHERE missing_reason IS NOT NULL AND launches IS NOT NULL AND _kernel_key IN chosen
     GROUP BY missing_reason
     UNION ALL
-    SELECT count(*), 'traffic is not counted by cause: ' || _sass_reason, 2
+    SELECT count(DISTINCT _kernel_key), 'traffic is not counted by cause: ' || _sass_reason, 2
     FROM summary
     WHERE counts_source = 'counters' AND local_load_sectors + local_store_sectors > 0
       AND missing_reason IS NULL AND _kernel_key IN chosen
     GROUP BY _sass_reason
     UNION ALL
-    SELECT count(*), 'the main cause is undecided; ' || cause_reason, 2 FROM summary
+    SELECT count(DISTINCT _kernel_key), 'the main cause is undecided; ' || cause_reason, 2 FROM summary
     WHERE cause_reason IS NOT NULL AND verdict <> 'minor' AND _kernel_key IN chosen
     GROUP BY cause_reason
     UNION ALL
-    SELECT count(*), 'the time is that of a measured or skipped launch, as there was no other', 3
+    SELECT count(DISTINCT _kernel_key), 'the time is that of a measured or skipped launch, as there was no other', 3
     FROM summary WHERE timed_launches = 0 AND mean_ns IS NOT NULL AND _kernel_key IN chosen
     UNION ALL
-    SELECT count(*), 'counts come from shapes that make up under 90% of the launches', 4
+    SELECT count(DISTINCT _kernel_key), 'counts come from shapes that make up under 90% of the launches', 4
     FROM summary WHERE _counted_pct > 0 AND _counted_pct < 90 AND _kernel_key IN chosen
     UNION ALL
     SELECT count(DISTINCT kernel_key), 'some launch shapes were left out: ' || max(counters_reason), 4
@@ -27,7 +34,7 @@ WITH counted (kernels, sentence, place) AS (
                          WHERE missing_reason IS NULL AND _kernel_key IN chosen)
     GROUP BY counters_reason_code
     UNION ALL
-    SELECT count(*), 'the launch count may be off, as not every launch could be followed', 5
+    SELECT count(DISTINCT _kernel_key), 'the launch count may be off, as not every launch could be followed', 5
     FROM summary WHERE NOT launches_exact AND _kernel_key IN chosen
     UNION ALL
     SELECT count(DISTINCT kernel_key),
@@ -51,6 +58,19 @@ SELECT sentence FROM (
     FROM runs WHERE NOT complete GROUP BY complete
     UNION ALL
     SELECT 0, 0, 'inspect ' || sentence || '.' FROM skipped_sentences
+    UNION ALL
+    -- What the compiler did, with the first three of the kernels that it did it to.
+    SELECT 0, -fact,
+           'For ' || count(*) || CASE count(*) WHEN 1 THEN ' kernel (' ELSE ' kernels (' END
+           || group_concat(CASE WHEN nth <= 3 THEN kernel_id WHEN nth = 4 THEN '...' END, ', ') || '), '
+           || CASE fact
+              WHEN 1 THEN 'this is unoptimised debug code, whose registers, local accesses and calls are '
+                          || 'not those of a release. The cure is to build without -G; -lineinfo keeps the lines.'
+              WHEN 2 THEN 'wgmma is serialised: each waits for the one before. Unless the source asks for '
+                          || 'that, -Xptxas -v gives the reason, such as a call that is not inlined.'
+              ELSE 'the file holds PTX and no cubin, so the figures are of a compilation made here. '
+                   || 'The driver''s own can differ.' END
+    FROM (SELECT *, row_number() OVER (PARTITION BY fact ORDER BY place) AS nth FROM built) GROUP BY fact
     UNION ALL
     SELECT place, kernels, 'For ' || kernels || CASE kernels WHEN 1 THEN ' kernel, ' ELSE ' kernels, ' END
            || sentence || '.'

@@ -8,15 +8,16 @@
 #include "tools/print/quantity.h"
 #include "tools/recording/summary.h"
 #include "tools/sweep/sweep_report.h"
+#include "tools/verbs/report_origins.h"
 
 extern const char overview_sql[], losses_sql[], sampled_sql[], report_sql[], remarks_sql[],
-    reservation_sql[];
+    reservation_sql[], report_namesakes_sql[], report_origins_sql[];
 
-enum { LONGEST_COMMAND = 60, LABEL_IN_PROSE = 40 };
+enum { LONGEST_COMMAND = 60, LABEL_IN_PROSE = 40, USUAL_NAMESAKES = 6 };
 
 static const struct column loss_columns[] = {
     {"kernel_id", "id", STYLE_PLAIN, false},
-    {"_label", "kernel", STYLE_PLAIN, false},
+    {"_label", "kernel", STYLE_PLAIN, false},{"_from", "from", STYLE_PLAIN, true},
     {"est_lost_ns", "est. lost", STYLE_TIME, false},
     {"est_lost_pct", "of its time", STYLE_PERCENT, false},
     {"of_all_pct", "of all", STYLE_PERCENT, false},
@@ -25,18 +26,18 @@ static const struct column loss_columns[] = {
 };
 
 static const struct column sampled_columns[] = {
-    {"kernel_id", "id", STYLE_PLAIN, false},        {"_label", "kernel", STYLE_PLAIN, false},
+    {"kernel_id", "id", STYLE_PLAIN, false},        {"_label", "kernel", STYLE_PLAIN, false},{"_from", "from", STYLE_PLAIN, true},
     {"gpu_time_pct", "time", STYLE_PERCENT, false}, {"samples", "samples", STYLE_COUNT, false},
     {"stall_pct", "share", STYLE_PERCENT, false},   {"est_calls", "est. calls", STYLE_COUNT, true},
     {"_cause", "main cause", STYLE_PLAIN, false},   {0},
 };
 
 static const struct column run_columns[] = {
-    {"kernel_id", "id", STYLE_PLAIN, false},        {"_label", "kernel", STYLE_PLAIN, false},
+    {"kernel_id", "id", STYLE_PLAIN, false},        {"_label", "kernel", STYLE_PLAIN, false},{"_from", "from", STYLE_PLAIN, true},
     {"_range", "NVTX range", STYLE_PLAIN, true},    {"_run", "run", STYLE_PLAIN, true},
     {"_device", "GPU", STYLE_PLAIN, true},          {"gpu_time_pct", "time", STYLE_PERCENT, false},
     {"launches", "launches", STYLE_COUNT, false},   {"timed_launches", "timed", STYLE_COUNT, false},
-    {"mean_ns", "mean", STYLE_TIME, false},         {"_spread", "spread", STYLE_PERCENT, true},
+    {"mean_ns", "mean", STYLE_TIME, false},         {"_spread", "spread", STYLE_PERCENT, true},{"_slowest", "slowest", STYLE_PLAIN, true},
     {"registers", "regs", STYLE_PLAIN, false},      {"_stack", "stack", STYLE_FIGURE, false},
     {"_occupancy", "occ/max", STYLE_FIGURE, false}, {"local_loads", "loads", STYLE_COUNT, false},
     {"local_stores", "stores", STYLE_COUNT, false}, {"calls", "calls", STYLE_COUNT, false},
@@ -45,7 +46,7 @@ static const struct column run_columns[] = {
 
 static const struct column static_columns[] = {
     {"kernel_id", "id", STYLE_PLAIN, false},
-    {"_label", "kernel", STYLE_PLAIN, false},
+    {"_label", "kernel", STYLE_PLAIN, false},{"_from", "from", STYLE_PLAIN, true},
     {"gpu_time_pct", "time", STYLE_PERCENT, true},
     {"launches", "launches", STYLE_COUNT, true},
     {"mean_ns", "mean", STYLE_TIME, true},
@@ -61,8 +62,20 @@ static const struct column static_columns[] = {
     {0},
 };
 
+static const struct column namesake_columns[] = {
+    {"kernel_id", "id", STYLE_PLAIN, false},
+    {"_label", "kernel", STYLE_PLAIN, false},
+    {"warps", "warps", STYLE_PLAIN, false},
+    {"shared_bytes", "shared", STYLE_BYTES, false},
+    {"registers", "regs", STYLE_PLAIN, false},
+    {"blocks", "blocks", STYLE_COUNT, false},
+    {"launches", "launches", STYLE_COUNT, false},
+    {"mean_ns", "mean", STYLE_TIME, false},
+    {0},
+};
+
 struct report {
-    struct table overview, losses, sampled, kernels, remarks, reservation;
+    struct table overview, losses, sampled, kernels, namesakes, origins, remarks, reservation;
 };
 
 static const char *plural(double count) {
@@ -119,16 +132,41 @@ static void print_next_step(const struct recording *recording, struct row kernel
     free(path);
 }
 
-/* The kernel to look at first. Its table is NULL if there is none. */
+/* The kernel to look at first: a vendor's only if there is no other. Its table is NULL if there is
+ * none. */
 static struct row first_suspect(const struct report *report, bool is_static) {
-    if (report->losses.rows)
-        return (struct row){&report->losses, 0};
-    if (report->sampled.rows)
-        return (struct row){&report->sampled, 0};
-    FOR_ROWS (kernel, &report->kernels)
-        if (is_static && row_has(kernel, "_cause"))
-            return kernel;
-    return (struct row){0};
+    const struct table *tables[] = {&report->losses, &report->sampled, &report->kernels};
+    struct row of_vendor = {0};
+    for (size_t i = 0; i < COUNT_OF(tables); i++)
+        FOR_ROWS (kernel, tables[i]) {
+            if (kernel.table == &report->kernels && !(is_static && row_has(kernel, "_cause")))
+                continue;
+            if (!row_has(kernel, "vendor"))
+                return kernel;
+            of_vendor = of_vendor.table ? of_vendor : kernel;
+        }
+    return of_vendor;
+}
+
+/* Says that nothing is wrong, where that is known of every kernel. */
+static void print_all_clear(enum format format, struct row overview) {
+    if (!row_number(overview, "kernels") || row_number(overview, "not_measured") ||
+        row_number(overview, "costly"))
+        return;
+    if (row_number(overview, "is_static"))
+        print_line(format, "No kernel's code has a local access or a call, helpers aside.");
+    else
+        print_line(format, "No kernel loses 5%% of its time to local memory and calls.");
+}
+
+static void print_namesakes(const struct recording *recording, const struct table *namesakes) {
+    struct table shown = *namesakes;
+    shown.rows = shown.rows < recording->rows ? shown.rows : recording->rows;
+    if (!shown.rows)
+        return;
+    print_heading(recording->format, "Kernels of one name, the fastest first");
+    recording_print_kernels(recording, &shown, namesake_columns);
+    print_rest(recording->format, (size_t)row_integer((struct row){&shown, 0}, "_rows"), shown.rows);
 }
 
 static const char *kernels_heading(struct row overview, bool is_static) {
@@ -145,11 +183,10 @@ static void print_for_people(const struct recording *recording, const struct rep
     bool is_static = row_number(overview, "is_static") ||
                      (row_number(overview, "not_measured") && !row_number(overview, "counted"));
     print_title(format, overview);
+    print_all_clear(format, overview);
     if (report->losses.rows) {
         print_heading(format, "Losing the most time to local memory and calls");
         recording_print_kernels(recording, &report->losses, loss_columns);
-    } else if (row_number(overview, "kernels") && !row_number(overview, "not_measured")) {
-        print_line(format, "No kernel loses 5%% of its time to local memory and calls.");
     }
     if (report->sampled.rows) {
         print_heading(format,
@@ -163,11 +200,17 @@ static void print_for_people(const struct recording *recording, const struct rep
         print_rest(format, (size_t)row_integer((struct row){&report->kernels, 0}, "_rows"),
                    recording->rows);
     }
+    print_namesakes(recording, &report->namesakes);
     struct row suspect = first_suspect(report, is_static);
-    if (report->remarks.rows || report->reservation.rows || suspect.table)
+    bool has_origin = report->origins.rows > 1 ||
+                      (report->origins.rows && row_has((struct row){&report->origins, 0}, "origin"));
+    if (report->remarks.rows || report->reservation.rows || has_origin || suspect.table)
         print_gap(format);
     FOR_ROWS (remark, &report->remarks)
         print_item(format, "%s", row_text(remark, "sentence"));
+    report_origins_print_suspects(format, &report->losses);
+    report_origins_print_suspects(format, &report->sampled);
+    report_origins_print(format, &report->origins);
     if (!is_static && report->kernels.rows)
         print_item(
             format,
@@ -181,15 +224,21 @@ bool report_print(const struct recording *recording, bool by_run, struct reason 
     struct report report = {0};
     bool is_data = print_is_data(recording->format);
     bool read =
-        summary_make(recording, by_run, why) &&
+        summary_make(recording, by_run, why) && summary_make_namesakes(recording, why) &&
         recording_query(recording, &report.kernels, report_sql,
                         is_data || recording->rows == SIZE_MAX ? -1 : (int64_t)recording->rows,
                         why) &&
         (is_data || (recording_query(recording, &report.overview, overview_sql, 0, why) &&
                      recording_query(recording, &report.losses, losses_sql, 0, why) &&
                      recording_query(recording, &report.sampled, sampled_sql, 0, why) &&
+                     recording_query(recording, &report.namesakes, report_namesakes_sql,
+                                     recording->rows == SIZE_MAX ? -1 : USUAL_NAMESAKES, why) &&
+                     recording_query(recording, &report.origins, report_origins_sql, 0, why) &&
                      recording_query(recording, &report.remarks, remarks_sql, 0, why) &&
                      recording_query(recording, &report.reservation, reservation_sql, 0, why)));
+    report_origins_label(&report.origins, &report.kernels);
+    report_origins_label(&report.origins, &report.losses);
+    report_origins_label(&report.origins, &report.sampled);
     if (read && is_data)
         print_table(recording->format, &report.kernels, NULL, 0);
     else if (read)
@@ -202,6 +251,8 @@ bool report_print(const struct recording *recording, bool by_run, struct reason 
     table_clear(&report.losses);
     table_clear(&report.sampled);
     table_clear(&report.kernels);
+    table_clear(&report.namesakes);
+    table_clear(&report.origins);
     table_clear(&report.remarks);
     table_clear(&report.reservation);
     return read;
@@ -239,7 +290,7 @@ const struct verb report_verb = {
     .details = "Lists the kernels that lose the most time, and then all by GPU time.\n"
                "KERNEL, an id or a part of a name, narrows it.",
     .flags = (const struct flag[]){FLAG_ALL,
-                                   {"by-run", 0, NULL, "a row for each process and device"},
+                                   FLAG_BY_RUN,
                                    {0}},
     .least_operands = 1,
     .most_operands = 2,
