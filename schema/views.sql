@@ -11,6 +11,12 @@ SELECT run_id, source, started_at, elapsed_ns, command, directory, host, pid, ra
        dropped_records, bad_timestamps, uncounted_launches, variant
 FROM runs r;
 
+-- For finding the shapes of one kernel, run and device. Asked for all of a shape, SQLite would find it
+-- by its run, and read every shape of that run. The index alone answers for `i`, so it is chosen.
+CREATE VIEW _kernel_shapes AS
+SELECT i.kernel_key, i.run_id, i.device, i.shape_no, s.launches
+FROM shapes i CROSS JOIN shapes s ON s.run_id = i.run_id AND s.shape_no = i.shape_no;
+
 -- The best figure that there is for each shape. The instruction counters miss generic accesses that
 -- reach local memory, so SASS counts win, and a counter's 0 beside sectors is no count.
 CREATE VIEW _shape_counts AS

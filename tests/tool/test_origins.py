@@ -154,4 +154,6 @@ def test_what_the_compiler_did(base, column, words):
     assert not re.search(words, said("report", path, "k_spill") + said("report", ZOO))
     assert [row["kernel"] for row in tool_json("report", path) if row[column]] == ["k_array"]
     every = with_samples(ZOO, f"{base} UPDATE kernels SET {column} = 1;")
-    assert re.search(rf"For 9 kernels \({ID['k_spill']}, \w+, \w+, \.\.\.\), ", said("report", every))
+    assert re.search(
+        rf"For 9 kernels \({ID['k_spill']}, \w+, \w+, \.\.\.\), ", said("report", every)
+    )

@@ -21,7 +21,7 @@ CROWDED = f"""{ALL_SAMPLED} {AUTOTUNED}
     UPDATE kernels SET origin = '/lib/libcublas.so.13', is_debug = 1 WHERE registers = 32;
     UPDATE kernels SET origin = '/{"a_long_name_" * 12}.so' WHERE registers <> 32;
     UPDATE kernels SET name = '{"核" * 60}' WHERE name = 'k_call';
-    UPDATE shapes SET nvtx_range = '{"a long range " * 9}';
+    UPDATE shapes SET nvtx_range = '{"a long range/" * 9}';
     UPDATE runs SET command = '{"x" * 200}';"""
 
 

@@ -63,10 +63,10 @@ TEST(names_that_differ_in_several_places_keep_each) {
     char names[FAMILY][200];
     struct label labels[FAMILY];
     for (int i = 0; i < FAMILY; i++) {
-        snprintf(names[i], sizeof names[i],
-                 "sm90_xmma_gemm_with_inputs_of_%s_layout_%s_tile_%s_stages_%d_execute_kernel_cublas",
-                 i & 1 ? "bf16" : "tf32", i & 2 ? "nt" : "tn", i & 4 ? "128x64" : "64x64",
-                 3 + i / 8);
+        snprintf(
+            names[i], sizeof names[i],
+            "sm90_xmma_gemm_with_inputs_of_%s_layout_%s_tile_%s_stages_%d_execute_kernel_cublas",
+            i & 1 ? "bf16" : "tf32", i & 2 ? "nt" : "tn", i & 4 ? "128x64" : "64x64", 3 + i / 8);
         labels[i] = NAMED(names[i]);
     }
     labels_make(labels, FAMILY, 32);
@@ -76,9 +76,16 @@ TEST(names_that_differ_in_several_places_keep_each) {
 }
 
 TEST(different_names_never_share_a_label) {
-    static const char *const arguments[] = {
-        "float", "float*", "-1", "1", "128", "ns::Shape<128, 64>", "ns::Shape<128, 32>",
-        "a_long_functor_for_addition", "a_long_functor_for_é", "a_long_functor_for_è"};
+    static const char *const arguments[] = {"float",
+                                            "float*",
+                                            "-1",
+                                            "1",
+                                            "128",
+                                            "ns::Shape<128, 64>",
+                                            "ns::Shape<128, 32>",
+                                            "a_long_functor_for_addition",
+                                            "a_long_functor_for_é",
+                                            "a_long_functor_for_è"};
     uint64_t seed = 3;
     for (int round = 0; round < 300; round++) {
         char names[FAMILY][400];
@@ -145,11 +152,12 @@ TEST(ids_are_part_of_the_stored_format) {
 }
 
 int main(void) {
-    const struct CMUnitTest tests[] = {cmocka_unit_test(keeps_what_tells_names_apart),
-cmocka_unit_test(names_that_differ_in_several_places_keep_each),
-cmocka_unit_test(different_names_never_share_a_label),
-                                       cmocka_unit_test(any_name_fits_and_stays_whole_characters),
-                                       cmocka_unit_test(symbols_become_readable),
-                                       cmocka_unit_test(ids_are_part_of_the_stored_format)};
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(keeps_what_tells_names_apart),
+        cmocka_unit_test(names_that_differ_in_several_places_keep_each),
+        cmocka_unit_test(different_names_never_share_a_label),
+        cmocka_unit_test(any_name_fits_and_stays_whole_characters),
+        cmocka_unit_test(symbols_become_readable),
+        cmocka_unit_test(ids_are_part_of_the_stored_format)};
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -120,7 +120,8 @@ static size_t next_clash(struct item *items, size_t count, size_t *start) {
     if (*start == 0)
         qsort(items, count, sizeof *items, compare_texts);
     for (size_t end = *start; *start < count; *start = end) {
-        while (end < count && strcmp(*items[end].shortened.text, *items[*start].shortened.text) == 0)
+        while (end < count &&
+               strcmp(*items[end].shortened.text, *items[*start].shortened.text) == 0)
             end++;
         if (compare_wholes(&items[*start], &items[end - 1]) != 0)
             return end;

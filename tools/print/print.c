@@ -81,7 +81,7 @@ static void add_strip(struct grid *grid, enum format format, const struct table 
 }
 
 static struct grid lay_out(enum format format, const struct table *table,
-                             const struct column *columns, size_t rows) {
+                           const struct column *columns, size_t rows) {
     struct grid grid = {.rows = rows < table->rows ? rows : table->rows};
     for (size_t i = 0; !columns && i < table->names.count; i++)
         add_strip(&grid, format, table,

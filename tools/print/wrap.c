@@ -8,8 +8,8 @@
 
 /* East Asian scripts and emoji take two columns. */
 static size_t character_width(const char *text, size_t bytes) {
-    static const unsigned wide[][2] = {{0x1100, 0x115f},   {0x2e80, 0xa4cf}, {0xac00, 0xd7a3},
-                                       {0xf900, 0xfaff},   {0xfe30, 0xfe6f}, {0xff00, 0xff60},
+    static const unsigned wide[][2] = {{0x1100, 0x115f},   {0x2e80, 0xa4cf},  {0xac00, 0xd7a3},
+                                       {0xf900, 0xfaff},   {0xfe30, 0xfe6f},  {0xff00, 0xff60},
                                        {0x1f300, 0x1faff}, {0x20000, 0x3fffd}};
     if (bytes < 3)
         return 1;

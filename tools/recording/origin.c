@@ -18,7 +18,9 @@ struct library {
 /* Libraries that come with their kernels compiled, or write them themselves. */
 static const struct library vendors[] = {
     {"cuBLAS", {"libcublas", "libcublasLt"}},
-    {"cuDNN", {"libcudnn", "libcudnn_adv*", "libcudnn_cnn*", "libcudnn_engines_*", "libcudnn_graph", "libcudnn_ops*"}},
+    {"cuDNN",
+     {"libcudnn", "libcudnn_adv*", "libcudnn_cnn*", "libcudnn_engines_*", "libcudnn_graph",
+      "libcudnn_ops*"}},
     {"cuDSS", {"libcudss"}},
     {"cuFFT", {"libcufft", "libcufftMp"}},
     {"cuRAND", {"libcurand"}},
@@ -37,10 +39,8 @@ static const struct library vendors[] = {
 
 /* Files that load what they are given, which may well be the user's code. */
 static const struct library loaders[] = {
-    {"PyTorch", {"libtorch_python"}},
-    {"Python", {"_ctypes", "libffi"}},
-    {"the CUDA runtime", {"libcudart"}},
-    {"Triton", {"cuda_utils"}},
+    {"PyTorch", {"libtorch_python"}},    {"Python", {"_ctypes", "libffi"}},
+    {"the CUDA runtime", {"libcudart"}}, {"Triton", {"cuda_utils"}},
     {"XLA", {"xla_cuda_plugin"}},
 };
 
@@ -93,8 +93,8 @@ char *origin_sentence(const char *origin, const char *nvtx_range) {
         return memory_need(text_format("loaded at run time by %s (%s)", loader, file_name(origin)));
     if (!vendor)
         return memory_need(text_format("from %s", origin));
-    return memory_need(text_format(
-        "from %s (%s), so its code is not yours to change%s%s%s", vendor, file_name(origin),
-        *nvtx_range ? "; it was first launched in the NVTX range '" : "", nvtx_range,
-        *nvtx_range ? "'" : ""));
+    return memory_need(text_format("from %s (%s), so its code is not yours to change%s%s%s", vendor,
+                                   file_name(origin),
+                                   *nvtx_range ? "; it was first launched in the NVTX range '" : "",
+                                   nvtx_range, *nvtx_range ? "'" : ""));
 }

@@ -9,6 +9,6 @@ const char *origin_vendor(const char *origin);
 const char *origin_label(const char *origin);
 
 /* What to say of a kernel, without a subject or a full stop: "from cuBLAS (libcublas.so.13), so its
- * code is not yours to change; ...". `nvtx_range` may be "". The caller frees it. NULL if the origin
- * is not known. */
+ * code is not yours to change; ...". `nvtx_range` may be "". The caller frees it. NULL if the
+ * origin is not known. */
 char *origin_sentence(const char *origin, const char *nvtx_range);

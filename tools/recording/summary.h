@@ -3,7 +3,8 @@
 
 #include "tools/recording/recording.h"
 
-#define FLAG_BY_RUN {"by-run", 0, NULL, "a row for each process and device"}
+#define FLAG_BY_RUN \
+    { "by-run", 0, NULL, "a row for each process and device" }
 
 /* Defines `summary`, and with it the view `named`; see summary.sql. Its rows are in rank order. */
 bool summary_make(const struct recording *recording, bool by_run, struct reason *why);

@@ -2,7 +2,8 @@
 #include "tools/print/label_column.h"
 #include "tools/recording/summary.h"
 
-extern const char calls_sql[], calls_each_sql[], calls_together_sql[], calls_rows_sql[], calls_registers_sql[], calls_missing_sql[];
+extern const char calls_sql[], calls_each_sql[], calls_together_sql[], calls_rows_sql[],
+    calls_registers_sql[], calls_missing_sql[];
 
 enum { OWN_CALLS, HELPER_CALLS, ALL_CALLS };
 enum { FUNCTION_WIDTH = 24 };

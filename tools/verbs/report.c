@@ -17,7 +17,8 @@ enum { LONGEST_COMMAND = 60, LABEL_IN_PROSE = 40, USUAL_NAMESAKES = 6 };
 
 static const struct column loss_columns[] = {
     {"kernel_id", "id", STYLE_PLAIN, false},
-    {"_label", "kernel", STYLE_PLAIN, false},{"_from", "from", STYLE_PLAIN, true},
+    {"_label", "kernel", STYLE_PLAIN, false},
+    {"_from", "from", STYLE_PLAIN, true},
     {"est_lost_ns", "est. lost", STYLE_TIME, false},
     {"est_lost_pct", "of its time", STYLE_PERCENT, false},
     {"of_all_pct", "of all", STYLE_PERCENT, false},
@@ -26,27 +27,44 @@ static const struct column loss_columns[] = {
 };
 
 static const struct column sampled_columns[] = {
-    {"kernel_id", "id", STYLE_PLAIN, false},        {"_label", "kernel", STYLE_PLAIN, false},{"_from", "from", STYLE_PLAIN, true},
-    {"gpu_time_pct", "time", STYLE_PERCENT, false}, {"samples", "samples", STYLE_COUNT, false},
-    {"stall_pct", "share", STYLE_PERCENT, false},   {"est_calls", "est. calls", STYLE_COUNT, true},
-    {"_cause", "main cause", STYLE_PLAIN, false},   {0},
+    {"kernel_id", "id", STYLE_PLAIN, false},
+    {"_label", "kernel", STYLE_PLAIN, false},
+    {"_from", "from", STYLE_PLAIN, true},
+    {"gpu_time_pct", "time", STYLE_PERCENT, false},
+    {"samples", "samples", STYLE_COUNT, false},
+    {"stall_pct", "share", STYLE_PERCENT, false},
+    {"est_calls", "est. calls", STYLE_COUNT, true},
+    {"_cause", "main cause", STYLE_PLAIN, false},
+    {0},
 };
 
 static const struct column run_columns[] = {
-    {"kernel_id", "id", STYLE_PLAIN, false},        {"_label", "kernel", STYLE_PLAIN, false},{"_from", "from", STYLE_PLAIN, true},
-    {"_range", "NVTX range", STYLE_PLAIN, true},    {"_run", "run", STYLE_PLAIN, true},
-    {"_device", "GPU", STYLE_PLAIN, true},          {"gpu_time_pct", "time", STYLE_PERCENT, false},
-    {"launches", "launches", STYLE_COUNT, false},   {"timed_launches", "timed", STYLE_COUNT, false},
-    {"mean_ns", "mean", STYLE_TIME, false},         {"_spread", "spread", STYLE_PERCENT, true},{"_slowest", "slowest", STYLE_PLAIN, true},
-    {"registers", "regs", STYLE_PLAIN, false},      {"_stack", "stack", STYLE_FIGURE, false},
-    {"_occupancy", "occ/max", STYLE_FIGURE, false}, {"local_loads", "loads", STYLE_COUNT, false},
-    {"local_stores", "stores", STYLE_COUNT, false}, {"calls", "calls", STYLE_COUNT, false},
-    {"verdict", "verdict", STYLE_VERDICT, false},   {0},
+    {"kernel_id", "id", STYLE_PLAIN, false},
+    {"_label", "kernel", STYLE_PLAIN, false},
+    {"_from", "from", STYLE_PLAIN, true},
+    {"_range", "NVTX range", STYLE_PLAIN, true},
+    {"_run", "run", STYLE_PLAIN, true},
+    {"_device", "GPU", STYLE_PLAIN, true},
+    {"gpu_time_pct", "time", STYLE_PERCENT, false},
+    {"launches", "launches", STYLE_COUNT, false},
+    {"timed_launches", "timed", STYLE_COUNT, false},
+    {"mean_ns", "mean", STYLE_TIME, false},
+    {"_spread", "spread", STYLE_PERCENT, true},
+    {"_slowest", "slowest", STYLE_PLAIN, true},
+    {"registers", "regs", STYLE_PLAIN, false},
+    {"_stack", "stack", STYLE_FIGURE, false},
+    {"_occupancy", "occ/max", STYLE_FIGURE, false},
+    {"local_loads", "loads", STYLE_COUNT, false},
+    {"local_stores", "stores", STYLE_COUNT, false},
+    {"calls", "calls", STYLE_COUNT, false},
+    {"verdict", "verdict", STYLE_VERDICT, false},
+    {0},
 };
 
 static const struct column static_columns[] = {
     {"kernel_id", "id", STYLE_PLAIN, false},
-    {"_label", "kernel", STYLE_PLAIN, false},{"_from", "from", STYLE_PLAIN, true},
+    {"_label", "kernel", STYLE_PLAIN, false},
+    {"_from", "from", STYLE_PLAIN, true},
     {"gpu_time_pct", "time", STYLE_PERCENT, true},
     {"launches", "launches", STYLE_COUNT, true},
     {"mean_ns", "mean", STYLE_TIME, true},
@@ -166,7 +184,8 @@ static void print_namesakes(const struct recording *recording, const struct tabl
         return;
     print_heading(recording->format, "Kernels of one name, the fastest first");
     recording_print_kernels(recording, &shown, namesake_columns);
-    print_rest(recording->format, (size_t)row_integer((struct row){&shown, 0}, "_rows"), shown.rows);
+    print_rest(recording->format, (size_t)row_integer((struct row){&shown, 0}, "_rows"),
+               shown.rows);
 }
 
 static const char *kernels_heading(struct row overview, bool is_static) {
@@ -202,8 +221,9 @@ static void print_for_people(const struct recording *recording, const struct rep
     }
     print_namesakes(recording, &report->namesakes);
     struct row suspect = first_suspect(report, is_static);
-    bool has_origin = report->origins.rows > 1 ||
-                      (report->origins.rows && row_has((struct row){&report->origins, 0}, "origin"));
+    bool has_origin =
+        report->origins.rows > 1 ||
+        (report->origins.rows && row_has((struct row){&report->origins, 0}, "origin"));
     if (report->remarks.rows || report->reservation.rows || has_origin || suspect.table)
         print_gap(format);
     FOR_ROWS (remark, &report->remarks)
@@ -289,9 +309,7 @@ const struct verb report_verb = {
     .summary = "kernels ranked, with a verdict each",
     .details = "Lists the kernels that lose the most time, and then all by GPU time.\n"
                "KERNEL, an id or a part of a name, narrows it.",
-    .flags = (const struct flag[]){FLAG_ALL,
-                                   FLAG_BY_RUN,
-                                   {0}},
+    .flags = (const struct flag[]){FLAG_ALL, FLAG_BY_RUN, {0}},
     .least_operands = 1,
     .most_operands = 2,
     .prints_tables = true,

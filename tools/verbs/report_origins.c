@@ -67,7 +67,8 @@ void report_origins_print_suspects(enum format format, const struct table *suspe
     FOR_ROWS (kernel, suspects) {
         if (!row_has(kernel, "vendor"))
             continue;
-        char *sentence = origin_sentence(row_text(kernel, "origin"), row_text(kernel, "nvtx_range"));
+        char *sentence =
+            origin_sentence(row_text(kernel, "origin"), row_text(kernel, "nvtx_range"));
         print_item(format, "%s (%s) is %s.%s", row_text(kernel, "_label"),
                    row_text(kernel, "kernel_id"), sentence,
                    row_has(kernel, "nvtx_range")
