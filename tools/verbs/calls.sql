@@ -15,9 +15,10 @@ JOIN site_samples t ON t.run_id = c.run_id AND t.device = c.device AND t.kernel_
 WHERE EXISTS (SELECT 1 FROM site_samples) AND kind <> 'helper' AND c.kernel_key IN chosen
 GROUP BY 1, 2, 3, 4, 5, 6;
 CREATE INDEX temp.estimates_by_caller ON estimates (kernel_key, run_id, device, caller, callee);
+-- Unlike a condition, a LIMIT of 0 stops SQLite before it works out the view.
 CREATE TEMP TABLE kernel_estimates AS
 SELECT run_id, device, kernel_key, est_calls AS kernel_calls FROM kernel_summary
-WHERE EXISTS (SELECT 1 FROM estimates);
+LIMIT -(SELECT count(*) FROM estimates);
 CREATE INDEX temp.kernel_estimates_by_key ON kernel_estimates (kernel_key, run_id, device);
 
 CREATE TEMP TABLE calls AS

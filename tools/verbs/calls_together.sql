@@ -1,6 +1,6 @@
 -- Makes `listed`, with the runs and devices of the table `calls` taken together, as `summary` has
 -- them: a count is the mean over the launches that have it.
-CREATE TEMP TABLE weights (kernel_key, run_id, device, weight);
+CREATE TEMP TABLE weights (kernel_key INTEGER, run_id INTEGER, device INTEGER, weight);
 INSERT INTO weights
 SELECT kernel_key, run_id, device, total(coalesce(launches, 1)) FROM shapes
 WHERE +run_id IN shipped_runs GROUP BY 1, 2, 3;
