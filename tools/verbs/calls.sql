@@ -18,7 +18,7 @@ CREATE INDEX temp.estimates_by_caller ON estimates (kernel_key, run_id, device, 
 -- Unlike a condition, a LIMIT of 0 stops SQLite before it works out the view.
 CREATE TEMP TABLE kernel_estimates AS
 SELECT run_id, device, kernel_key, est_calls AS kernel_calls FROM kernel_summary
-LIMIT -(SELECT count(*) FROM estimates);
+WHERE kernel_key IN (SELECT kernel_key FROM estimates) LIMIT -(SELECT count(*) FROM estimates);
 CREATE INDEX temp.kernel_estimates_by_key ON kernel_estimates (kernel_key, run_id, device);
 
 CREATE TEMP TABLE calls AS
