@@ -69,6 +69,7 @@ if(SPILLSCOPE_LIBRARY)
     file(GLOB_RECURSE sources CONFIGURE_DEPENDS inject/*.c)
     list(FILTER sources EXCLUDE REGEX "/inject/entry/[^/]*$")
     add_library(inject STATIC ${sources})
+    embed_texts(inject ${PROJECT_SOURCE_DIR}/inject/replay/compare_pages.ptx)
     target_link_libraries(inject PUBLIC collectors)
 
     file(GLOB entry CONFIGURE_DEPENDS inject/entry/*.c)

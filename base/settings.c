@@ -5,14 +5,13 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/amounts.h"
 #include "base/files.h"
 #include "base/text.h"
 
 static bool parse_number(const struct setting *setting, const char *text, long *number,
                          struct reason *why) {
-    return text_to_long(text, setting->least, setting->most, number) ||
-           fail(why, "'%s' is not a whole number from %ld to %ld", text, setting->least,
-                setting->most);
+    return amounts_read_whole(text, setting->argument, setting->least, setting->most, number, why);
 }
 
 /* Not strtod, which follows the program's locale. */
@@ -144,6 +143,6 @@ bool settings_set(struct settings *settings, enum setting_id id, const char *tex
 
 bool settings_selects_kernel(const char *pattern, const regex_t *compiled, const char *id,
                              const char *name, const char *symbol) {
-    return !pattern || strcmp(pattern, id) == 0 || regexec(compiled, name, 0, NULL, 0) == 0 ||
-           regexec(compiled, symbol, 0, NULL, 0) == 0;
+    return !pattern || (strlen(pattern) >= 4 && text_starts_with(id, pattern)) ||
+           regexec(compiled, name, 0, NULL, 0) == 0 || regexec(compiled, symbol, 0, NULL, 0) == 0;
 }

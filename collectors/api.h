@@ -79,6 +79,3 @@ bool api_check(const struct api *api, const char *call, CUptiResult result, stru
 /* Three tries, for a call whose failure would last: above all, one that undoes another. */
 #define CUPTI_INSIST(...) \
     (CUPTI_CALL(__VA_ARGS__) || CUPTI_CALL(__VA_ARGS__) || CUPTI_CALL(__VA_ARGS__))
-
-/* Declares a CUPTI parameter struct with its size filled in. */
-#define CUPTI_PARAMS(type, name, ...) type name = {.structSize = type##_STRUCT_SIZE, __VA_ARGS__}

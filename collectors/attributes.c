@@ -105,6 +105,11 @@ static const char *limiter_of(const cudaOccResult *result) {
                     {OCC_LIMIT_REGISTERS | OCC_LIMIT_SHARED_MEMORY, "registers+shared_memory"},
                     {OCC_LIMIT_REGISTERS, "registers"},
                     {OCC_LIMIT_SHARED_MEMORY, "shared_memory"}};
+    /* Where barriers alone are the limit, the calculator keeps the flag of the next limit too. */
+    if (result->blockLimitBarriers == result->activeBlocksPerMultiprocessor &&
+        result->blockLimitBarriers < result->blockLimitWarps &&
+        result->blockLimitBarriers < result->blockLimitBlocks)
+        return "barriers";
     for (size_t i = 0; i < COUNT_OF(limiters); i++)
         if ((result->limitingFactors & limiters[i].factor) == limiters[i].factor)
             return limiters[i].name;

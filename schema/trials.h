@@ -2,7 +2,7 @@
  * a folder, and are of one build, so the files hold these structs as they are in memory:
  *
  *   orders          a struct trial_order for each kernel
- *   KEY.variables   the names of the variables of the kernel's module, one on a line
+ *   KEY.variables   the variables of the kernel's module: on each line, a mark and a name
  *   KEY.N.cubin     its variant number N; one without a file is left out
  *   KEY.claim       made by the one process that replays it
  *   KEY.outcome     a struct trial_outcome, from that process */
@@ -12,6 +12,9 @@
 #include "schema/records.h"
 
 enum { TRIAL_MOST_VARIANTS = 40 };
+
+/* The marks of variables. One that the kernel's code may write must be found, to be put back. */
+enum { TRIAL_MAY_WRITE = 'w', TRIAL_OTHER_VARIABLE = '-' };
 
 /* The status with which the library ends a program that must not go on. */
 enum { TRIAL_EXIT_STATUS = 125 };

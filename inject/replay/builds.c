@@ -12,14 +12,17 @@ struct loading {
     ARRAY(const char *) names; /* Those of builds->variables. */
 };
 
-/* Keeps pointers into `text`. The compiler has dropped a variable that the driver does not find. */
+/* Keeps pointers into `text`. */
 static bool find_variables(struct loading *loading, CUmodule module, char *text,
                            struct reason *why) {
     char *rest = NULL;
-    for (char *name = strtok_r(text, "\n", &rest); name; name = strtok_r(NULL, "\n", &rest)) {
+    for (char *line = strtok_r(text, "\n", &rest); line; line = strtok_r(NULL, "\n", &rest)) {
+        const char *name = line + 1;
         struct allocation variable = {.kind = ALLOCATION_VARIABLE};
         CUresult result =
             root_api()->cuModuleGetGlobal(&variable.address, &variable.bytes, module, name);
+        if (result == CUDA_ERROR_NOT_FOUND && *line == TRIAL_MAY_WRITE)
+            return fail(why, "the driver does not give the address of its variable %.200s", name);
         if (result == CUDA_ERROR_NOT_FOUND)
             continue;
         if (!queue_check("cuModuleGetGlobal", result, why))

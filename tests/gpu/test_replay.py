@@ -69,14 +69,19 @@ def test_the_control_never_beats_the_shipped_kernel():
             assert abs(row["shipped_ns"] - row["mean_ns"]) < row["noise_ns"], row
 
 
-def test_cures_equal_those_in_the_source():
+def test_an_array_moves_to_shared_memory():
+    flags = [*REPLAY, "--kernel", "histogram_fault", "--variants", "array_shared"]
+    moved = at(sweep(program("held_out"), flags=flags)[0], "histogram_fault", "array_shared")
+    assert moved["results"] == "identical" and moved["speedup"] > 8
+
+
+def test_inlining_equals_the_cure_in_the_source():
     record(program("cures"), flags=["--sass", "never"])
     cured = by_kernel("run.db")
-    table, _ = sweep(program("cures"), flags=[*REPLAY, "--kernel", "noinline_.*fault|histogram_fault", "--variants", "inlined,array_shared"])
-    for name in ("noinline_2", "noinline_24"):
+    table, _ = sweep(program("cures"), flags=[*REPLAY, "--kernel", "(noinline_.*|lone_call)_fault", "--variants", "inlined"])
+    for name in ("noinline_2", "noinline_24", "lone_call"):
         inlined = at(table, f"{name}_fault", "inlined")
         assert inlined["mean_ns"] == pytest.approx(cured[f"{name}_cure"]["mean_ns"], rel=0.05)
-    assert at(table, "histogram_fault", "array_shared")["speedup"] > 8
 
 
 def test_an_rdc_program_needs_no_build():

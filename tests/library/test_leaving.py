@@ -5,8 +5,8 @@ import pytest
 from harness import by_kernel, values, warnings
 from on_standin import WARPS, inject
 
-UNTIL_LEFT = """system for i in $(seq 600)
-do sqlite3 run.db 'SELECT complete FROM runs' | grep -q 1 && break
+UNTIL_LEFT = """system for i in $(seq 200)
+do sqlite3 -readonly run.db 'SELECT complete FROM runs' 2>&- | grep -q 1 && break
 sleep 0.1
 done && sleep 0.2"""
 

@@ -326,7 +326,7 @@ class Block:
         }
         running, waiting = [], []
         for place in itertools.product(*map(range, shape)):
-            registers = {"%tid": place, "%ntid": shape, "%ctaid": (0, 0, 0)}
+            registers = {"%tid": place, "%ntid": shape, "%ctaid": (0, 0, 0), "%nctaid": (1, 1, 1)}
             special = {f"{r}.{a}": v[i] for r, v in registers.items() for i, a in enumerate("xyz")}
             running.append(Call(self, function, special, Memory(), given).run())
         while running:

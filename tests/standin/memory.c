@@ -249,7 +249,7 @@ CUdeviceptr memory_of_variable(const struct CUmod_st *module, const char *name, 
 CUresult cuModuleGetGlobal(CUdeviceptr *address, size_t *bytes, CUmodule module, const char *name) {
     DRIVER_CALL(cuModuleGetGlobal_v2, address, bytes, module, name);
     size_t size = 0;
-    *address = memory_of_variable(module, name, &size);
+    *address = gpu_variable("STANDIN_NAMELESS") ? 0 : memory_of_variable(module, name, &size);
     if (arguments.bytes)
         *arguments.bytes = size;
     return callbacks_exit(&call, *address ? CUDA_SUCCESS : CUDA_ERROR_NOT_FOUND);

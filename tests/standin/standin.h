@@ -16,6 +16,7 @@
  *   STANDIN_ZERO=1           every SASS count is 0, as under another tool's trace
  *   STANDIN_GPU_MB=N         the GPU has so much memory
  *   STANDIN_BLIND=1          the library's kernel that compares memory finds no difference
+ *   STANDIN_NAMELESS=1       no variable of a module is found by its name
  *   STANDIN_PAGEABLE=1       the GPU can reach the host's pageable memory
  *   STANDIN_GPU_NAME=NAME    both GPUs have this name
  *   STANDIN_LOG=1            standard error shows when a collector starts or stops */
@@ -245,11 +246,6 @@ CUptiResult callbacks_injected_failure(const char *function);
         if (injected)                                                \
             return injected;                                         \
     } while (0)
-
-#define CHECK_SIZE(parameters, type)                                           \
-    MAY_FAIL();                                                                \
-    if ((parameters)->structSize != type##_STRUCT_SIZE || (parameters)->pPriv) \
-    return CUPTI_ERROR_INVALID_PARAMETER
 
 /* Where a graph's nodes write their times. */
 struct graph_slots {

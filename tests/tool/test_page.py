@@ -421,6 +421,14 @@ def test_origin_and_range_are_shown_where_known(page):
     assert "NVTX" not in page.text("#detail")
 
 
+def test_a_vendors_kernel_is_not_the_readers_to_change(page):
+    script = "UPDATE kernels SET origin = '/usr/lib/libcublas.so.13' WHERE name = 'k_spill'"
+    page.load(with_samples(ZOO, script))
+    assert page.texts("small") == ["from cuBLAS, so not yours to change"] * 2
+    page.go(page.address_of("k_spill"))
+    assert "not yours to change" in page.texts(".advice li")[0]
+
+
 def test_many_ranks_show_a_kernel_once_with_its_spread_and_slowest_rank(page):
     slow = f"UPDATE shapes SET timed_ns = 2 * timed_ns WHERE kernel_key = {key_of('k_spill')}"
     edited_copy(ZOO, "slow.db", slow)

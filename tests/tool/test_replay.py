@@ -137,8 +137,12 @@ def test_what_cannot_be_undone_is_rerun(memory, setup, reason):
     assert f"It was rerun, and not replayed: {swept.rows[AT_64]['method_reason']}" in decision()
 
 
-def test_nothing_is_replayed_if_comparing_does_not_work():
-    assert_rerun(sweep(work(), "--regs", "64", STANDIN_BLIND=1), "comparing memory does not work")
+@pytest.mark.parametrize(
+    "defect, reason",
+    [("BLIND", "comparing memory does not work"), ("NAMELESS", "address of its variable visits")],
+)
+def test_nothing_is_replayed_that_might_not_be_put_back(defect, reason):
+    assert_rerun(sweep(work(), "--regs", "64", **{f"STANDIN_{defect}": 1}), reason)
 
 
 def test_a_kernel_in_a_graph_is_rerun_unless_only_replays_are_wanted():

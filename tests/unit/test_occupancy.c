@@ -116,7 +116,7 @@ TEST(the_limiter_and_the_next_step_are_those_of_a_recording) {
                                                    -1};
             struct occupancy_record recorded = shape_record_empty(0, 0).occupancy;
             struct occupancy_record ours;
-            needs.barriers = i % 2;
+            needs.barriers = i % 17;
             attributes_occupancy(&device, &function, needs.barriers,
                                  &(struct dimensions){.block = {needs.threads, 1, 1}}, &recorded);
             assert_true(occupancy_calculate(needs, &ours));

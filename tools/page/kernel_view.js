@@ -56,6 +56,7 @@ function advice(kernel) {
   const sentences = [
     kernel.cause_reason && !given.some((text) => text.includes(kernel.cause_reason)) &&
       `The main cause is ${kernel.cause}; ${kernel.cause_reason}.`,
+    kernel.vendor && `It is from ${kernel.vendor}, so its code is not yours to change.`,
     ...given, limiter && `Other limiter: ${limiter}.`].filter(Boolean);
   const won = sweepsOf(kernel).filter((sweep) => sweep.winner);
   return (sentences.length > 0 || won.length > 0) && panel("Advice",

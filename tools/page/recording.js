@@ -26,7 +26,8 @@ const isVaried = (key) => data.kernels.some((kernel) => kernel[key] !== data.ker
 const hasManyOrigins = isVaried("origin");
 
 // Whose kernel it is and what launched it, for a list of kernels.
-const whose = (kernel) => [hasManyOrigins && kernel.origin && `from ${fileName(kernel.origin)}`,
+const whose = (kernel) => [kernel.vendor ? `from ${kernel.vendor}, so not yours to change`
+                             : hasManyOrigins && kernel.origin && `from ${fileName(kernel.origin)}`,
                            kernel.nvtx_range && `in ${kernel.nvtx_range}`].filter(Boolean).join(", ");
 const whoseLine = (kernel) => whose(kernel) && make("small", {}, breakable(whose(kernel)));
 

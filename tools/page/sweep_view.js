@@ -17,10 +17,6 @@ const RESULTS = {
   not_compared: "Its results were not compared with the shipped kernel's.",
 };
 
-// Release 0.1.0 could take the end of the word "errors" for the compiler's message.
-const remarkOf = (row) => row.reason === "it does not compile: s"
-  ? "it does not compile; the compiler's message was not kept" : row.reason;
-
 const variantName = (row) => row.variant === "limit" ? `limit ${row.register_limit}` : row.variant;
 
 // By the rule of the text, in sweep_report.c. Only a sound run can be said to be within the noise.
@@ -28,11 +24,12 @@ function whyNothingWon({ rows, wasRun }) {
   const control = rows.find((row) => row.variant === "control");
   const variants = rows.filter((row) => row !== control);
   const sound = variants.filter((row) => row._is_sound);
-  if (!wasRun) return `Not swept: ${remarkOf(rows[0])}.`;
+  if (!wasRun) return `Not swept: ${rows[0].reason}.`;
   if (!rows[0]._has_control) return "No winner: there is no sound control run to compare with.";
+  if (rows.some((row) => row._reason_code === "withdrawn")) return "No winner: the fastest variant was withdrawn.";
   if (!sound.length) return "No winner: no variant has a sound run to compare.";
-  const noise = time(Math.max(control.noise_ns, STANDARD_ERRORS * Math.sqrt(
-    most(sound.filter((row) => row.mean_ns < control.mean_ns), (row) => row._variance))));
+  const noise = time(Math.max(control.noise_ns, most(sound.filter((row) => row.mean_ns < control.mean_ns),
+    (row) => Math.max(row.noise_ns, STANDARD_ERRORS * Math.sqrt(row._variance)))));
   return sound.length < variants.length
     ? `No winner among the sound runs: none is faster by more than the noise of ${noise}.`
     : `No winner: nothing is faster by more than the noise of ${noise}.`;
@@ -62,7 +59,7 @@ function limitChart(rows, key, title, format, level, top) {
   const points = limits.map((row) => ({
     x: row.register_limit, y: row[key], label: format(row[key]),
     class: row.is_winner ? "winner" : row._is_sound && row.results !== "different" ? null : "unsound",
-    tip: [`${variantName(row)}: ${format(row[key])}`, remarkOf(row)].filter(Boolean).join("; ") }));
+    tip: [`${variantName(row)}: ${format(row[key])}`, row.reason].filter(Boolean).join("; ") }));
   return points.length > 0 && chart({
     points: [...points].sort((a, b) => (b.class === "winner") - (a.class === "winner")),
     line: points.filter((point) => point.class !== "unsound"), level,
@@ -91,7 +88,7 @@ function variantTable({ rows }, kernel) {
     figure("loads", "local_loads", count), figure("stores", "local_stores", count),
     words("method", "method"), words("results", "results"),
     words("remark", "reason", { kind: "long", text: (remark) => remark ?? "",
-                                value: (row) => row.is_winner ? "winner" : remarkOf(row) }),
+                                value: (row) => row.is_winner ? "winner" : row.reason }),
   ], (row) => ({ class: row.is_winner ? "winner" : null }));
 }
 

@@ -62,26 +62,6 @@ void export_csv(FILE *out, const struct table *table) {
     }
 }
 
-static void put_json_text(FILE *out, const char *text) {
-    fputc('"', out);
-    while (*text) {
-        size_t length = text_character_bytes(text);
-        unsigned char first = (unsigned char)text[0];
-        if (length == 0)
-            fputs("\\ufffd", out);
-        else if (first == '"' || first == '\\')
-            fprintf(out, "\\%c", first);
-        else if (first < 0x20 || first == 0x7f || first == '<')
-            fprintf(out, "\\u%04x", first);
-        else if (first == 0xc2 && (unsigned char)text[1] < 0xa0)
-            fprintf(out, "\\u%04x", (unsigned char)text[1]);
-        else
-            fwrite_unlocked(text, 1, length, out);
-        text += length ? length : 1;
-    }
-    fputc('"', out);
-}
-
 void export_json(FILE *out, const struct table *table) {
     size_t columns = table->names.count;
     fputc('[', out);
@@ -94,10 +74,10 @@ void export_json(FILE *out, const struct table *table) {
                 continue;
             fputs(separator, out);
             separator = ", ";
-            put_json_text(out, table->names.items[i]);
+            text_put_json(out, table->names.items[i]);
             fputs(": ", out);
             if (cell->text)
-                put_json_text(out, cell->text);
+                text_put_json(out, cell->text);
             else if (cell->type == SQLITE_NULL || !isfinite(cell->real))
                 fputs("null", out);
             else

@@ -31,8 +31,10 @@ SELECT kernel_key, kernel_id, name AS kernel, mangled_name, cubin_key, registers
        grid_x, grid_y, grid_z, block_x, block_y, block_z, dynamic_shared_bytes, launches_before,
        usual_ns, (SELECT min(architecture) FROM devices) AS architecture,
        -- Past 48 kB in all, a launch with dynamic shared memory needs an attribute that the program
-       -- has not set. The driver keeps 1 kB of a multiprocessor's for each block.
-       CASE WHEN most_dynamic_bytes THEN max(0, 49152 - most_dynamic_bytes)
+       -- has not set, and before sm_90 static shared memory ends there. The driver keeps 1 kB of a
+       -- multiprocessor's for each block.
+       CASE WHEN most_dynamic_bytes OR (SELECT min(architecture) FROM devices) < 90
+            THEN max(0, 49152 - coalesce(most_dynamic_bytes, 0))
             ELSE (SELECT min(shared_bytes_per_multiprocessor) - 1024 FROM devices)
        END AS most_static_shared_bytes
 FROM totals JOIN kernels USING (kernel_key) LEFT JOIN causes USING (kernel_key)

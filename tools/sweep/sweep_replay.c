@@ -41,7 +41,10 @@ static bool write_variables(const struct ptx_survey *survey, const char *path, s
     FILE *out = memory_need(open_memstream(&names, &size));
     FOR_EACH (variable, survey->variables)
         if (!variable->is_literal)
-            fprintf(out, "%s\n", variable->name);
+            fprintf(out, "%c%s\n",
+                    variable->is_used && !variable->is_constant ? TRIAL_MAY_WRITE
+                                                                : TRIAL_OTHER_VARIABLE,
+                    variable->name);
     memory_check(fclose(out) == 0);
     bool written = files_replace(path, names, size, why);
     free(names);

@@ -34,10 +34,14 @@ with_line AS (
                 WHEN 'inlined' THEN 'with its callees inlined'
                 WHEN 'array_shared' THEN 'with its arrays in shared memory'
                 WHEN 'whole_program' THEN 'with all files compiled as one'
-                ELSE 'recompiled with no change' END AS phrase
+                ELSE 'recompiled with no change' END AS phrase,
+           -- Release 0.1.0 could store the end of the word "errors" for a compiler's message.
+           CASE reason WHEN 'it does not compile: s'
+                THEN 'it does not compile; the compiler''s message was not kept' ELSE reason END AS remark
     FROM rows)
 SELECT kernel_id, kernel, mangled_name, variant, register_limit, registers, stack_bytes, mean_ns,
-       theoretical_occupancy, achieved_occupancy, local_loads, local_stores, reason, shipped_ns,
+       theoretical_occupancy, achieved_occupancy, local_loads, local_stores,
+       remark AS reason, shipped_ns,
        shipped_registers, shipped_ns / mean_ns AS speedup, noise_ns, is_winner, line_to_write,
        method, results, method_reason,
        -- Measured by the last run for a winner that was in it, and otherwise scaled from the speedup.
@@ -69,7 +73,7 @@ SELECT kernel_id, kernel, mangled_name, variant, register_limit, registers, stac
        coalesce(register_limit, variant) AS _limit,
        CASE WHEN mean_ns THEN printf('%.2fx', shipped_ns / mean_ns) END AS _speedup,
        nullif(results, 'not_compared') AS _results,
-       CASE WHEN is_winner THEN 'winner' ELSE coalesce(reason, '') END AS _remark
+       CASE WHEN is_winner THEN 'winner' ELSE coalesce(remark, '') END AS _remark
 FROM with_line
 WINDOW whole_kernel AS (PARTITION BY sweep_id, kernel_key)
 ORDER BY _was_run DESC, total_ns DESC, kernel_id, kernel_key, sweep_id,

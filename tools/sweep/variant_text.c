@@ -44,6 +44,21 @@ static bool edit(char **unit, const struct change *change, struct reason *why) {
     }
 }
 
+/* Callees that are compiled apart need a limit of their own, or they do not link with a kernel that
+ * has one. 0 for none. */
+static int callee_limit_of(const struct plan *plan, const struct change *change) {
+    if (change->variant.kind == VARIANT_LIMIT)
+        return sweep_plan_limit(change->kernel, change->variant);
+    int64_t least = MOST_REGISTERS;
+    FOR_EACH (kernel, plan->kernels) {
+        int64_t limit = row_integer(kernel->facts, "register_limit");
+        if (kernel->module == change->kernel->module && row_integer(kernel->facts, "may_call") &&
+            limit && limit < least)
+            least = limit;
+    }
+    return least < MOST_REGISTERS ? (int)least : 0;
+}
+
 bool variant_text_make(struct variant_text *text, const struct plan *plan,
                        const struct changes *changes, enum kept_kernels kept, struct reason *why) {
     const struct change *first = changes->all.items;
@@ -52,9 +67,7 @@ bool variant_text_make(struct variant_text *text, const struct plan *plan,
     *text = (struct variant_text){
         .is_relocatable = is_relocatable,
         .architecture = (int)row_integer(first->kernel->facts, "architecture"),
-        .callee_limit = is_relocatable && first->variant.kind == VARIANT_LIMIT
-                            ? sweep_plan_limit(first->kernel, first->variant)
-                            : 0,
+        .callee_limit = is_relocatable ? callee_limit_of(plan, first) : 0,
         .only_symbol = kept == KEEP_ALL_KERNELS ? NULL : sweep_plan_symbol(first->kernel)};
     for (size_t i = 0; i < (is_relocatable ? module->units.count : 1); i++)
         memory_check(

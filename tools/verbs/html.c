@@ -9,6 +9,7 @@
 #include "tools/common/memory.h"
 #include "tools/print/export.h"
 #include "tools/print/label_column.h"
+#include "tools/recording/origin.h"
 #include "tools/recording/output.h"
 #include "tools/recording/summary.h"
 #include "tools/source/source_lines.h"
@@ -16,9 +17,9 @@
 extern const char page_html[], page_css[];
 extern const char elements_js[], charts_js[], recording_js[], overview_js[], kernel_table_js[],
     sweep_view_js[], source_view_js[], kernel_view_js[], page_js[];
-extern const char overview_sql[], remarks_sql[], calls_sql[], sweep_rows_sql[], html_runs_sql[],
-    html_kernels_sql[], html_narrow_sql[], html_causes_sql[], html_calls_sql[], html_lines_sql[],
-    html_stalls_sql[];
+extern const char overview_sql[], remarks_sql[], calls_sql[], sweep_rows_sql[], sweep_total_sql[],
+    html_runs_sql[], html_kernels_sql[], html_narrow_sql[], html_causes_sql[], html_calls_sql[],
+    html_lines_sql[], html_stalls_sql[];
 
 enum { LABEL_WIDTH = 56 };
 
@@ -34,6 +35,7 @@ static const struct {
     {"overview", overview_sql},
     {"remarks", remarks_sql},
     {"sweep", sweep_rows_sql},
+    {"sweep_total", sweep_total_sql},
     {NULL, html_runs_sql},
     {"kernels", html_kernels_sql},
     /* What follows sees only one run of each kernel. */
@@ -44,6 +46,15 @@ static const struct {
     {"lines", html_lines_sql},
     {"stalls", html_stalls_sql},
 };
+
+static void name_kernels(const struct table *kernels) {
+    label_column(kernels, kernels->rows, "kernel", "_hint", "label", LABEL_WIDTH);
+    FOR_ROWS (kernel, kernels) {
+        const char *vendor = origin_vendor(row_text(kernel, "origin"));
+        if (vendor)
+            row_set_text(kernel, "vendor", strdup(vendor));
+    }
+}
 
 static bool put_advice(FILE *out, const struct recording *recording, struct reason *why) {
     struct table advice = {0};
@@ -56,15 +67,15 @@ static bool put_advice(FILE *out, const struct recording *recording, struct reas
 
 static bool put_data(FILE *out, const struct recording *recording, struct reason *why) {
     struct table table = {0};
-    bool read =
-        source_lines_register(recording->database, why) && summary_make(recording, false, why);
+    bool read = source_lines_register(recording->database, why) &&
+                summary_make(recording, false, why) && summary_make_namesakes(recording, why);
     fputc('{', out);
     for (size_t i = 0; read && i < COUNT_OF(parts); i++) {
         read = recording_query(recording, &table, parts[i].sql, 0, why);
         if (!read || !parts[i].name)
             continue;
         if (parts[i].sql == html_kernels_sql)
-            label_column(&table, table.rows, "kernel", "_hint", "label", LABEL_WIDTH);
+            name_kernels(&table);
         /* Its private columns say why nothing won. */
         table.exports_all = parts[i].sql == sweep_rows_sql;
         fprintf(out, "\"%s\": ", parts[i].name);

@@ -1,12 +1,14 @@
 -- The page's table of kernels, in rank order.
-SELECT s.kernel_id, kernel, NULL AS label, _hint, s.device, nvtx_range, s.launches, timed_launches,
+SELECT s.kernel_id, kernel, NULL AS label,
+       coalesce((SELECT hint FROM namesakes WHERE kernel_key = _kernel_key), '') AS _hint,
+       s.device, nvtx_range, s.launches, timed_launches,
        mean_ns, est_total_ns, gpu_time_pct, s.registers, s.stack_bytes, s.stack_bounded,
        theoretical_occupancy, achieved_occupancy, occupancy_limiter, local_loads, local_stores,
        local_load_sectors + local_store_sectors AS sectors, calls, est_lost_pct, est_lost_ns, verdict,
        main_cause, sites, missing_reason, _cause AS cause, cause_source, cause_reason, samples,
        stall_pct, other_limiter, other_limiter_pct,
        (SELECT phrase FROM limiter_phrases p WHERE p.other_limiter = s.other_limiter) AS limiter_phrase,
-       k.origin, est_calls, sites_in_loops,
+       k.origin, NULL AS vendor, est_calls, sites_in_loops,
        -- Without the compiler's marks, a spill is an access of unknown cause.
        CASE WHEN sites = 0 OR sites AND k.compiler_version >= 126
             THEN (SELECT count(*) FROM access_sites
