@@ -5,12 +5,13 @@
 #include "base/log.h"
 #include "tools/cli/verb.h"
 
-extern const struct verb record_verb, report_verb, show_verb, calls_verb, occupancy_verb,
-    sweep_verb, diff_verb, check_verb, html_verb, doctor_verb, inspect_verb, query_verb, merge_verb;
+extern const struct verb record_verb, report_verb, show_verb, annotate_verb, calls_verb,
+    occupancy_verb, sweep_verb, diff_verb, check_verb, html_verb, doctor_verb, inspect_verb,
+    query_verb, merge_verb;
 
 /* In the order of --help. */
 static const struct verb *const verbs[] = {
-    &record_verb, &report_verb,  &show_verb, &calls_verb, &occupancy_verb, &sweep_verb,  &diff_verb,
+    &record_verb, &report_verb, &show_verb, &annotate_verb, &calls_verb, &occupancy_verb, &sweep_verb,  &diff_verb,
     &check_verb,  &inspect_verb, &html_verb, &query_verb, &merge_verb,     &doctor_verb,
 };
 

@@ -1,6 +1,7 @@
 #include "inject/output/results.h"
 
 #include "base/names.h"
+#include "inject/output/code_report.h"
 #include "inject/output/sample_report.h"
 #include "inject/output/shape_report.h"
 #include "inject/state/graphs.h"
@@ -75,6 +76,7 @@ bool results_update(struct store *store) {
     root_unlock();
     for (size_t number = 0; put_shape(store, number, &has_changed);)
         number++;
+    has_changed |= code_report_put(store, store_number);
     for (const struct device *device = contexts_devices(); device; device = device->next) {
         root_lock();
         struct device_record record = device->attributes.record;

@@ -3,6 +3,7 @@
 #include <semaphore.h>
 
 #include "base/thread.h"
+#include "inject/state/held_cubins.h"
 
 enum { STACK_BYTES = 8 << 20 };
 
@@ -20,11 +21,18 @@ static void wait_for(sem_t *semaphore) {
         ;
 }
 
+static struct cubin *read_and_hold(struct bytes image, struct reason *why) {
+    struct cubin *cubin = cubin_read(image, why);
+    if (cubin && cubin_kernel_count(cubin))
+        held_cubins_load(cubin, image);
+    return cubin;
+}
+
 /* It never ends, since glibc would hand its heap to the program's next thread. */
 static void *serve(void *unused) {
     for (;;) {
         wait_for(&reader.asked);
-        reader.cubin = cubin_read(reader.image, reader.why);
+        reader.cubin = read_and_hold(reader.image, reader.why);
         sem_post(&reader.answered);
     }
     return unused;
@@ -43,7 +51,7 @@ struct cubin *cubin_reader_read(struct bytes image, struct reason *why) {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, start);
     if (!reader.is_running || pthread_mutex_trylock(&reader.lock) != 0)
-        return cubin_read(image, why);
+        return read_and_hold(image, why);
     /* The image and the reason must outlive the reading. */
     int cancel_state = 0;
     pthread_setcancelstate(PTHREAD_CANCEL_DISABLE, &cancel_state);

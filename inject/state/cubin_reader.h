@@ -5,5 +5,6 @@
 
 #include "collectors/cubin/cubin.h"
 
-/* As cubin_read, which it waits for. If the thread is busy or cannot start, the caller reads. */
+/* As cubin_read and then held_cubins_load, which it waits for. If the thread is busy or cannot
+ * start, the caller does both. */
 struct cubin *cubin_reader_read(struct bytes image, struct reason *why);

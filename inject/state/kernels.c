@@ -4,6 +4,7 @@
 
 #include "base/names.h"
 #include "inject/policy/rules.h"
+#include "inject/state/held_cubins.h"
 #include "inject/state/modules.h"
 #include "inject/state/root.h"
 #include "inject/state/waiting.h"
@@ -94,6 +95,9 @@ struct kernel *kernels_get(const struct context *context, CUmodule module_handle
     kernel->communicates = rules_is_communication_kernel(symbol);
     kernel->waiting_set = kernel->communicates || code->can_wait ? waiting_add_kernel() : 0;
     kernel->lines = take_lines(module);
+    struct held_cubin *held = held_cubins_find(code->cubin_key);
+    if (held)
+        held->is_used = true;
     return kernel;
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/names.h"
 #include "inject/state/cubin_reader.h"
+#include "inject/state/held_cubins.h"
 #include "inject/state/notes.h"
 #include "inject/state/root.h"
 
@@ -64,6 +65,8 @@ void modules_unload(CUcontext context, const CUpti_ModuleResourceData *data) {
             continue;
         }
         *link = module->next;
+        if (module->cubin)
+            held_cubins_unload(module->cubin);
         cubin_free(module->cubin);
         free(module);
     }

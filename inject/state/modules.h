@@ -1,4 +1,5 @@
-/* The code that is loaded in each context. A cubin is read as it loads, and its bytes not kept. */
+/* The code that is loaded in each context. A cubin is read as it loads; held_cubins.h says what
+ * becomes of its bytes. */
 #pragma once
 
 #include "collectors/attributes.h"

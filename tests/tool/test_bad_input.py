@@ -15,6 +15,7 @@ READERS = [
     ["occupancy", "{}"],
     ["calls", "{}"],
     ["show", "{}", "k_spill"],
+    ["annotate", "{}", "k_spill"],
     ["query", "{}", "SELECT 1"],
     ["diff", ZOO, "{}"],
     ["diff", "{}", ZOO],
@@ -23,8 +24,8 @@ READERS = [
 ]
 WRITERS = [["merge", "-o", "out", "{}"], ["html", "-o", "out", "{}"]]
 VERBS = (
-    "record report show calls occupancy sweep diff check inspect html query merge doctor".split()
-)
+    "record report show annotate calls occupancy sweep diff check inspect html query merge doctor"
+).split()
 
 
 def with_path(call, path):

@@ -2,9 +2,9 @@
 
 #include <stdio.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/log.h"
-#include "base/text.h"
 #include "collectors/cubin/cubin.h"
 #include "collectors/cubin/file/kernel_symbols.h"
 #include "tools/common/memory.h"
@@ -20,11 +20,20 @@ struct listed_kernel {
 };
 
 bool inventory_parse_target(const char *text, struct target *target, struct reason *why) {
-    const char *digits = text + (text_starts_with(text, "sm_") ? strlen("sm_") : 0);
+    static const char *const prefixes[] = {"sm_", "sm", "compute_", "compute", ""};
+    const char *const *prefix = prefixes;
+    while (strncasecmp(text, *prefix, strlen(*prefix)) != 0)
+        prefix++;
+    const char *digits = text + strlen(*prefix);
     char *end = NULL;
     long number = strtol(digits, &end, 10);
-    if (*digits < '1' || *digits > '9' || number > 9999 ||
-        (*end && (!strchr("af", *end) || end[1])))
+    bool is_number = *digits >= '1' && *digits <= '9' && number <= 999;
+    /* A compute capability, such as 9.0. */
+    if (is_number && end[0] == '.' && end[1] >= '0' && end[1] <= '9') {
+        number = number * 10 + end[1] - '0';
+        end += 2;
+    }
+    if (!is_number || (*end && (!strchr("af", *end) || end[1])))
         return fail(why, "--arch: '%s' is not an architecture such as sm_90", text);
     *target = (struct target){(int)number, *end};
     return true;
@@ -112,16 +121,25 @@ static void note_fatbin(struct inventory *inventory, const struct code_entry *en
                    entry->kind == CODE_LTO ? FORM_LTO_IR : FORM_UNREADABLE, entry->architecture);
 }
 
+/* Adds the type if it is new. False past the limit. */
+static bool number_type(struct inventory *inventory, struct code_type *type, struct reason *why) {
+    FOR_EACH (known, inventory->types)
+        if (compare_types(known, type) == 0) {
+            type->number = known->number;
+            return true;
+        }
+    type->number = inventory->types.count;
+    if (type->number == MAX_CODE_TYPES)
+        return fail(why, "it has more than the limit of %d kinds of code", MAX_CODE_TYPES);
+    memory_check(ARRAY_PUSH(inventory->types, *type));
+    return true;
+}
+
 bool inventory_add(struct inventory *inventory, const struct code_entry *entry, struct bytes image,
                    struct reason *why) {
     struct code_type type = type_of(entry);
-    while (type.number < inventory->types.count &&
-           compare_types(&inventory->types.items[type.number], &type) != 0)
-        type.number++;
-    if (type.number == MAX_CODE_TYPES)
-        return fail(why, "it has more than the limit of %d kinds of code", MAX_CODE_TYPES);
-    if (type.number == inventory->types.count)
-        memory_check(ARRAY_PUSH(inventory->types, type));
+    if (!number_type(inventory, &type, why))
+        return false;
     struct listing listing = {inventory, type.number, entry->fatbin_no};
     note_fatbin(
         inventory, entry,
@@ -163,8 +181,7 @@ static void find_candidates(const struct inventory *inventory, struct candidate 
     }
 }
 
-/* Such as "cubins for sm_80, sm_90a; PTX for sm_90". The caller frees it. */
-static char *describe(const struct inventory *inventory) {
+char *inventory_describe(const struct inventory *inventory) {
     static const struct {
         unsigned kind;
         const char *name;
@@ -188,40 +205,50 @@ static char *describe(const struct inventory *inventory) {
     return text;
 }
 
-bool inventory_choose(struct inventory *inventory, struct target *target, struct reason *why) {
+/* That of the newest PTX, as far as its cubins could be read. 0 if there is no PTX. */
+static int architecture_for_ptx(const struct inventory *inventory) {
+    int architecture = 0;
+    FOR_EACH (type, inventory->types)
+        if (type->kind == CODE_PTX &&
+            (!architecture || type->target.architecture <= CUBIN_NEWEST_ARCHITECTURE))
+            architecture = type->target.architecture;
+    return architecture && architecture < CUBIN_OLDEST_ARCHITECTURE ? CUBIN_OLDEST_ARCHITECTURE
+                                                                    : architecture;
+}
+
+void inventory_choose(struct inventory *inventory, struct target *target) {
     if (inventory->types.count)
         qsort(inventory->types.items, inventory->types.count, sizeof(struct code_type),
               compare_types);
-    bool is_given = target->architecture != 0;
-    bool found = false;
-    bool has_others = false;
+    if (target->architecture)
+        return;
     struct candidate newest;
     struct candidate fullest;
     find_candidates(inventory, &newest, &fullest);
-    bool takes_fullest = !is_given && 2 * newest.kernels < fullest.kernels;
-    if (!is_given)
-        target->architecture = takes_fullest ? fullest.architecture : newest.architecture;
-    FOR_EACH (type, inventory->types) {
-        found |= is_match(*target, *type);
+    bool takes_fullest = 2 * newest.kernels < fullest.kernels;
+    target->architecture = takes_fullest ? fullest.architecture : newest.architecture;
+    /* The linker adds a cubin without kernels, also to a program that was built as PTX alone. */
+    if (!fullest.kernels && inventory->names && architecture_for_ptx(inventory))
+        target->architecture = architecture_for_ptx(inventory);
+    bool has_others = false;
+    FOR_EACH (type, inventory->types)
         has_others |= type->kind == CODE_CUBIN && !is_match(*target, *type);
-    }
-    char *contents = describe(inventory);
-    if (!*contents)
-        reason_format(why, "it holds no CUDA device code");
-    else if (!found && is_given)
-        reason_format(why, "it has no cubin for sm_%d%.1s; it holds %s", target->architecture,
-                      &target->variant, contents);
-    else if (!found)
-        reason_format(why, "it has no cubin, only %s; build it with -arch=sm_NN", contents);
-    else if (takes_fullest)
+    char *contents = inventory_describe(inventory);
+    if (takes_fullest)
         log_line(
             "reading sm_%d, which has the most kernels, %zu by name; the newest, sm_%d, has only %zu; "
             "--arch picks another of: %s",
             fullest.architecture, fullest.kernels, newest.architecture, newest.kernels, contents);
-    else if (has_others && !is_given)
+    else if (has_others)
         log_line("reading sm_%d; --arch picks another of: %s", target->architecture, contents);
     free(contents);
-    return found;
+}
+
+bool inventory_has_cubins(const struct inventory *inventory, struct target target) {
+    FOR_EACH (type, inventory->types)
+        if (is_match(target, *type))
+            return true;
+    return false;
 }
 
 void inventory_put_skipped(const struct inventory *inventory, struct target target,

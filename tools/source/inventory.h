@@ -27,20 +27,26 @@ struct inventory {
     ARRAY(struct skipped_record) unlisted_fatbins;
 };
 
-/* Reads "sm_90", "sm_90a" or "90". */
+/* Reads "sm_90", "sm90", "compute_90", "90" or "9.0", and each with a variant, as in "sm_90a". */
 bool inventory_parse_target(const char *text, struct target *target, struct reason *why);
 
 /* Whether `entry` is a cubin for `target`. */
 bool inventory_match(struct target target, const struct code_entry *entry);
 
 /* Call it for each entry, in the file's order. `image` is the entry unpacked, or empty if it does
- * not unpack. */
+ * not unpack. Cubins that were compiled from its PTX may follow inventory_choose. */
 bool inventory_add(struct inventory *inventory, const struct code_entry *entry, struct bytes image,
                    struct reason *why);
 
-/* Checks that there are cubins for `target`. If its architecture is 0 it picks the newest, or the
- * one with the most kernels, by name, if the newest has under half as many, and says so. */
-bool inventory_choose(struct inventory *inventory, struct target *target, struct reason *why);
+/* Call it after the file's last entry. If the architecture of `target` is 0, it picks that of the
+ * newest cubins, or of those with the most kernels, by name, if the newest have under half as many,
+ * and says so. Where no cubin has a kernel, it picks that of the newest PTX. */
+void inventory_choose(struct inventory *inventory, struct target *target);
+
+bool inventory_has_cubins(const struct inventory *inventory, struct target target);
+
+/* Such as "cubins for sm_80, sm_90a; PTX for sm_90", or "". The caller frees it. */
+char *inventory_describe(const struct inventory *inventory);
 
 /* Stores each kernel that has no cubin for `target`, and each fatbin that may hide such kernels. */
 void inventory_put_skipped(const struct inventory *inventory, struct target target,

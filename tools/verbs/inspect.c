@@ -1,23 +1,18 @@
 /* `spillscope inspect`: makes a recording from the device code in a file. It walks the file
- * twice: to choose an architecture, and then to read that one's cubins. */
-#include <errno.h>
-#include <fcntl.h>
+ * twice: to choose an architecture, and then to read that one's cubins. In between, it compiles
+ * the PTX that has none. */
 #include <stdlib.h>
-#include <sys/mman.h>
-#include <sys/stat.h>
-#include <unistd.h>
 
 #include "base/files.h"
+#include "base/log.h"
+#include "base/text.h"
 #include "collectors/cubin/cubin.h"
 #include "collectors/cubin/file/elf_file.h"
-#include "schema/store.h"
 #include "tools/common/memory.h"
 #include "tools/recording/output.h"
-#include "tools/source/inventory.h"
+#include "tools/source/kept_cubins.h"
+#include "tools/verbs/inspect_ptx.h"
 #include "tools/verbs/report.h"
-
-/* In each walk, a file unpacks to at most this many times its size, or to the floor. */
-enum { MAX_TOTAL_RATIO = 200, TOTAL_FLOOR_BYTES = 1 << 30, RELEASE_EVERY_BYTES = 8 << 20 };
 
 struct seen {
     uint64_t checksum;
@@ -25,61 +20,31 @@ struct seen {
 };
 
 struct inspection {
-    struct bytes file;
-    size_t released_at;
-    uint64_t unpacked_bytes;
     struct target target;
+    enum ptx_mode ptx_mode;
+    bool keeps_code;
+
+    struct code_file file;
+    char *origin;
+    char *contents; /* As inventory_describe gives them. */
     struct inventory inventory;
+    struct ptx_work ptx;
+    struct kept_cubins kept;
     struct store *store;
     struct seen *seen;
     int cubins, kernels;
 };
 
-static bool map_file(const char *path, struct bytes *file, struct reason *why) {
-    struct stat status;
-    int descriptor = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
-    if (descriptor < 0)
-        return fail(why, "%s", strerror(errno));
-    bool mapped = (fstat(descriptor, &status) == 0 && S_ISREG(status.st_mode)) ||
-                  fail(why, "it is not a regular file");
-    if (mapped && status.st_size) {
-        void *data = mmap(NULL, (size_t)status.st_size, PROT_READ, MAP_PRIVATE, descriptor, 0);
-        mapped = data != MAP_FAILED || fail(why, "%s", strerror(errno));
-        *file = mapped ? (struct bytes){data, (size_t)status.st_size} : *file;
-    }
-    close(descriptor);
-    return mapped;
-}
-
-/* Drops the file's pages that have been read, so that memory use follows the largest cubin and
- * not the file. */
-static void release_pages(struct inspection *inspection, const struct code_entry *entry) {
-    size_t at = entry->stored.data ? (size_t)(entry->stored.data - inspection->file.data) : 0;
-    if (at - inspection->released_at < RELEASE_EVERY_BYTES)
-        return;
-    madvise((void *)inspection->file.data, inspection->file.size, MADV_DONTNEED);
-    inspection->released_at = at;
-}
-
-static bool check_unpacked_total(const struct inspection *inspection, struct reason *why) {
-    return inspection->unpacked_bytes <= TOTAL_FLOOR_BYTES ||
-           inspection->unpacked_bytes / MAX_TOTAL_RATIO <= inspection->file.size ||
-           fail(why, "it unpacks to more than the limit of %d times its size", MAX_TOTAL_RATIO);
-}
-
 /* An entry that does not unpack is no error yet: it may be for another architecture. */
 static bool note_entry(const struct code_entry *entry, void *state, struct reason *why) {
     struct inspection *inspection = state;
-    release_pages(inspection, entry);
-    if (!check_unpacked_total(inspection, why))
-        return false;
     struct bytes image = {0};
     void *buffer = NULL;
-    bool is_unpacked = (entry->kind == CODE_CUBIN || entry->kind == CODE_PTX) &&
-                       fatbin_unpack(entry, &image, &buffer, why);
-    inspection->unpacked_bytes += image.size;
-    bool noted =
-        inventory_add(&inspection->inventory, entry, is_unpacked ? image : (struct bytes){0}, why);
+    if ((entry->kind == CODE_CUBIN || entry->kind == CODE_PTX) &&
+        !code_file_unpack(&inspection->file, entry, &image, &buffer, why))
+        image = (struct bytes){0};
+    inspect_ptx_note(&inspection->ptx, entry, image);
+    bool noted = inventory_add(&inspection->inventory, entry, image, why);
     free(buffer);
     return noted;
 }
@@ -101,93 +66,192 @@ static bool is_new(struct inspection *inspection, uint64_t checksum) {
     return true;
 }
 
-static void store_cubin(struct inspection *inspection, const struct cubin *cubin, bool is_linked) {
-    if (cubin_kernel_count(cubin) && cubin_line_table(cubin))
+static void store_cubin(struct inspection *inspection, const struct code_entry *entry,
+                        const struct cubin *cubin, bool is_linked, bool is_from_ptx) {
+    struct offered_cubin offer = {.entry = *entry,
+                                  .interest.has_lines = cubin_line_table(cubin) != NULL};
+    if (!cubin_kernel_count(cubin))
+        return;
+    if (cubin_line_table(cubin))
         store_put_line_table(inspection->store, cubin_line_table(cubin));
     for (int i = 0; i < (int)cubin_kernel_count(cubin); i++) {
         struct kernel_record *kernel = memory_need(cubin_describe(cubin, i));
         struct shape_record shape = shape_record_empty(inspection->kernels++, kernel->key);
         shape.time_reason = shape.counters_reason = shape.sass_reason = explain(REASON_NOT_RUN);
+        kernel->origin = memory_need(strdup(inspection->origin));
+        kernel->compiled_from_ptx = is_from_ptx;
         store_put_kernel(inspection->store, kernel);
         if (!is_linked)
             store_put_unlinked(inspection->store, kernel->key);
         store_put_shape(inspection->store, &shape);
+        offer.key = kernel->cubin_key;
+        if (inspection->keeps_code)
+            kept_cubins_weigh(&offer.interest, kernel);
         kernel_record_free(kernel);
     }
+    if (inspection->keeps_code)
+        kept_cubins_offer(&inspection->kept, offer);
 }
 
-static bool read_entry(const struct code_entry *entry, void *state, struct reason *why) {
-    struct inspection *inspection = state;
-    release_pages(inspection, entry);
-    if (!inventory_match(inspection->target, entry))
-        return true;
-    if (!check_unpacked_total(inspection, why))
-        return false;
+static bool read_cubin(struct inspection *inspection, const struct code_entry *entry,
+                       bool is_from_ptx, struct reason *why) {
     struct bytes image;
     void *buffer = NULL;
-    struct cubin *cubin =
-        fatbin_unpack(entry, &image, &buffer, why) ? cubin_read(image, why) : NULL;
+    struct cubin *cubin = code_file_unpack(&inspection->file, entry, &image, &buffer, why)
+                              ? cubin_read(image, why)
+                              : NULL;
     bool is_linked = cubin && !is_relocatable(image);
     free(buffer);
     inspection->cubins++;
-    inspection->unpacked_bytes += image.size;
     if (!cubin)
-        return entry->stored.data != inspection->file.data &&
+        return entry->stored.data != inspection->file.contents.data &&
                fail(why, "cubin %d for sm_%d: %s", inspection->cubins, entry->architecture,
                     why->text);
     if (is_new(inspection, cubin_checksum(cubin)))
-        store_cubin(inspection, cubin, is_linked);
+        store_cubin(inspection, entry, cubin, is_linked, is_from_ptx);
     cubin_free(cubin);
     return true;
 }
 
-static sqlite3 *inspect(char *const *operands, struct target target, struct reason *why) {
-    struct inspection inspection = {.target = target};
+static bool read_entry(const struct code_entry *entry, void *state, struct reason *why) {
+    struct inspection *inspection = state;
+    return !inventory_match(inspection->target, entry) || read_cubin(inspection, entry, false, why);
+}
+
+static bool walk(struct inspection *inspection, fatbin_visitor *visit, struct reason *why) {
+    struct code_entry text;
+    if (!inspect_ptx_is_text(inspection->file.contents, &text))
+        return code_file_walk(&inspection->file, visit, inspection, why);
+    /* Whoever names a file of PTX expects it to be compiled. */
+    if (inspection->ptx_mode == PTX_AUTO)
+        inspection->ptx_mode = PTX_ALWAYS;
+    return visit(&text, inspection, why);
+}
+
+/* Settles the architecture, and compiles what it lacks. Fails if that leaves no cubin. */
+static bool find_cubins(struct inspection *inspection, struct reason *why) {
+    const struct target *target = &inspection->target;
+    bool is_given = target->architecture != 0;
+    inventory_choose(&inspection->inventory, &inspection->target);
+    const char *contents = inspection->contents = inventory_describe(&inspection->inventory);
+    if (!*contents)
+        return fail(why, "it holds no CUDA device code");
+    inspect_ptx_compile(&inspection->ptx, &inspection->file, *target, inspection->ptx_mode);
+    FOR_EACH (cubin, inspection->ptx.compiled)
+        if (!inventory_add(&inspection->inventory, cubin, cubin->stored, why))
+            return false;
+
+    const char *obstacle = inspection->ptx.obstacle.text;
+    if (inventory_has_cubins(&inspection->inventory, *target)) {
+        if (*obstacle)
+            log_line("some PTX was not compiled for sm_%d: %s", target->architecture, obstacle);
+        return true;
+    }
+    if (is_given)
+        reason_format(why, "it has no cubin for sm_%d%.1s; it holds %s", target->architecture,
+                      &target->variant, contents);
+    else
+        reason_format(why, "it has no cubin, only %s%s", contents,
+                      *obstacle ? "" : "; build it with -arch=sm_NN");
+    return *obstacle && fail(why, "%s. The PTX was not compiled: %s", why->text, obstacle);
+}
+
+static sqlite3 *inspect(struct inspection *inspection, char *const *operands, struct reason *why) {
     struct run_record run;
     memory_check(run_record_start(&run, "inspect", operands));
     run.complete = true;
     run.pid = run.rank = UNKNOWN;
-    bool read = map_file(operands[0], &inspection.file, why) &&
-                fatbin_walk(inspection.file, note_entry, &inspection, why) &&
-                inventory_choose(&inspection.inventory, &inspection.target, why) &&
-                (inspection.store = store_create(why));
-    inspection.unpacked_bytes = 0;
-    read = read && fatbin_walk(inspection.file, read_entry, &inspection, why);
+    bool read = code_file_open(&inspection->file, operands[0], why) &&
+                ((inspection->origin = realpath(operands[0], NULL)) ||
+                 (inspection->origin = files_absolute(operands[0], why))) &&
+                walk(inspection, note_entry, why) && find_cubins(inspection, why) &&
+                (inspection->store = store_create(why)) && walk(inspection, read_entry, why);
+    FOR_EACH (cubin, inspection->ptx.compiled)
+        read = read && read_cubin(inspection, cubin, true, why);
     sqlite3 *database = NULL;
     if (read) {
-        inventory_put_skipped(&inspection.inventory, inspection.target, inspection.store);
-        store_put_run(inspection.store, &run);
-        database = store_finish(inspection.store, why);
+        kept_cubins_put(&inspection->kept, inspection->store);
+        inventory_put_skipped(&inspection->inventory, inspection->target, inspection->store);
+        store_put_run(inspection->store, &run);
+        database = store_finish(inspection->store, why);
     } else {
-        store_free(inspection.store);
+        store_free(inspection->store);
     }
     if (!database)
         reason_format(why, "cannot inspect %s: %s", operands[0], why->text);
-    if (inspection.file.data)
-        munmap((void *)inspection.file.data, inspection.file.size);
-    HASH_RELEASE(inspection.seen, free);
-    inventory_clear(&inspection.inventory);
+    code_file_close(&inspection->file);
+    HASH_RELEASE(inspection->seen, free);
+    inventory_clear(&inspection->inventory);
+    inspect_ptx_clear(&inspection->ptx);
+    free(inspection->kept.offered.items);
+    free(inspection->origin);
     run_record_clear(&run);
     return database;
+}
+
+/* In place of a report with nothing in it. It takes the database. */
+static bool report_no_kernel(const struct invocation *invocation,
+                             const struct inspection *inspection, sqlite3 *database,
+                             struct reason *why) {
+    struct recording recording;
+    struct table skipped = {0};
+    const char *path = invocation->operands[0];
+    if (!recording_adopt(&recording, database, path, NULL, why))
+        return false;
+    bool read = recording_query(&recording, &skipped, "SELECT * FROM skipped_sentences", 0, why);
+    char *sentence = memory_need(text_format(
+        "%s: no kernel for sm_%d. It holds %s, and %s.", path, inspection->target.architecture,
+        inspection->contents,
+        skipped.rows ? "the cubins that were read have only data or device functions"
+                     : "that has only data or device functions. If the file builds or unpacks its "
+                       "kernels at run time, as cuFFT does, record a program that uses it"));
+    bool is_for_people = !verb_flag(invocation, "quiet") && !print_is_data(invocation->format);
+    if (is_for_people) {
+        print_line(invocation->format, "%s", sentence);
+        FOR_ROWS (row, &skipped)
+            print_item(invocation->format, "inspect %s.", row_text(row, "sentence"));
+    } else {
+        log_line("%s", sentence);
+        recording_follow(&recording, invocation);
+        read = read && recording_warn_of_skipped(&recording, why) &&
+               (verb_flag(invocation, "quiet") || report_print(&recording, false, why));
+    }
+    free(sentence);
+    table_clear(&skipped);
+    recording_close(&recording);
+    return read;
+}
+
+static bool parse_ptx_mode(const char *text, enum ptx_mode *mode, struct reason *why) {
+    static const char *const names[] = {
+        [PTX_AUTO] = "auto", [PTX_ALWAYS] = "always", [PTX_NEVER] = "never"};
+    for (*mode = PTX_AUTO; *mode < COUNT_OF(names); ++*mode)
+        if (!text || strcmp(text, names[*mode]) == 0)
+            return true;
+    return fail(why, "--ptx: '%s' is not one of auto|always|never", text);
 }
 
 static int run(const struct invocation *invocation) {
     const char *architecture = verb_flag(invocation, "arch");
     const char *path = verb_flag(invocation, "output");
-    struct target target = {0};
+    struct inspection inspection = {.keeps_code = path != NULL};
     struct output output = {0};
     struct reason why;
     sqlite3 *database = NULL;
-    bool done = (!architecture || inventory_parse_target(architecture, &target, &why)) &&
+    bool done = (!architecture || inventory_parse_target(architecture, &inspection.target, &why)) &&
+                parse_ptx_mode(verb_flag(invocation, "ptx"), &inspection.ptx_mode, &why) &&
                 (!path || !files_are_same(path, invocation->operands[0]) ||
                  fail(&why, "%s is the file to inspect", path)) &&
                 (!path || output_claim(&output, invocation, path, &why)) &&
-                (database = inspect(invocation->operands, target, &why)) &&
+                (database = inspect(&inspection, invocation->operands, &why)) &&
                 (!path || output_save(&output, database, &why));
-    if (done)
+    if (!done)
+        sqlite3_close(database);
+    else if (inspection.kernels)
         done = report_print_new(invocation, database, path, &why);
     else
-        sqlite3_close(database);
+        done = report_no_kernel(invocation, &inspection, database, &why);
+    free(inspection.contents);
     free(output.path);
     return done ? STATUS_FINE : verb_refuse(&why);
 }
@@ -196,14 +260,17 @@ const struct verb inspect_verb = {
     .name = "inspect",
     .operands = "FILE",
     .summary = "read registers, stacks, causes and calls from a file; needs no GPU",
-    .details = "Reads an executable, a shared or static library, an object, a fatbin or a cubin.\n"
-               "It says which kernels it skipped, having no cubin for the architecture.\n"
+    .details = "Reads an executable, a shared or static library, an object, a fatbin, a cubin or\n"
+               "PTX. Where there is no cubin for the architecture, it compiles the PTX with ptxas,\n"
+               "or else says which kernels it skipped.\n"
                "With -o it writes a recording, in which all that needs a run is NULL.",
     .flags =
         (const struct flag[]){
             {"arch", 0, "sm_NN",
              "the architecture; by default the newest, unless it has few of the kernels"},
-            FLAG_OUTPUT("keep the result, for show, calls and query"),
+            {"ptx", 0, "auto|always|never",
+             "whether to compile PTX; auto does so for up to 2 MiB of a binary's"},
+            FLAG_OUTPUT("keep the result, for show, annotate, calls and query"),
             FLAG_FORCE,
             FLAG_QUIET,
             FLAG_ALL,

@@ -1,0 +1,10 @@
+/* Puts the text of the source beside the figures of its lines. */
+#pragma once
+
+#include "tools/recording/recording.h"
+
+/* `lines` are those of annotation_lines.sql, and get their text. `source` and `files` are made as
+ * annotation.h describes them. */
+void annotated_source_add(const struct recording *recording, int64_t cubin_key,
+                          const char *const *source_dirs, struct table *lines, struct table *source,
+                          struct table *files);

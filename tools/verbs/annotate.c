@@ -1,0 +1,153 @@
+/* `spillscope annotate`: prints one kernel's source or instructions, with figures beside them. */
+#include <limits.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <sys/stat.h>
+
+#include "base/log.h"
+#include "tools/annotate/annotation_print.h"
+#include "tools/common/memory.h"
+#include "tools/print/export.h"
+#include "tools/print/label_column.h"
+#include "tools/print/quantity.h"
+
+extern const char show_matches_sql[];
+
+enum { LISTED_MATCHES = 8, NVDISASM_LIMIT_S = 600 };
+
+static bool choose_kernel(const struct recording *recording, const char *wanted, long run_id,
+                          int64_t *key, struct reason *why) {
+    struct table matches = {0};
+    bool chosen = recording_query(recording, &matches, show_matches_sql, 0, why);
+    if (chosen && matches.rows != 1) {
+        label_column(&matches, matches.rows, "kernel", "_hint", "_label", WIDEST_LABEL);
+        FOR_ROWS (match, &matches)
+            if (match.index < LISTED_MATCHES)
+                log_line("%s  %s, %.0f registers", row_text(match, "kernel_id"),
+                         row_text(match, "_label"), row_number(match, "registers"));
+        chosen = fail(why, "'%s' matches %s kernels; give an id", wanted,
+                      matches.rows > LISTED_MATCHES ? "these and more" : "these");
+    }
+    chosen = chosen && recording_query(
+                           recording, &matches,
+                           "INSERT INTO wanted_run SELECT ?1 WHERE ?1; SELECT kernel_key FROM chosen",
+                           run_id, why);
+    if (chosen)
+        *key = row_integer((struct row){&matches, 0}, "kernel_key");
+    table_clear(&matches);
+    return chosen;
+}
+
+static void print_for_people(enum format format, const struct annotation *annotation,
+                             bool with_sass) {
+    struct row kernel = {&annotation->kernel, 0};
+    label_column(&annotation->kernel, 1, "kernel", NULL, "_label", WIDEST_LABEL);
+    if (row_has(kernel, "architecture") && row_has(kernel, "registers"))
+        print_line(format, "%s  %s: %.0f registers, sm_%.0f%s", row_text(kernel, "kernel_id"),
+                   row_text(kernel, "_label"), row_number(kernel, "registers"),
+                   row_number(kernel, "architecture"),
+                   row_integer(kernel, "_compiled_from_ptx") ? ", compiled from PTX by inspect" : "");
+    else
+        print_line(format, "%s  %s", row_text(kernel, "kernel_id"), row_text(kernel, "_label"));
+    annotation_print_registers(format, &annotation->registers);
+    if (with_sass || !annotation->source.rows)
+        annotation_print_instructions(format, &annotation->instructions);
+    else
+        annotation_print_source(format, &annotation->source);
+
+    if (row_has(kernel, "peak_live_registers") || row_has(kernel, "samples"))
+        print_gap(format);
+    if (row_has(kernel, "peak_live_registers"))
+        print_item(format, "live: the most live registers, with * at the peak. at peak, spilled: how "
+                           "many of the registers that are live there, or spilled, were set here.");
+    if (row_has(kernel, "samples"))
+        print_item(format, "samples: those charged to local accesses and calls, %s of the kernel's %s.",
+                   quantity_count((double)(int64_t)(row_number(kernel, "_charged_samples") + 0.5)).text,
+                   quantity_count(row_number(kernel, "samples")).text);
+}
+
+static void print_data(enum format format, const struct annotation *annotation, bool with_sass) {
+    const struct {
+        const char *name;
+        const struct table *table;
+    } parts[] = {{"kernel", &annotation->kernel},
+                 {"registers", &annotation->registers},
+                 {"files", &annotation->files},
+                 {"lines", &annotation->lines},
+                 {"instructions", &annotation->instructions}};
+    FOR_ROWS (row, &annotation->registers)
+        if (row_is(row, "role", "missing"))
+            log_line("%s", row_text(row, "note"));
+    FOR_ROWS (file, &annotation->files)
+        if (row_has(file, "warning"))
+            log_line("%s", row_text(file, "warning"));
+    if (format == FORMAT_CSV) {
+        print_table(format, with_sass ? &annotation->instructions : &annotation->lines, NULL, 0);
+        return;
+    }
+    for (size_t i = 0; i < COUNT_OF(parts) - !with_sass; i++) {
+        printf("%s\"%s\": ", i ? ", " : "{", parts[i].name);
+        export_json(stdout, parts[i].table);
+    }
+    puts("}");
+}
+
+static bool annotate(const struct invocation *invocation, const char *const *source_dirs,
+                     struct reason *why) {
+    struct annotation_options options = {.code_path = verb_flag(invocation, "code"),
+                                         .source_dirs = source_dirs,
+                                         .limit_s = NVDISASM_LIMIT_S,
+                                         .reads_source = true};
+    struct annotation annotation = {0};
+    struct recording recording;
+    long run_id = 0;
+    int64_t key = 0;
+    if (!verb_number(invocation, "run", 1, INT_MAX, &run_id, why) ||
+        !recording_open(&recording, invocation, why))
+        return false;
+    bool made = choose_kernel(&recording, invocation->operands[1], run_id, &key, why) &&
+                annotation_make(&annotation, &recording, key, options, why);
+    if (made)
+        (print_is_data(recording.format) ? print_data : print_for_people)(
+            recording.format, &annotation, verb_flag(invocation, "sass") != NULL);
+    annotation_clear(&annotation);
+    recording_close(&recording);
+    return made;
+}
+
+static int run(const struct invocation *invocation) {
+    ARRAY(const char *) source_dirs = {0};
+    struct reason why;
+    bool done = true;
+    FOR_EACH (flag, invocation->flags) {
+        struct stat status;
+        if (strcmp(flag->name, "source-dir") != 0)
+            continue;
+        if (stat(flag->value, &status) != 0 || !S_ISDIR(status.st_mode))
+            done = fail(&why, "--source-dir: %s is not a folder", flag->value);
+        memory_check(ARRAY_PUSH(source_dirs, flag->value));
+    }
+    memory_check(ARRAY_PUSH(source_dirs, NULL));
+    done = done && annotate(invocation, source_dirs.items, &why);
+    free(source_dirs.items);
+    return done ? STATUS_FINE : verb_refuse(&why);
+}
+
+const struct verb annotate_verb = {
+    .name = "annotate",
+    .operands = "RECORDING KERNEL",
+    .summary = "one kernel's source or SASS, with live registers and local accesses",
+    .details = "KERNEL is an id, a name, or a part of one name. Source lines need -lineinfo, and\n"
+               "live registers and instructions need nvdisasm.",
+    .flags =
+        (const struct flag[]){
+            {"sass", 0, NULL, "the instructions, in place of the source"},
+            {"source-dir", 0, "FOLDER", "where to look for sources that moved; may be repeated"},
+            {"code", 0, "FILE", "the program, library or cubin, if the recording lacks the code"},
+            {"run", 0, "N", "the run; by default the one where it takes the longest"},
+            {0}},
+    .least_operands = 2,
+    .most_operands = 2,
+    .prints_tables = true,
+    .run = run,
+};
