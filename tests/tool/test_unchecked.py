@@ -45,7 +45,8 @@ def archive(name, *members):
 
 
 def inspect(code, *flags, output="static.db"):
-    return tool("inspect", "-qf", "-o", output, *flags, code).stderr
+    """Leaves PTX alone, as inspect does by itself where there is too much of it."""
+    return tool("inspect", "-qf", "--ptx=never", "-o", output, *flags, code).stderr
 
 
 def unchecked(*arguments, status=3):
@@ -66,7 +67,7 @@ def test_a_kernel_without_a_cubin(flags, name, form, held_as):
     seen = build("seen.o", kernels("seen"), "-arch=sm_90", "-c")
     library = archive("both.a", seen, build("hidden.o", kernels("hidden"), *flags))
     assert f"that exists only as {held_as}" in inspect(library)
-    assert f"that exists only as {held_as}" in tool("inspect", library).stdout
+    assert f"that exists only as {held_as}" in tool("inspect", "--ptx=never", library).stdout
     assert values("static.db", SKIPPED) == [(name, form, int(held_as[-2:]))]
     label = name or "fatbin 2"
     for rule in (["--max-registers", "255"], ["--baseline", "static.db"]):

@@ -20,14 +20,15 @@ static const char *const state_names[] = {[SOURCE_MISSING] = "missing",
                                           [SOURCE_UNCHECKED] = "unchecked",
                                           [SOURCE_SAME] = "same"};
 
-static struct file_stamp stamp_of(const struct recording *recording, int64_t cubin_key,
+/* It is ptxas that looks at the files. So where `inspect` ran that, they say nothing of the build. */
+static struct file_stamp stamp_of(const struct recording *recording, struct row kernel,
                                   const char *path) {
     sqlite3_stmt *row = NULL;
     struct file_stamp stamp = {0};
-    if (sqlite3_prepare_v2(recording->database,
+    if (!row_integer(kernel, "_compiled_from_ptx") && sqlite3_prepare_v2(recording->database,
                            "SELECT debug_line FROM line_tables WHERE cubin_key = ?", -1, &row,
                            NULL) == SQLITE_OK &&
-        sqlite3_bind_int64(row, 1, cubin_key) == SQLITE_OK && sqlite3_step(row) == SQLITE_ROW) {
+        sqlite3_bind_int64(row, 1, row_integer(kernel, "_cubin_key")) == SQLITE_OK && sqlite3_step(row) == SQLITE_ROW) {
         const uint8_t *data = sqlite3_column_blob(row, 0);
         stamp = file_stamps_find((struct bytes){data, (size_t)sqlite3_column_bytes(row, 0)}, path);
     }
@@ -43,8 +44,8 @@ static char *warning_of(const struct source_file *file, const char *built_path) 
                            "lines.",
         [SOURCE_OTHER_TIME] = "%s may have changed since the build: it has the same size, and "
                               "another time.",
-        [SOURCE_UNCHECKED] = "%s cannot be compared with what was built: the compiler noted no "
-                             "size or time.",
+        [SOURCE_UNCHECKED] = "%s cannot be compared with what was built: its size and time "
+                             "were not noted then.",
         [SOURCE_SAME] = NULL};
     const char *pattern = patterns[file->state];
     /* Copying gives a file a new time, so that says little of one that was found elsewhere. */
@@ -98,7 +99,7 @@ static struct row add_lines(struct table *source, struct row row, const struct s
     return row;
 }
 
-void annotated_source_add(const struct recording *recording, int64_t cubin_key,
+void annotated_source_add(const struct recording *recording, struct row kernel,
                           const char *const *source_dirs, struct table *lines, struct table *source,
                           struct table *files) {
     *source = table_with_columns(SOURCE_COLUMNS);
@@ -106,7 +107,7 @@ void annotated_source_add(const struct recording *recording, int64_t cubin_key,
     for (struct row row = {lines, 0}; row.index < lines->rows;) {
         const char *path = row_text(row, "file");
         struct source_file file =
-            source_file_read(path, stamp_of(recording, cubin_key, path), source_dirs);
+            source_file_read(path, stamp_of(recording, kernel, path), source_dirs);
         char *warning = warning_of(&file, path);
         struct row first = {source, source->rows};
         table_add_row(files, (struct cell[]){cell_text(path), cell_text(file.path),

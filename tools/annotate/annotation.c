@@ -1,5 +1,6 @@
 #include "tools/annotate/annotation.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -72,15 +73,18 @@ static void explain_peak(struct annotation *annotation, const struct register_us
         return;
     *row_cell((struct row){&annotation->kernel, 0}, "peak_live_registers") =
         cell_integer(row_integer(peak, "registers"));
-    if (use->is_peak_a_call)
+    char unset[80] = "";
+    if (use->unset_at_peak)
+        snprintf(unset, sizeof unset, "%d of them %s from outside that function.%s",
+                 use->unset_at_peak, use->unset_at_peak == 1 ? "comes" : "come",
+                 use->is_call_higher ? " " : "");
+    if (*unset || use->is_call_higher)
         row_set_text(peak, "note",
-                     strdup("The peak is a call, where nvdisasm also counts every register that a "
-                            "callee may overwrite; those are put down to the call's line."));
-    else if (use->unset_at_peak)
-        row_set_text(peak, "note",
-                     text_format("%d of them %s not set in that function, as its arguments and its "
-                                 "caller's registers are not.",
-                                 use->unset_at_peak, use->unset_at_peak == 1 ? "is" : "are"));
+                     text_format("%s%s", unset,
+                                 use->is_call_higher
+                                     ? "A call shows more, as nvdisasm counts there every register "
+                                       "that a callee may overwrite."
+                                     : ""));
 }
 
 bool annotation_make(struct annotation *annotation, const struct recording *recording,
@@ -101,9 +105,9 @@ bool annotation_make(struct annotation *annotation, const struct recording *reco
                         "SELECT * FROM annotated_functions ORDER BY section, start_offset", 0,
                         why) &&
         recording_query(recording, &spills,
-                        "SELECT (section << 32) + code_offset AS address, width_bytes "
+                        "SELECT (section << 32) + code_offset AS address, is_store, width_bytes "
                         "FROM annotated_sites JOIN annotated_functions USING (function_no) "
-                        "WHERE is_store AND cause IN ('spill', 'spill_shared')",
+                        "WHERE cause IN ('spill', 'spill_shared')",
                         0, why) &&
         list_code(&listing, recording, kernel, &functions, options, &lack, why) &&
         register_use_find(&use, &listing, &functions, &spills, why) &&
@@ -120,12 +124,12 @@ bool annotation_make(struct annotation *annotation, const struct recording *reco
             add_missing(annotation, "Live registers are missing",
                         "nvdisasm could not work them out for this code");
         if (use.lacks_spills)
-            add_missing(annotation, "Where the spilled values were set is missing",
+            add_missing(annotation, use.lacks_peak_setters ? "Where the values were set is missing" : "Where the spilled values were set is missing",
                         "the kernel is past the limit on that search");
         if (functions.rows && !row_integer(kernel, "_has_lines"))
             add_missing(annotation, "Source lines are missing", "build the code with -lineinfo");
         if (options.reads_source)
-            annotated_source_add(recording, row_integer(kernel, "_cubin_key"), options.source_dirs,
+            annotated_source_add(recording, kernel, options.source_dirs,
                                  &annotation->lines, &annotation->source, &annotation->files);
     }
     table_clear(&use.code);

@@ -26,6 +26,11 @@
 
 enum { MAX_COLUMNS = LISTED_REGISTERS + 16 };
 
+/* A cubin with up to this much code is listed whole, which takes a second or two. Of a larger one,
+ * only the kernel's sections are. At a call, nvdisasm then counts no register above the highest
+ * that those sections use. */
+enum { WHOLE_CODE_BYTES = 512 << 10 };
+
 struct wanted_section {
     uint32_t index;
     const char *name;
@@ -70,11 +75,11 @@ static void read_ranges(const struct parser *parser, const char *panel,
     instruction->live_count = (int)strtol(panel, NULL, 10) & 0xffff;
     for (size_t at = 0; at < MAX_COLUMNS && panel[at] && panel[at] != '|'; at++) {
         int number = parser->register_at[at];
-        if (at < parser->first_register_at || panel[at] == ' ' || number >= LISTED_REGISTERS)
+        if (at < parser->first_register_at || panel[at] == ' ')
             continue;
-        instruction->live.words[number / 64] |= UINT64_C(1) << number % 64;
+        register_set_add(&instruction->live, number);
         if (panel[at] == '^' || panel[at] == 'x')
-            instruction->written.words[number / 64] |= UINT64_C(1) << number % 64;
+            register_set_add(&instruction->written, number);
     }
 }
 
@@ -158,6 +163,15 @@ static bool read_output(struct parser *parser, const char *path, struct reason *
     return true;
 }
 
+static uint64_t code_bytes_of(const struct elf_file *elf) {
+    uint64_t bytes = 0;
+    for (uint32_t i = 1; i < elf->section_count; i++) {
+        struct elf_section section = elf_file_section(elf, i);
+        bytes += text_starts_with(section.name, ".text.") ? section.data.size : 0;
+    }
+    return bytes;
+}
+
 /* nvdisasm chooses sections by their symbols. The caller frees the list, such as "33,40". */
 static char *symbols_of(const struct elf_file *elf, const struct parser *parser) {
     char *text = NULL;
@@ -189,7 +203,7 @@ static bool explain_failure(const char *program, const char *output, struct reas
 }
 
 static bool run_nvdisasm(char **command, const char *output, int limit_s, struct reason *why) {
-    enum { RANGES_AT = 5 };
+    enum { RANGES_AT = 3 };
     struct child_options options = {
         .limit_ns = limit_s * SECOND, .log = output, .without_library = true};
     struct child_result result;
@@ -228,8 +242,8 @@ bool listing_make(struct listing *listing, struct bytes cubin, const uint32_t *s
     char *input = memory_need(text_format("%s/cubin", folder));
     char *output = memory_need(text_format("%s/listing", folder));
     char *symbols = symbols_of(&elf, &parser);
-    char *command[] = {program, input, "--print-code", "--cuda-function-index", symbols,
-                       "--life-range-mode=narrow", NULL};
+    char *choice = code_bytes_of(&elf) > WHOLE_CODE_BYTES ? "--cuda-function-index" : NULL;
+    char *command[] = {program, input, "--print-code", "--life-range-mode=narrow", choice, symbols, NULL};
     bool made = files_replace(input, cubin.data, cubin.size, why) &&
                 run_nvdisasm(command, output, limit_s, why) && read_output(&parser, output, why);
     free(symbols);

@@ -15,6 +15,11 @@ static inline bool register_set_has(const struct register_set *set, int number) 
     return set->words[number / 64] >> number % 64 & 1;
 }
 
+static inline void register_set_add(struct register_set *set, int number) {
+    if (number < LISTED_REGISTERS)
+        set->words[number / 64] |= UINT64_C(1) << number % 64;
+}
+
 struct listed_instruction {
     uint64_t address; /* section << 32 | code_offset */
     char *text;       /* Such as "@!P0 BRA `(.L_x_14)". */

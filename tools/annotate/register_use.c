@@ -22,8 +22,9 @@ struct finder {
     int peak; /* UNKNOWN without life ranges. */
 };
 
-/* The first of the highest. A section can hold functions that this kernel does not reach. */
-static int find_peak(const struct finder *finder) {
+/* The first of the highest, among the calls or among all else. A section can hold functions that
+ * this kernel does not reach. */
+static int find_peak(const struct finder *finder, bool among_calls) {
     const struct listed_instruction *instructions = finder->listing->instructions.items;
     int count = (int)finder->listing->instructions.count;
     int peak = UNKNOWN;
@@ -31,7 +32,8 @@ static int find_peak(const struct finder *finder) {
          span++)
         for (int i = listing_find(finder->listing, span->start);
              i != UNKNOWN && i < count && instructions[i].address < span->end; i++)
-            if (instructions[i].live_count > (peak == UNKNOWN ? 0 : instructions[peak].live_count))
+            if (instructions[i].live_count > (peak == UNKNOWN ? 0 : instructions[peak].live_count) &&
+                setters_is_call(instructions[i].text) == among_calls)
                 peak = i;
     return peak;
 }
@@ -39,39 +41,36 @@ static int find_peak(const struct finder *finder) {
 static void mark_peak(struct register_use *use, const struct finder *finder,
                       struct setters *setters) {
     const struct listed_instruction *peak = &finder->listing->instructions.items[finder->peak];
-    use->is_peak_a_call = setters_is_call(peak->text);
+    int call = find_peak(finder, true);
+    use->is_call_higher =
+        call != UNKNOWN && finder->listing->instructions.items[call].live_count > peak->live_count;
     for (int number = 0; number < LISTED_REGISTERS; number++) {
         if (!register_set_has(&peak->live, number))
             continue;
-        int setter = register_set_has(&peak->written, number)
-                         ? finder->peak
-                         : setters_find(setters, finder->peak, number);
+        int setter = setters_find(setters, finder->peak, number);
         if (setter == UNKNOWN)
-            use->unset_at_peak++;
+            use->unset_at_peak += !setters_gave_up(setters);
         else
             finder->marks[setter].at_peak++;
     }
 }
 
-/* The first register that "STL.64 [R1+0x8], R4" stores, or ZERO_REGISTER. */
-static long stored_register(const char *text) {
-    const char *operand = strstr(text, "], R");
-    char *end = NULL;
-    long number = operand ? strtol(operand + strlen("], R"), &end, 10) : UNKNOWN;
-    return number >= 0 && end != operand + strlen("], R") ? number : ZERO_REGISTER;
-}
-
-static void mark_spills(const struct finder *finder, struct setters *setters,
+static void note_spills(const struct finder *finder, struct setters *setters,
                         const struct table *spills) {
     FOR_ROWS (spill, spills) {
-        int store = listing_find(finder->listing, (uint64_t)row_integer(spill, "address"));
-        if (store == UNKNOWN)
-            continue;
-        long first = stored_register(finder->listing->instructions.items[store].text);
-        for (long number = first;
-             number < ZERO_REGISTER && 4 * (number - first) < row_integer(spill, "width_bytes");
-             number++) {
-            int setter = setters_find(setters, store, (int)number);
+        int at = listing_find(finder->listing, (uint64_t)row_integer(spill, "address"));
+        if (at != UNKNOWN)
+            setters_note_spill(setters, at, row_integer(spill, "is_store"),
+                               (int)row_integer(spill, "width_bytes"));
+    }
+}
+
+static void mark_spills(const struct finder *finder, struct setters *setters) {
+    for (int store = 0; store < (int)finder->listing->instructions.count; store++) {
+        struct register_set spilled = setters_spilled(setters, store);
+        for (int number = 0; number < LISTED_REGISTERS; number++) {
+            int setter =
+                register_set_has(&spilled, number) ? setters_find(setters, store, number) : UNKNOWN;
             if (setter != UNKNOWN)
                 finder->marks[setter].spills++;
         }
@@ -95,7 +94,7 @@ static void add_rows(struct register_use *use, const struct finder *finder, int6
                 cell_text(listed ? listed->text : NULL),
                 cell_text(listed ? finder->marks[at].label : NULL),
                 cell_integer(listed ? listed->live_count : UNKNOWN),
-                cell_integer(has_ranges ? finder->marks[at].at_peak : UNKNOWN),
+                cell_integer(has_ranges && !use->lacks_peak_setters ? finder->marks[at].at_peak : UNKNOWN),
                 cell_integer(has_ranges && !use->lacks_spills ? finder->marks[at].spills : UNKNOWN),
                 cell_integer(has_ranges ? at == finder->peak : UNKNOWN)});
     }
@@ -125,11 +124,13 @@ bool register_use_find(struct register_use *use, const struct listing *listing,
     FOR_EACH (label, listing->labels)
         if (text_starts_with(label->name, ".L") && listing_find(listing, label->address) != UNKNOWN)
             finder.marks[listing_find(listing, label->address)].label = label->name;
-    finder.peak = find_peak(&finder);
+    finder.peak = find_peak(&finder, false);
     if (finder.peak != UNKNOWN) {
         struct setters *setters = setters_create(listing, finder.spans, finder.span_count);
+        note_spills(&finder, setters, spills);
         mark_peak(use, &finder, setters);
-        mark_spills(&finder, setters, spills);
+        use->lacks_peak_setters = setters_gave_up(setters);
+        mark_spills(&finder, setters);
         use->lacks_spills = setters_gave_up(setters);
         setters_free(setters);
     }

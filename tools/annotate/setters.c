@@ -6,14 +6,28 @@
 #include "schema/records.h"
 #include "tools/common/memory.h"
 
-enum { MAX_STEPS = 500000000 };
+/* A place holds 32 bits. Registers come first, and then the words of the stack frame. */
+enum { FIRST_SLOT = LISTED_REGISTERS, MAX_FRAME_BYTES = 1 << 20, MAX_STEPS = 300000000 };
+
+/* What a move, a spill or a reload does, to `count` places in a row. A place may be UNKNOWN. */
+struct copy {
+    int from, to, count;
+};
 
 struct node {
-    int function;   /* UNKNOWN outside all. */
-    int first_jump; /* The first that leads here, in `jumps`, or UNKNOWN. */
-    int seen_in;    /* The number of the last search that came here. */
-    bool is_fallen_into;
+    int function;    /* UNKNOWN outside all. */
+    int first_jump;  /* The first that leads here, in `jumps`, or UNKNOWN. */
+    int seen_in;     /* The number of the last walk that came here. */
+    int followed_in; /* The number of the last search that followed its copy, */
+    int followed;    /* and a bit for each place that it followed. */
+    bool is_fallen_into, is_spill_store;
     struct register_set sets;
+    struct copy copy;
+};
+
+/* A place, as it is before an instruction. */
+struct lead {
+    int position, place;
 };
 
 struct jump {
@@ -24,8 +38,9 @@ struct setters {
     const struct listing *listing;
     struct node *nodes;
     ARRAY(struct jump) jumps;
+    ARRAY(struct lead) leads;
     int *stack;
-    int searches;
+    int searches, walks;
     int64_t steps;
 };
 
@@ -90,6 +105,37 @@ static void narrow_calls(struct setters *setters, size_t function_count) {
     free(writes);
 }
 
+/* The number of the register that `text` starts with. UNKNOWN for RZ, and for all else. */
+static int register_at(const char *text) {
+    bool is_register = text && text[0] == 'R' && text[1] >= '0' && text[1] <= '9';
+    long number = is_register ? strtol(text + 1, NULL, 10) : UNKNOWN;
+    return number < LISTED_REGISTERS ? (int)number : UNKNOWN;
+}
+
+static int last_operand(const char *text) {
+    const char *comma = strrchr(text, ',');
+    return comma ? register_at(comma + 1 + (comma[1] == ' ')) : UNKNOWN;
+}
+
+/* The place of "[R1+0x10]". A spill to shared memory has another base, and is not followed. */
+static int slot_of(const char *text) {
+    const char *address = strstr(text, "[R1");
+    char *end = address ? (char *)address + strlen("[R1") : NULL;
+    long offset = end && *end == '+' ? strtol(end + 1, &end, 16) : 0;
+    return end && *end == ']' && offset >= 0 && offset < MAX_FRAME_BYTES
+               ? FIRST_SLOT + (int)offset / 4
+               : UNKNOWN;
+}
+
+/* Under a guard, a move chooses between two values, and so makes one. */
+static struct copy move_of(const char *text) {
+    bool is_move = text_starts_with(text, "MOV R") ||
+                   (text_starts_with(text, "IMAD.MOV.U32 R") && strstr(text, ", RZ, RZ, "));
+    if (!is_move || last_operand(text) == UNKNOWN)
+        return (struct copy){0};
+    return (struct copy){last_operand(text), register_at(strchr(text, ' ') + 1), 1};
+}
+
 struct setters *setters_create(const struct listing *listing, const struct function_span *functions,
                                size_t function_count) {
     const struct listed_instruction *instructions = listing->instructions.items;
@@ -99,7 +145,8 @@ struct setters *setters_create(const struct listing *listing, const struct funct
     setters->listing = listing;
     setters->stack = memory_need(calloc((size_t)count + 2, sizeof *setters->stack));
     for (int i = 0; i < count; i++)
-        nodes[i] = (struct node){UNKNOWN, UNKNOWN, .sets = instructions[i].written};
+        nodes[i] = (struct node){UNKNOWN, UNKNOWN, .sets = instructions[i].written,
+ .copy = move_of(instructions[i].text)};
     for (size_t function = 0; function < function_count; function++)
         for (int i = listing_find(listing, functions[function].start);
              i != UNKNOWN && i < count && instructions[i].address < functions[function].end; i++)
@@ -116,42 +163,96 @@ struct setters *setters_create(const struct listing *listing, const struct funct
 void setters_free(struct setters *setters) {
     free(setters->nodes);
     free(setters->jumps.items);
+    free(setters->leads.items);
     free(setters->stack);
     free(setters);
 }
 
+void setters_note_spill(struct setters *setters, int position, bool is_store, int width_bytes) {
+    const char *text = after_guard(setters->listing->instructions.items[position].text);
+    const char *operands = strchr(text, ' ');
+    int count = width_bytes > 8 ? 4 : width_bytes > 4 ? 2 : 1;
+    struct node *node = &setters->nodes[position];
+    node->is_spill_store = is_store;
+    node->copy = is_store ? (struct copy){last_operand(text), slot_of(text), count}
+                          : (struct copy){slot_of(text),
+                                          register_at(operands ? operands + 1 : NULL), count};
+}
+
+struct register_set setters_spilled(const struct setters *setters, int position) {
+    const struct node *node = &setters->nodes[position];
+    struct register_set set = {0};
+    for (int i = 0; node->is_spill_store && node->copy.from != UNKNOWN && i < node->copy.count; i++)
+        register_set_add(&set, node->copy.from + i);
+    return set;
+}
+
+static bool copies_to(const struct node *node, int place) {
+    return node->copy.to != UNKNOWN && place >= node->copy.to &&
+           place - node->copy.to < node->copy.count;
+}
+
 struct search {
-    int number, depth, found;
+    int maker;  /* The last instruction that makes the value, */
+    int copier; /* and the last that copies it, for a value that comes from outside. */
 };
 
-/* A write under a guard ends the search too: the value that it may leave is then the older. */
-static void visit(struct setters *setters, struct search *search, int position) {
+/* Whether the instruction writes the place. A write under a guard counts too: the value that it may
+ * leave there is the older one. */
+static bool take_write(struct setters *setters, struct search *search, int position, int place) {
     struct node *node = &setters->nodes[position];
-    setters->steps++;
-    if (node->seen_in == setters->searches)
-        return;
-    node->seen_in = setters->searches;
-    if (!register_set_has(&node->sets, search->number))
-        setters->stack[search->depth++] = position;
-    else if (position > search->found)
-        search->found = position;
+    bool is_copy = copies_to(node, place);
+    if (!is_copy && (place >= FIRST_SLOT || !register_set_has(&node->sets, place)))
+        return false;
+    if (!is_copy || node->copy.from == UNKNOWN) {
+        search->maker = position > search->maker ? position : search->maker;
+        return true;
+    }
+    int part = place - node->copy.to;
+    if (node->followed_in != setters->searches)
+        node->followed = 0;
+    if (!(node->followed >> part & 1))
+        memory_check(ARRAY_PUSH(setters->leads, (struct lead){position, node->copy.from + part}));
+    node->followed_in = setters->searches;
+    node->followed |= 1 << part;
+    search->copier = position > search->copier ? position : search->copier;
+    return true;
+}
+
+/* Goes back along every path, until each meets a write. */
+static void walk(struct setters *setters, struct search *search, struct lead lead) {
+    int depth = 0;
+    setters->walks++;
+    setters->stack[depth++] = lead.position;
+    while (depth) {
+        int at = setters->stack[--depth];
+        int jump = setters->nodes[at].first_jump;
+        for (int before = setters->nodes[at].is_fallen_into ? at - 1 : UNKNOWN;;
+             jump = setters->jumps.items[jump].next) {
+            setters->steps++;
+            if (before != UNKNOWN && setters->nodes[before].seen_in != setters->walks) {
+                setters->nodes[before].seen_in = setters->walks;
+                if (!take_write(setters, search, before, lead.place))
+                    setters->stack[depth++] = before;
+            }
+            if (jump == UNKNOWN)
+                break;
+            before = setters->jumps.items[jump].from;
+        }
+    }
 }
 
 int setters_find(struct setters *setters, int position, int number) {
-    struct search search = {number, 0, UNKNOWN};
+    struct search search = {UNKNOWN, UNKNOWN};
+    setters->searches++;
+    setters->leads.count = 0;
+    if (!take_write(setters, &search, position, number))
+        memory_check(ARRAY_PUSH(setters->leads, (struct lead){position, number}));
+    while (setters->leads.count && !setters_gave_up(setters))
+        walk(setters, &search, setters->leads.items[--setters->leads.count]);
     if (setters_gave_up(setters))
         return UNKNOWN;
-    setters->searches++;
-    setters->stack[search.depth++] = position;
-    while (search.depth) {
-        int at = setters->stack[--search.depth];
-        if (setters->nodes[at].is_fallen_into)
-            visit(setters, &search, at - 1);
-        for (int jump = setters->nodes[at].first_jump; jump != UNKNOWN;
-             jump = setters->jumps.items[jump].next)
-            visit(setters, &search, setters->jumps.items[jump].from);
-    }
-    return search.found;
+    return search.maker == UNKNOWN ? search.copier : search.maker;
 }
 
 bool setters_gave_up(const struct setters *setters) {

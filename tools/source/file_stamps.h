@@ -3,7 +3,7 @@
 
 #include "collectors/cubin/file/bytes.h"
 
-/* Zeros where the compiler did not say, as Triton does not. */
+/* Zeros where ptxas did not find the file, as when its path is outside ASCII. */
 struct file_stamp {
     uint64_t modified_s, bytes;
 };

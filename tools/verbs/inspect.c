@@ -200,11 +200,11 @@ static bool report_no_kernel(const struct invocation *invocation,
         return false;
     bool read = recording_query(&recording, &skipped, "SELECT * FROM skipped_sentences", 0, why);
     char *sentence = memory_need(text_format(
-        "%s: no kernel for sm_%d. It holds %s, and %s.", path, inspection->target.architecture,
-        inspection->contents,
-        skipped.rows ? "the cubins that were read have only data or device functions"
-                     : "that has only data or device functions. If the file builds or unpacks its "
-                       "kernels at run time, as cuFFT does, record a program that uses it"));
+        "%s: no kernel for sm_%d. It holds %s. What was read has only data or device functions%s.",
+        path, inspection->target.architecture, inspection->contents,
+        skipped.rows ? ""
+                     : "; if it builds or unpacks its kernels at run time, as cuFFT does, record a "
+                       "program that uses it"));
     bool is_for_people = !verb_flag(invocation, "quiet") && !print_is_data(invocation->format);
     if (is_for_people) {
         print_line(invocation->format, "%s", sentence);
