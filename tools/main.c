@@ -11,8 +11,9 @@ extern const struct verb record_verb, report_verb, show_verb, annotate_verb, cal
 
 /* In the order of --help. */
 static const struct verb *const verbs[] = {
-    &record_verb, &report_verb, &show_verb, &annotate_verb, &calls_verb, &occupancy_verb, &sweep_verb,  &diff_verb,
-    &check_verb,  &inspect_verb, &html_verb, &query_verb, &merge_verb,     &doctor_verb,
+    &record_verb,    &report_verb, &show_verb,  &annotate_verb, &calls_verb,
+    &occupancy_verb, &sweep_verb,  &diff_verb,  &check_verb,    &inspect_verb,
+    &html_verb,      &query_verb,  &merge_verb, &doctor_verb,
 };
 
 static void print_help(FILE *out) {

@@ -95,8 +95,7 @@ static void consider(const struct kernel *kernel, bool is_major) {
     root_lock();
     struct held_cubin *held = held_cubins_find(kernel->code->cubin_key);
     size_t room = held ? room_for(kernel, held, is_major) : 0;
-    bool may_fit =
-        room && held->compressed_bytes <= room && held->image_bytes / BEST_RATIO <= room;
+    bool may_fit = room && held->compressed_bytes <= room && held->image_bytes / BEST_RATIO <= room;
     if (may_fit)
         held->is_pinned = true;
     root_unlock();

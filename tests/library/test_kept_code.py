@@ -47,12 +47,21 @@ def kept():
 
 def test_a_recording_is_annotated_without_the_program():
     shutil.copy(cubin("zoo.cu"), "code")
-    work = ["unload 0", "module 1 code", "kernel k_spill ns=5000000", "launch k_spill from=1 times=3"]
+    work = [
+        "unload 0",
+        "module 1 code",
+        "kernel k_spill ns=5000000",
+        "launch k_spill from=1 times=3",
+    ]
     record(*work, "sync", "unload 1", flags=["--sampling", "first"])
     os.remove("code")
     path = f"{toolkit('nvdisasm').parent}:{os.environ['PATH']}"
     found = tool_json("annotate", "run.db", "k_spill", env={"PATH": path})
-    assert 24 < found["kernel"][0]["peak_live_registers"] <= by_kernel("run.db")["k_spill"]["registers"]
+    assert (
+        24
+        < found["kernel"][0]["peak_live_registers"]
+        <= by_kernel("run.db")["k_spill"]["registers"]
+    )
     charged = value("run.db", "SELECT sum(samples) FROM access_costs")
     assert sum(line["samples"] for line in found["lines"]) == pytest.approx(charged) and charged > 0
 

@@ -106,7 +106,6 @@ def check_live_registers(code, kernels):
         ("sm_80", "zoo.cu", []),
         ("sm_90", "zoo.cu", []),
         ("sm_100", "zoo.cu", []),
-        ("sm_90", "cures.cu", []),
         ("sm_90", "lifelike.cu", []),
         ("sm_90", "rdc_main.cu rdc_helper.cu", ["-rdc=true", "-dlink"]),
     ],
@@ -143,6 +142,17 @@ def test_the_lines_that_set_what_is_live_at_the_peak(arch):
     assert len(found["registers"]) == 4 and found["registers"][0]["registers"] > 140
 
 
+@pytest.mark.parametrize("arch", ["sm_80", "sm_90", "sm_100"])
+def test_a_kernel_with_255_registers(arch):
+    """nvdisasm refuses to count those as they are."""
+    inspected(cubin("pressure.cu", "-DHELD=260", arch=arch))
+    found = annotation("k_held")
+    (kernel,) = found["kernel"]
+    assert kernel["registers"] == 255 and 250 <= kernel["peak_live_registers"] <= 253
+    at_peak = by_mark(found, "defined_at_peak")
+    assert at_peak["many"] + at_peak.get("few", 0) > 240
+
+
 def test_a_call_does_not_set_what_is_kept_over_it():
     inspected(cubin("pressure.cu"))
     at_peak = by_mark(annotation("k_over_call"), "defined_at_peak")
@@ -163,7 +173,9 @@ def test_the_lines_that_set_what_is_spilled():
     text = said("static.db", "k_spilled")
     place = f"pressure.cu:{marked_lines()['loaded']}"
     assert f"set the most spilled registers: {spills['loaded']} at {place}" in text
-    assert f"The peak is {found['registers'][0]['registers']} live registers, at pressure.cu" in text
+    assert (
+        f"The peak is {found['registers'][0]['registers']} live registers, at pressure.cu" in text
+    )
     assert "values[k] = in[k * 32]; // loaded" in text
     assert re.search(r"spill pressure.cu:\d+ STL", said("static.db", "k_spilled", "--sass"))
 
@@ -243,7 +255,7 @@ def test_without_nvdisasm_the_rest_is_shown():
     [
         ("echo 'nvdisasm fatal   : Too new'; exit 1", "nvdisasm failed: Too new"),
         ("echo nonsense", "printed none of the kernel's instructions"),
-        ('[ "$3" = --no-dataflow ] && exec {} "$@"; exit 1', "could not work them out"),
+        ('[ "$3" = --no-dataflow ] && exec {} "$@"; exit 1', "Live registers are missing"),
     ],
 )
 def test_a_failing_nvdisasm(script, words):

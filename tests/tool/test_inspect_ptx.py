@@ -96,7 +96,7 @@ def test_it_says_if_the_gpu_would_run_a_cubin_instead():
         ("frobnicate", [], {}, "does not compile"),
         ("ret", ["--ptx=never"], {}, "--ptx never"),
         ("ret", [], {"PATH": "/none", "CUDA_HOME": "/none"}, "no ptxas"),
-        pytest.param("ret;" + " .pragma \"a\";" * 200000 + "ret", [], {}, "--ptx always", id="large"),
+        pytest.param("ret;" + ' .pragma "a";' * 200000 + "ret", [], {}, "--ptx always", id="large"),
     ],
 )
 def test_what_was_not_compiled_is_not_passed(body, flags, variables, words):

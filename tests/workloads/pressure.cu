@@ -1,6 +1,9 @@
 /* Kernels in which it is known which lines set the values that fill the registers. A comment at a
  * line's end names that line for the tests. The loads are volatile, so they stay where they are. */
 #define KERNEL extern "C" __global__ void
+#ifndef HELD
+#define HELD 120
+#endif
 
 template <int N> __device__ __forceinline__ float fold(float x, const float (&values)[N]) {
 #pragma unroll
@@ -9,9 +12,9 @@ template <int N> __device__ __forceinline__ float fold(float x, const float (&va
     return x;
 }
 
-/* 120 and 20 values are held through a loop; 30 others are done with before. */
+/* HELD and 20 values are held through a loop; 30 others are done with before. */
 KERNEL k_held(const volatile float *in, float *out, int n) {
-    float early[30], many[120], few[20];
+    float early[30], many[HELD], few[20];
     in += threadIdx.x;
 #pragma unroll
     for (int k = 0; k < 30; k++)
@@ -21,7 +24,7 @@ KERNEL k_held(const volatile float *in, float *out, int n) {
     for (int t = 0; t < n; t++)
         x = fold(x, early);
 #pragma unroll
-    for (int k = 0; k < 120; k++)
+    for (int k = 0; k < HELD; k++)
         many[k] = in[k * 64]; // many
 #pragma unroll
     for (int k = 0; k < 20; k++)

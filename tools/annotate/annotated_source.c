@@ -10,7 +10,7 @@
 enum { CONTEXT_LINES = 2, LONGEST_GAP = 12 };
 
 /* Those of `lines`, in their order, and one more. */
-#define SOURCE_COLUMNS                                                                 \
+#define SOURCE_COLUMNS                                                                  \
     "file line text local_sites samples live_registers defined_at_peak defined_spills " \
     "local_loads local_stores causes is_peak warning"
 
@@ -20,15 +20,18 @@ static const char *const state_names[] = {[SOURCE_MISSING] = "missing",
                                           [SOURCE_UNCHECKED] = "unchecked",
                                           [SOURCE_SAME] = "same"};
 
-/* It is ptxas that looks at the files. So where `inspect` ran that, they say nothing of the build. */
+/* It is ptxas that looks at the files. So where `inspect` ran that, they say nothing of the build.
+ */
 static struct file_stamp stamp_of(const struct recording *recording, struct row kernel,
                                   const char *path) {
     sqlite3_stmt *row = NULL;
     struct file_stamp stamp = {0};
-    if (!row_integer(kernel, "_compiled_from_ptx") && sqlite3_prepare_v2(recording->database,
+    if (!row_integer(kernel, "_compiled_from_ptx") &&
+        sqlite3_prepare_v2(recording->database,
                            "SELECT debug_line FROM line_tables WHERE cubin_key = ?", -1, &row,
                            NULL) == SQLITE_OK &&
-        sqlite3_bind_int64(row, 1, row_integer(kernel, "_cubin_key")) == SQLITE_OK && sqlite3_step(row) == SQLITE_ROW) {
+        sqlite3_bind_int64(row, 1, row_integer(kernel, "_cubin_key")) == SQLITE_OK &&
+        sqlite3_step(row) == SQLITE_ROW) {
         const uint8_t *data = sqlite3_column_blob(row, 0);
         stamp = file_stamps_find((struct bytes){data, (size_t)sqlite3_column_bytes(row, 0)}, path);
     }
@@ -110,8 +113,9 @@ void annotated_source_add(const struct recording *recording, struct row kernel,
             source_file_read(path, stamp_of(recording, kernel, path), source_dirs);
         char *warning = warning_of(&file, path);
         struct row first = {source, source->rows};
-        table_add_row(files, (struct cell[]){cell_text(path), cell_text(file.path),
-                                             cell_text(state_names[file.state]), cell_text(warning)});
+        table_add_row(files,
+                      (struct cell[]){cell_text(path), cell_text(file.path),
+                                      cell_text(state_names[file.state]), cell_text(warning)});
         row = add_lines(source, row, &file);
         if (warning)
             row_set_text(first, "warning", warning);

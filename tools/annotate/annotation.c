@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/text.h"
-#include "schema/records.h"
+#include "collectors/cubin/sass/instruction.h"
 #include "tools/annotate/annotated_source.h"
 #include "tools/annotate/kernel_code.h"
 #include "tools/annotate/register_use.h"
@@ -14,7 +14,8 @@
 extern const char annotation_kernel_sql[], annotation_code_sql[], annotation_lines_sql[],
     annotation_registers_sql[];
 
-enum { LIMIT_IN_OTHER_VERBS_S = 30 };
+/* `show` should not keep its user waiting: nvdisasm takes about a second for each 4,000. */
+enum { QUICK_INSTRUCTIONS = 20000, LIMIT_IN_OTHER_VERBS_S = 120 };
 
 static bool define_source_lines(const struct recording *recording, struct reason *why) {
     sqlite3_stmt *probe = NULL;
@@ -56,6 +57,13 @@ static bool list_code(struct listing *listing, const struct recording *recording
                       row_text(kernel, "_unread_reason"));
         return true;
     }
+    double code_bytes = 0;
+    FOR_ROWS (function, functions)
+        code_bytes += row_number(function, "size_bytes");
+    if (options.is_quick && code_bytes > QUICK_INSTRUCTIONS * INSTRUCTION_BYTES) {
+        reason_format(lack, "so large a kernel takes a while, and is left to spillscope annotate");
+        return true;
+    }
     struct bytes cubin = options.code_path ? kernel_code_in_file(options.code_path, kernel, &cause)
                                            : kernel_code_find(recording, kernel, &cause);
     if (!cubin.data && options.code_path)
@@ -77,14 +85,15 @@ static void explain_peak(struct annotation *annotation, const struct register_us
     if (use->unset_at_peak)
         snprintf(unset, sizeof unset, "%d of them %s from outside that function.%s",
                  use->unset_at_peak, use->unset_at_peak == 1 ? "comes" : "come",
-                 use->is_call_higher ? " " : "");
-    if (*unset || use->is_call_higher)
-        row_set_text(peak, "note",
-                     text_format("%s%s", unset,
-                                 use->is_call_higher
-                                     ? "A call shows more, as nvdisasm counts there every register "
-                                       "that a callee may overwrite."
-                                     : ""));
+                 use->has_calls ? " " : "");
+    if (*unset || use->has_calls)
+        row_set_text(
+            peak, "note",
+            text_format(
+                "%s%s", unset,
+                use->has_calls
+                    ? "Near calls the count is rough: nvdisasm takes each call to overwrite all the registers that it may."
+                    : ""));
 }
 
 bool annotation_make(struct annotation *annotation, const struct recording *recording,
@@ -122,15 +131,18 @@ bool annotation_make(struct annotation *annotation, const struct recording *reco
             add_missing(annotation, "Live registers and instructions are missing", lack.text);
         else if (!annotation->registers.rows)
             add_missing(annotation, "Live registers are missing",
-                        "nvdisasm could not work them out for this code");
+                        *listing.ranges_lack.text ? listing.ranges_lack.text
+                                                  : "nvdisasm gave none for this code");
         if (use.lacks_spills)
-            add_missing(annotation, use.lacks_peak_setters ? "Where the values were set is missing" : "Where the spilled values were set is missing",
+            add_missing(annotation,
+                        use.lacks_peak_setters ? "Where the values were set is missing"
+                                               : "Where the spilled values were set is missing",
                         "the kernel is past the limit on that search");
         if (functions.rows && !row_integer(kernel, "_has_lines"))
             add_missing(annotation, "Source lines are missing", "build the code with -lineinfo");
         if (options.reads_source)
-            annotated_source_add(recording, kernel, options.source_dirs,
-                                 &annotation->lines, &annotation->source, &annotation->files);
+            annotated_source_add(recording, kernel, options.source_dirs, &annotation->lines,
+                                 &annotation->source, &annotation->files);
     }
     table_clear(&use.code);
     listing_clear(&listing);
@@ -159,7 +171,7 @@ static void take(struct annotation *annotation, struct table *from, struct table
 bool annotation_registers(const struct recording *recording, int64_t kernel_key,
                           struct table *registers, struct reason *why) {
     struct annotation annotation;
-    struct annotation_options options = {.limit_s = LIMIT_IN_OTHER_VERBS_S};
+    struct annotation_options options = {.limit_s = LIMIT_IN_OTHER_VERBS_S, .is_quick = true};
     bool made = annotation_make(&annotation, recording, kernel_key, options, why);
     take(&annotation, &annotation.registers, registers);
     return made;

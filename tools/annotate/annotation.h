@@ -8,6 +8,7 @@ struct annotation_options {
     const char *code_path;          /* A file with the kernel's cubin, or NULL. */
     const char *const *source_dirs; /* Ends with NULL, or is NULL. */
     int limit_s;                    /* For nvdisasm. */
+    bool is_quick;                  /* A very large kernel is not given to it. */
     bool reads_source;
 };
 

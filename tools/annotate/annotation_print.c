@@ -30,11 +30,11 @@ void annotation_print_registers(enum format format, const struct table *register
     FOR_ROWS (row, registers) {
         if (!row_is(row, "role", "peak"))
             continue;
-        char *place = memory_need(
-            row_has(row, "line")
-                ? strdup(row_text(row, "line"))
-                : text_format("offset 0x%04llx of %s", (long long)row_integer(row, "code_offset"),
-                              row_text(row, "function")));
+        char *place = memory_need(row_has(row, "line")
+                                      ? strdup(row_text(row, "line"))
+                                      : text_format("offset 0x%04llx of %s",
+                                                    (long long)row_integer(row, "code_offset"),
+                                                    row_text(row, "function")));
         print_item(format, "The peak is %.0f live register%s, at %s.%s%s",
                    row_number(row, "registers"), row_integer(row, "registers") == 1 ? "" : "s",
                    place, row_has(row, "note") ? " " : "", row_text(row, "note"));
@@ -127,14 +127,11 @@ static char *without_tabs(const char *text) {
 }
 
 void annotation_print_source(enum format format, const struct table *source) {
-    static const struct figure figures[] = {{"samples", "samples"},
-                                            {"local_sites", "sites"},
-                                            {"local_loads", "loads"},
-                                            {"local_stores", "stores"},
-                                            {"live_registers", "live"},
-                                            {"defined_at_peak", "at peak"},
-                                            {"defined_spills", "spilled"},
-                                            {0}};
+    static const struct figure figures[] = {
+        {"samples", "samples"},        {"local_sites", "sites"},
+        {"local_loads", "loads"},      {"local_stores", "stores"},
+        {"live_registers", "live"},    {"defined_at_peak", "at peak"},
+        {"defined_spills", "spilled"}, {0}};
     for (struct row row = {source, 0}; row.index < source->rows;) {
         const char *path = row_text(row, "file");
         struct sheet sheet;

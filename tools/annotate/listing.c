@@ -17,6 +17,7 @@
 #include "base/clock.h"
 #include "base/files.h"
 #include "base/text.h"
+#include "collectors/cubin/file/attributes.h"
 #include "collectors/cubin/file/elf_file.h"
 #include "schema/records.h"
 #include "tools/common/memory.h"
@@ -129,8 +130,9 @@ static void read_line(struct parser *parser, char *line) {
     else if (text_starts_with(text, "/*"))
         read_instruction(parser, text, panel);
     else if (text == line && word_length > 1 && text[word_length - 1] == ':')
-        memory_check(ARRAY_PUSH(parser->listing->labels,
-                                (struct listed_label){memory_need(strndup(text, word_length - 1)), 0}));
+        memory_check(
+            ARRAY_PUSH(parser->listing->labels,
+                       (struct listed_label){memory_need(strndup(text, word_length - 1)), 0}));
 }
 
 static int compare_addresses(const void *left, const void *right) {
@@ -189,6 +191,31 @@ static char *symbols_of(const struct elf_file *elf, const struct parser *parser)
     return text;
 }
 
+/* nvdisasm 13.0 gives no life ranges for a cubin in which any function has 255 registers: "Invalid
+ * register count". So its copy says 254. That loses none, as ptxas leaves the top two unused. */
+static bool write_copy(const struct elf_file *elf, const char *path, struct reason *why) {
+    enum { REFUSED = 255, ACCEPTED = 254, COUNT_AT = 4 };
+    uint8_t *copy = memcpy(memory_need(malloc(elf->image.size)), elf->image.data, elf->image.size);
+    for (uint32_t i = 1; i < elf->section_count; i++) {
+        struct elf_section section = elf_file_section(elf, i);
+        /* Before sm_90, the count is also the top byte of sh_info. */
+        uint64_t top_at = elf->header.e_shoff + (uint64_t)i * elf->header.e_shentsize +
+                          offsetof(Elf64_Shdr, sh_info) + 3;
+        if (text_starts_with(section.name, ".text.") &&
+            bytes_number(elf->image, top_at, 1) == REFUSED)
+            copy[top_at] = ACCEPTED;
+        struct bytes rest =
+            strcmp(section.name, ".nv.info") == 0 ? section.data : (struct bytes){0};
+        for (struct attribute attribute; attribute_next(&rest, &attribute);)
+            if (attribute.id == ATTRIBUTE_REGISTERS &&
+                bytes_word(attribute.data, COUNT_AT) == REFUSED)
+                copy[attribute.data.data + COUNT_AT - elf->image.data] = ACCEPTED;
+    }
+    bool written = files_replace(path, copy, elf->image.size, why);
+    free(copy);
+    return written;
+}
+
 static bool explain_failure(const char *program, const char *output, struct reason *why) {
     size_t size = 0;
     char *text = files_read(output, &size, why);
@@ -202,7 +229,8 @@ static bool explain_failure(const char *program, const char *output, struct reas
     return false;
 }
 
-static bool run_nvdisasm(char **command, const char *output, int limit_s, struct reason *why) {
+static bool run_nvdisasm(char **command, const char *output, int limit_s,
+                         struct reason *ranges_lack, struct reason *why) {
     enum { RANGES_AT = 3 };
     struct child_options options = {
         .limit_ns = limit_s * SECOND, .log = output, .without_library = true};
@@ -211,6 +239,7 @@ static bool run_nvdisasm(char **command, const char *output, int limit_s, struct
         return false;
     /* Its analysis of the flow can fail on code that it can still print. */
     if (result.status && !result.timed_out && !child_interruption()) {
+        explain_failure(command[0], output, ranges_lack);
         command[RANGES_AT] = "--no-dataflow";
         if (!child_run(command, options, &result, why))
             return false;
@@ -243,9 +272,11 @@ bool listing_make(struct listing *listing, struct bytes cubin, const uint32_t *s
     char *output = memory_need(text_format("%s/listing", folder));
     char *symbols = symbols_of(&elf, &parser);
     char *choice = code_bytes_of(&elf) > WHOLE_CODE_BYTES ? "--cuda-function-index" : NULL;
-    char *command[] = {program, input, "--print-code", "--life-range-mode=narrow", choice, symbols, NULL};
-    bool made = files_replace(input, cubin.data, cubin.size, why) &&
-                run_nvdisasm(command, output, limit_s, why) && read_output(&parser, output, why);
+    char *command[] = {program, input, "--print-code", "--life-range-mode=narrow", choice,
+                       symbols, NULL};
+    bool made = write_copy(&elf, input, why) &&
+                run_nvdisasm(command, output, limit_s, &listing->ranges_lack, why) &&
+                read_output(&parser, output, why);
     free(symbols);
     free(output);
     free(input);

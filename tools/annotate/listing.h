@@ -36,6 +36,7 @@ struct listed_label {
 struct listing {
     ARRAY(struct listed_instruction) instructions; /* By address. */
     ARRAY(struct listed_label) labels;             /* By name. */
+    struct reason ranges_lack; /* Empty, or why nvdisasm gave the instructions alone. */
 };
 
 /* Lists these sections of a cubin. Release the listing with listing_clear, also after a failure. */

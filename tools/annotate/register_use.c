@@ -22,18 +22,21 @@ struct finder {
     int peak; /* UNKNOWN without life ranges. */
 };
 
-/* The first of the highest, among the calls or among all else. A section can hold functions that
- * this kernel does not reach. */
-static int find_peak(const struct finder *finder, bool among_calls) {
+/* The first of the highest. A section can hold functions that this kernel does not reach. A call is
+ * never the peak: there, nvdisasm counts each register that a callee may overwrite, whether it
+ * holds a value or not. */
+static int find_peak(const struct finder *finder, bool *has_calls) {
     const struct listed_instruction *instructions = finder->listing->instructions.items;
     int count = (int)finder->listing->instructions.count;
     int peak = UNKNOWN;
-    for (const struct function_span *span = finder->spans; span < finder->spans + finder->span_count;
-         span++)
+    for (const struct function_span *span = finder->spans;
+         span < finder->spans + finder->span_count; span++)
         for (int i = listing_find(finder->listing, span->start);
              i != UNKNOWN && i < count && instructions[i].address < span->end; i++)
-            if (instructions[i].live_count > (peak == UNKNOWN ? 0 : instructions[peak].live_count) &&
-                setters_is_call(instructions[i].text) == among_calls)
+            if (setters_is_call(instructions[i].text))
+                *has_calls = true;
+            else if (instructions[i].live_count >
+                     (peak == UNKNOWN ? 0 : instructions[peak].live_count))
                 peak = i;
     return peak;
 }
@@ -41,9 +44,6 @@ static int find_peak(const struct finder *finder, bool among_calls) {
 static void mark_peak(struct register_use *use, const struct finder *finder,
                       struct setters *setters) {
     const struct listed_instruction *peak = &finder->listing->instructions.items[finder->peak];
-    int call = find_peak(finder, true);
-    use->is_call_higher =
-        call != UNKNOWN && finder->listing->instructions.items[call].live_count > peak->live_count;
     for (int number = 0; number < LISTED_REGISTERS; number++) {
         if (!register_set_has(&peak->live, number))
             continue;
@@ -94,7 +94,8 @@ static void add_rows(struct register_use *use, const struct finder *finder, int6
                 cell_text(listed ? listed->text : NULL),
                 cell_text(listed ? finder->marks[at].label : NULL),
                 cell_integer(listed ? listed->live_count : UNKNOWN),
-                cell_integer(has_ranges && !use->lacks_peak_setters ? finder->marks[at].at_peak : UNKNOWN),
+                cell_integer(has_ranges && !use->lacks_peak_setters ? finder->marks[at].at_peak
+                                                                    : UNKNOWN),
                 cell_integer(has_ranges && !use->lacks_spills ? finder->marks[at].spills : UNKNOWN),
                 cell_integer(has_ranges ? at == finder->peak : UNKNOWN)});
     }
@@ -124,7 +125,7 @@ bool register_use_find(struct register_use *use, const struct listing *listing,
     FOR_EACH (label, listing->labels)
         if (text_starts_with(label->name, ".L") && listing_find(listing, label->address) != UNKNOWN)
             finder.marks[listing_find(listing, label->address)].label = label->name;
-    finder.peak = find_peak(&finder, false);
+    finder.peak = find_peak(&finder, &use->has_calls);
     if (finder.peak != UNKNOWN) {
         struct setters *setters = setters_create(listing, finder.spans, finder.span_count);
         note_spills(&finder, setters, spills);

@@ -10,14 +10,13 @@ struct register_use {
      * defined_at_peak, defined_spills and is_peak. With an empty listing, only the first two. */
     struct table code;
     int unset_at_peak; /* Live there, and set by no instruction of that function. */
-    /* A call is never the peak: there, nvdisasm counts each register that a callee may overwrite,
-     * whether it holds a value or not. */
-    bool is_call_higher;
+    bool has_calls;
     bool lacks_peak_setters, lacks_spills; /* The search for them was too long. */
 };
 
 /* `functions` has function_no, section, start_offset and size_bytes, and `spills` the address,
- * is_store and width_bytes of each access to a spill. Release `use->code` with table_clear, also after a failure.
+ * is_store and width_bytes of each access to a spill. Release `use->code` with table_clear, also
+ * after a failure.
  */
 bool register_use_find(struct register_use *use, const struct listing *listing,
                        const struct table *functions, const struct table *spills,

@@ -72,7 +72,8 @@ static void add_jumps(struct setters *setters, int from) {
         int to = listing_find_label(setters->listing, label, strcspn(label, ",)\" "));
         if (to == UNKNOWN || setters->nodes[to].function != setters->nodes[from].function)
             continue;
-        memory_check(ARRAY_PUSH(setters->jumps, (struct jump){from, setters->nodes[to].first_jump}));
+        memory_check(
+            ARRAY_PUSH(setters->jumps, (struct jump){from, setters->nodes[to].first_jump}));
         setters->nodes[to].first_jump = (int)setters->jumps.count - 1;
     }
 }
@@ -93,8 +94,8 @@ static void narrow_calls(struct setters *setters, size_t function_count) {
     const struct listing *listing = setters->listing;
     struct register_set *writes = memory_need(calloc(function_count + 1, sizeof *writes));
     for (size_t i = 0; i < listing->instructions.count; i++)
-        for (size_t word = 0; setters->nodes[i].function != UNKNOWN && word < COUNT_OF(writes->words);
-             word++)
+        for (size_t word = 0;
+             setters->nodes[i].function != UNKNOWN && word < COUNT_OF(writes->words); word++)
             writes[setters->nodes[i].function].words[word] |= setters->nodes[i].sets.words[word];
     for (size_t i = 0; i < listing->instructions.count; i++) {
         const char *text = listing->instructions.items[i].text;
@@ -146,14 +147,14 @@ struct setters *setters_create(const struct listing *listing, const struct funct
     setters->stack = memory_need(calloc((size_t)count + 2, sizeof *setters->stack));
     for (int i = 0; i < count; i++)
         nodes[i] = (struct node){UNKNOWN, UNKNOWN, .sets = instructions[i].written,
- .copy = move_of(instructions[i].text)};
+                                 .copy = move_of(instructions[i].text)};
     for (size_t function = 0; function < function_count; function++)
         for (int i = listing_find(listing, functions[function].start);
              i != UNKNOWN && i < count && instructions[i].address < functions[function].end; i++)
             nodes[i].function = (int)function;
     for (int i = 0; i < count; i++) {
-        nodes[i].is_fallen_into =
-            i && nodes[i - 1].function == nodes[i].function && falls_through(instructions[i - 1].text);
+        nodes[i].is_fallen_into = i && nodes[i - 1].function == nodes[i].function &&
+                                  falls_through(instructions[i - 1].text);
         add_jumps(setters, i);
     }
     narrow_calls(setters, function_count);
@@ -174,9 +175,9 @@ void setters_note_spill(struct setters *setters, int position, bool is_store, in
     int count = width_bytes > 8 ? 4 : width_bytes > 4 ? 2 : 1;
     struct node *node = &setters->nodes[position];
     node->is_spill_store = is_store;
-    node->copy = is_store ? (struct copy){last_operand(text), slot_of(text), count}
-                          : (struct copy){slot_of(text),
-                                          register_at(operands ? operands + 1 : NULL), count};
+    node->copy =
+        is_store ? (struct copy){last_operand(text), slot_of(text), count}
+                 : (struct copy){slot_of(text), register_at(operands ? operands + 1 : NULL), count};
 }
 
 struct register_set setters_spilled(const struct setters *setters, int position) {

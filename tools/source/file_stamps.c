@@ -9,8 +9,8 @@
 
 /* Takes a string off `rest`. Empty at the end of a list, or of the bytes. */
 static const char *take_string(struct bytes *rest) {
-    const char *text = rest->size && memchr(rest->data, '\0', rest->size) ? (const char *)rest->data
-                                                                          : "";
+    const char *text =
+        rest->size && memchr(rest->data, '\0', rest->size) ? (const char *)rest->data : "";
     *rest = bytes_from(*rest, strlen(text) + 1);
     return text;
 }
@@ -29,8 +29,8 @@ static uint64_t take_number(struct bytes *rest) {
 }
 
 static bool is_path(const char *folder, const char *name, const char *path) {
-    char *whole = memory_need(folder && *name != '/' ? text_format("%s/%s", folder, name)
-                                                     : strdup(name));
+    char *whole =
+        memory_need(folder && *name != '/' ? text_format("%s/%s", folder, name) : strdup(name));
     char *real = line_table_real_path(whole);
     bool is_equal = strcmp(real, path) == 0;
     free(real);
@@ -53,7 +53,8 @@ static struct file_stamp find_in_unit(struct bytes unit, const char *path) {
         uint64_t folder = take_number(&rest);
         uint64_t modified_s = take_number(&rest);
         uint64_t bytes = take_number(&rest);
-        if (is_path(folder && folder <= folders.count ? folders.items[folder - 1] : NULL, name, path))
+        if (is_path(folder && folder <= folders.count ? folders.items[folder - 1] : NULL, name,
+                    path))
             found = (struct file_stamp){modified_s, bytes};
     }
     free(folders.items);

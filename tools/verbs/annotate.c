@@ -28,10 +28,11 @@ static bool choose_kernel(const struct recording *recording, const char *wanted,
         chosen = fail(why, "'%s' matches %s kernels; give an id", wanted,
                       matches.rows > LISTED_MATCHES ? "these and more" : "these");
     }
-    chosen = chosen && recording_query(
-                           recording, &matches,
-                           "INSERT INTO wanted_run SELECT ?1 WHERE ?1; SELECT kernel_key FROM chosen",
-                           run_id, why);
+    chosen =
+        chosen &&
+        recording_query(recording, &matches,
+                        "INSERT INTO wanted_run SELECT ?1 WHERE ?1; SELECT kernel_key FROM chosen",
+                        run_id, why);
     if (chosen)
         *key = row_integer((struct row){&matches, 0}, "kernel_key");
     table_clear(&matches);
@@ -46,7 +47,8 @@ static void print_for_people(enum format format, const struct annotation *annota
         print_line(format, "%s  %s: %.0f registers, sm_%.0f%s", row_text(kernel, "kernel_id"),
                    row_text(kernel, "_label"), row_number(kernel, "registers"),
                    row_number(kernel, "architecture"),
-                   row_integer(kernel, "_compiled_from_ptx") ? ", compiled from PTX by inspect" : "");
+                   row_integer(kernel, "_compiled_from_ptx") ? ", compiled from PTX by inspect"
+                                                             : "");
     else
         print_line(format, "%s  %s", row_text(kernel, "kernel_id"), row_text(kernel, "_label"));
     annotation_print_registers(format, &annotation->registers);
@@ -58,12 +60,14 @@ static void print_for_people(enum format format, const struct annotation *annota
     if (row_has(kernel, "peak_live_registers") || row_has(kernel, "samples"))
         print_gap(format);
     if (row_has(kernel, "peak_live_registers"))
-        print_item(format, "live: the most live registers, with * at the peak. at peak, spilled: how "
-                           "many of the registers that are live there, or spilled, were set here.");
+        print_item(format,
+                   "live: the most live registers, with * at the peak. at peak, spilled: how "
+                   "many of the registers that are live there, or spilled, were set here.");
     if (row_has(kernel, "samples"))
-        print_item(format, "samples: those charged to local accesses and calls, %s of the kernel's %s.",
-                   quantity_count((double)(int64_t)(row_number(kernel, "_charged_samples") + 0.5)).text,
-                   quantity_count(row_number(kernel, "samples")).text);
+        print_item(
+            format, "samples: those charged to local accesses and calls, %s of the kernel's %s.",
+            quantity_count((double)(int64_t)(row_number(kernel, "_charged_samples") + 0.5)).text,
+            quantity_count(row_number(kernel, "samples")).text);
 }
 
 static void print_data(enum format format, const struct annotation *annotation, bool with_sass) {
@@ -136,7 +140,7 @@ static int run(const struct invocation *invocation) {
 const struct verb annotate_verb = {
     .name = "annotate",
     .operands = "RECORDING KERNEL",
-    .summary = "one kernel's source or SASS, with live registers and local accesses",
+    .summary = "a kernel's source or SASS, with live registers and local accesses",
     .details = "KERNEL is an id, a name, or a part of one name. Source lines need -lineinfo, and\n"
                "live registers and instructions need nvdisasm.",
     .flags =

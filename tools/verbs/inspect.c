@@ -260,10 +260,11 @@ const struct verb inspect_verb = {
     .name = "inspect",
     .operands = "FILE",
     .summary = "read registers, stacks, causes and calls from a file; needs no GPU",
-    .details = "Reads an executable, a shared or static library, an object, a fatbin, a cubin or\n"
-               "PTX. Where there is no cubin for the architecture, it compiles the PTX with ptxas,\n"
-               "or else says which kernels it skipped.\n"
-               "With -o it writes a recording, in which all that needs a run is NULL.",
+    .details =
+        "Reads an executable, a shared or static library, an object, a fatbin, a cubin or\n"
+        "PTX. Where there is no cubin for the architecture, it compiles the PTX with ptxas,\n"
+        "or else says which kernels it skipped.\n"
+        "With -o it writes a recording, in which all that needs a run is NULL.",
     .flags =
         (const struct flag[]){
             {"arch", 0, "sm_NN",
