@@ -1,4 +1,4 @@
-"""A recording keeps the code of the kernels that matter, within limits on memory and on the file."""
+"""A recording keeps the code of the kernels that matter, within limits on memory and its size."""
 
 import os
 import random

@@ -16,7 +16,7 @@ static inline bool register_set_has(const struct register_set *set, int number) 
 }
 
 static inline void register_set_add(struct register_set *set, int number) {
-    if (number < LISTED_REGISTERS)
+    if (number >= 0 && number < LISTED_REGISTERS)
         set->words[number / 64] |= UINT64_C(1) << number % 64;
 }
 
