@@ -6,14 +6,14 @@
 #include "tools/cli/verb.h"
 
 extern const struct verb record_verb, report_verb, show_verb, annotate_verb, calls_verb,
-    occupancy_verb, sweep_verb, diff_verb, check_verb, html_verb, doctor_verb, inspect_verb,
-    query_verb, merge_verb;
+    occupancy_verb, sweep_verb, apply_verb, diff_verb, check_verb, html_verb, doctor_verb,
+    inspect_verb, query_verb, merge_verb;
 
 /* In the order of --help. */
 static const struct verb *const verbs[] = {
     &record_verb,    &report_verb, &show_verb,  &annotate_verb, &calls_verb,
-    &occupancy_verb, &sweep_verb,  &diff_verb,  &check_verb,    &inspect_verb,
-    &html_verb,      &query_verb,  &merge_verb, &doctor_verb,
+    &occupancy_verb, &sweep_verb,  &apply_verb, &diff_verb,     &check_verb,
+    &inspect_verb,   &html_verb,   &query_verb, &merge_verb,    &doctor_verb,
 };
 
 static void print_help(FILE *out) {

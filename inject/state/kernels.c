@@ -6,6 +6,7 @@
 #include "inject/policy/rules.h"
 #include "inject/state/held_cubins.h"
 #include "inject/state/modules.h"
+#include "inject/state/origins.h"
 #include "inject/state/root.h"
 #include "inject/state/waiting.h"
 
@@ -89,6 +90,10 @@ struct kernel *kernels_get(const struct context *context, CUmodule module_handle
         free(kernel);
         return NULL;
     }
+    const char *origin = origins_find(module_handle ? module_handle
+                                      : module      ? module->handle
+                                                    : NULL);
+    code->origin = origin ? strdup(origin) : NULL;
     kernel->code = code;
     kernel->requires_block = code->required_block[0] != 0;
     kernel->is_selected = is_selected(code);

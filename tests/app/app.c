@@ -154,6 +154,14 @@ static void load_linked(const char *command) {
         free(images[i]);
 }
 
+/* "embedded SLOT LIBRARY": the image at its symbol `image`. */
+static void load_embedded(const char *command) {
+    void *library = dlopen(rest_of(rest_of(command)), RTLD_NOW);
+    CHECK(library ? cuLibraryLoadData(&libraries[strtol(rest_of(command), NULL, 10)],
+                                      dlsym(library, "image"), NULL, NULL, 0, NULL, NULL, 0)
+                  : CUDA_ERROR_FILE_NOT_FOUND);
+}
+
 static void load_by_name(const char *command) {
     CHECK(cuModuleLoad(&modules[strtol(rest_of(command), NULL, 10)], rest_of(rest_of(command))));
 }
@@ -271,11 +279,9 @@ static void behave(const char *command) {
 
 /* "writes KERNEL variable=NAME also=SLOT races", and "... at=REGISTERS" with an oddity. */
 static void set_writes(const char *command) {
-    static const char *const oddities[] = {[ODDITY_WRONG] = " wrong",
-                                           [ODDITY_STRAYS] = " strays",
-                                           [ODDITY_FAULTS] = " faults",
-                                           [ODDITY_HANGS] = " hangs",
-                                           [ODDITY_REFUSED] = " refused", [ODDITY_JOINED] = " joined"};
+    static const char *const oddities[] = {
+        [ODDITY_WRONG] = " wrong", [ODDITY_STRAYS] = " strays",   [ODDITY_FAULTS] = " faults",
+        [ODDITY_HANGS] = " hangs", [ODDITY_REFUSED] = " refused", [ODDITY_JOINED] = " joined"};
     struct behaviour *behaviour = standin_behaviour(word_at(rest_of(command)).text);
     const char *variable = strstr(command, " variable=");
     snprintf(behaviour->variable, sizeof behaviour->variable, "%.63s",
@@ -526,6 +532,7 @@ static const struct {
     {"pop", pop_range},
     {"nvtx", other_range},
     {"rdc", load_linked},
+    {"embedded", load_embedded},
     {"by_name", load_by_name},
     {"buffer", allocate},
     {"free", free_buffer},

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import LIBRARY, RELEASE, by_kernel, rows, run, value, values, warnings
+from harness import LIBRARY, RELEASE, by_kernel, cubin, rows, run, value, values, warnings
 from on_standin import (
     APP,
     CUPTI,
@@ -259,3 +259,18 @@ def test_the_first_cupti_subscriber_wins():
     done = run(*commands, env=environment(CUDA_INJECTION64_PATH=LIBRARY))
     (line,) = warnings(done)
     assert "another profiler is attached" in line
+
+
+@pytest.mark.parametrize("loader", ["load", "module", "by_name"])
+def test_a_kernels_origin_is_its_file_or_else_the_one_that_loaded_it(loader):
+    """The app reads an image into the heap, as a compiler at run time would."""
+    inject(f"{loader} 1 {cubin('pair.cu')}", "launch k_signal from=1")
+    expected = cubin("pair.cu") if loader == "by_name" else APP
+    assert by_kernel("run.db")["k_signal"]["origin"] == str(expected.resolve())
+
+
+def test_an_image_inside_a_library_has_that_as_its_origin():
+    assembly = f'.globl image\n.data\n.balign 8\nimage: .incbin "{cubin("pair.cu")}"\n'
+    run("cc", "-shared", "-Wl,-z,noexecstack", "-x", "assembler", "-", "-o", "libkernels.so", input=assembly)
+    inject("embedded 1 ./libkernels.so", "launch k_signal from=1")
+    assert by_kernel("run.db")["k_signal"]["origin"] == os.path.realpath("libkernels.so")

@@ -535,6 +535,19 @@ def test_source_is_there_only_when_asked_for(page):
     assert "source" not in page.data and "spillscope html --source" in page.text("#detail")
 
 
+def test_html_source_has_annotates_lines():
+    tool("inspect", "-q", "-o", "code.db", cubin("zoo.cu"))
+    text = tool("html", "--source", "-o", "-", "code.db").stdout
+    source = json.JSONDecoder().raw_decode(text, text.index("[", text.index('"source":')))[0]
+    annotated = tool_json("annotate", "code.db", "k_spill")
+    own = [row for row in source if row["kernel_id"] == annotated["kernel"][0]["kernel_id"]]
+    keys = ("file", "line", "local_sites", "live_registers", "defined_at_peak")
+    expected = {tuple(row[key] for key in keys) for row in annotated["lines"]}
+    assert expected and expected <= {tuple(row[key] for key in keys) for row in own}
+    assert any("fmaf(a[k]" in row["text"] for row in own)
+    assert "fmaf" not in tool("html", "-o", "-", "code.db").stdout
+
+
 def test_source_is_shown_as_text_beside_its_figures(page):
     code = {31: f"\t  if (a < b) {MARKUP}", 32: "    x[i] += y;", 33: "", 90: "}"}
 

@@ -4,7 +4,6 @@
 #include <cstdio>
 #include <cstdlib>
 #include <cstring>
-#include <vector>
 
 #define KERNEL extern "C" __global__ void
 #define THREAD int i = blockIdx.x * blockDim.x + threadIdx.x
@@ -48,11 +47,12 @@ inline float *zeros(size_t bytes) {
 
 // Of every bit of a buffer on the GPU.
 inline unsigned long long checksum(const void *buffer, size_t bytes) {
-    std::vector<unsigned char> copy(bytes);
-    CHECK(cudaMemcpy(copy.data(), buffer, bytes, cudaMemcpyDefault));
+    unsigned char *copy = new unsigned char[bytes];
+    CHECK(cudaMemcpy(copy, buffer, bytes, cudaMemcpyDefault));
     unsigned long long sum = 0;
-    for (unsigned char byte : copy)
-        sum = sum * 1000003 + byte;
+    for (size_t at = 0; at < bytes; at++)
+        sum = sum * 1000003 + copy[at];
+    delete[] copy;
     return sum;
 }
 

@@ -1,4 +1,6 @@
 // Kernels that a replay must not disturb. It prints the same with and without a correct one.
+#include <vector>
+
 #include "common.cuh"
 
 constexpr int N = BLOCKS * THREADS, VALUES = 48, SUMS = 1024;

@@ -15,6 +15,7 @@ function lineLinks(kernel, chain) {
 function sourceFile(file, rows, columns, heatOf, wanted) {
   const skips = new Set(rows.filter((row, index) => index > 0 && row.line !== rows[index - 1].line + 1));
   return panel(make("span", { class: "name" }, breakable(file ?? "unknown file")),
+    rows[0].warning && note(rows[0].warning),
     make("div", { class: "source" }, table(rows, columns, (row) => ({
       class: skips.has(row) && "skip", style: `--heat: ${heatOf(row)}`,
       ...lineName(row) === wanted && { "aria-current": "location", tabindex: -1 } }))));
@@ -24,8 +25,8 @@ function sourceView(kernel, query) {
   const rows = sourceOf(kernel);
   if (!rows.length)
     return panel("No source", data.source
-      ? note("The page holds none for this kernel. Its code needs ", code("-lineinfo"),
-             ", and its files must be readable where the page is made.")
+      ? note("The page holds none for this kernel. It has that of the first 20 kernels that were built with ",
+             code("-lineinfo"), "; ", code("spillscope annotate"), " shows any other.")
       : note("This page holds no source code. For one that does, with figures beside each line: ",
              code("spillscope html --source RECORDING")));
   const [key, unit] = rows.some((row) => row.samples > 0) ? ["samples", "sample"] : ["local_sites", "local site"];

@@ -2,11 +2,10 @@
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 
 #include "base/log.h"
 #include "tools/annotate/annotation_print.h"
-#include "tools/common/memory.h"
+#include "tools/cli/source_dirs.h"
 #include "tools/print/export.h"
 #include "tools/print/label_column.h"
 #include "tools/print/quantity.h"
@@ -120,20 +119,10 @@ static bool annotate(const struct invocation *invocation, const char *const *sou
 }
 
 static int run(const struct invocation *invocation) {
-    ARRAY(const char *) source_dirs = {0};
     struct reason why;
-    bool done = true;
-    FOR_EACH (flag, invocation->flags) {
-        struct stat status;
-        if (strcmp(flag->name, "source-dir") != 0)
-            continue;
-        if (stat(flag->value, &status) != 0 || !S_ISDIR(status.st_mode))
-            done = fail(&why, "--source-dir: %s is not a folder", flag->value);
-        memory_check(ARRAY_PUSH(source_dirs, flag->value));
-    }
-    memory_check(ARRAY_PUSH(source_dirs, NULL));
-    done = done && annotate(invocation, source_dirs.items, &why);
-    free(source_dirs.items);
+    const char **source_dirs = source_dirs_read(invocation, &why);
+    bool done = source_dirs && annotate(invocation, source_dirs, &why);
+    free(source_dirs);
     return done ? STATUS_FINE : verb_refuse(&why);
 }
 
@@ -146,7 +135,7 @@ const struct verb annotate_verb = {
     .flags =
         (const struct flag[]){
             {"sass", 0, NULL, "the instructions, in place of the source"},
-            {"source-dir", 0, "FOLDER", "where to look for sources that moved; may be repeated"},
+            FLAG_SOURCE_DIR,
             {"code", 0, "FILE", "the program, library or cubin, if the recording lacks the code"},
             {"run", 0, "N", "the run; by default the one where it takes the longest"},
             {0}},

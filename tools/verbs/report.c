@@ -105,6 +105,12 @@ static void print_title(enum format format, struct row overview) {
     const char *cut = strlen(command) > LONGEST_COMMAND ? ".." : "";
     double kernels = row_number(overview, "kernels");
     double launches = row_number(overview, "launches");
+    if (row_number(overview, "is_static") && !kernels) {
+        print_line(format,
+                   "%.*s%s: no kernel; the code that was read has only data or device functions",
+                   LONGEST_COMMAND, command, cut);
+        return;
+    }
     if (row_number(overview, "is_static")) {
         print_line(format, "%.*s%s: %.0f kernel%s for %s", LONGEST_COMMAND, command, cut, kernels,
                    plural(kernels), row_text(overview, "architectures"));
