@@ -14,9 +14,27 @@ SELECT s.run_id, device, kernel_key, function_no, code_offset,
 FROM shapes s JOIN site_counts c ON c.run_id = s.run_id AND c.shape_no = s.shape_no
 GROUP BY s.run_id, device, kernel_key, function_no, code_offset;
 
+-- A helper has no source lines, so it takes that of a call to it, or to the helper that calls it:
+-- the call that ran the most, or else the one in the most loops.
 CREATE VIEW _functions AS
 SELECT w.*, kernel_id, k.name AS kernel, cubin_key, function_no,
-       coalesce(f.name, k.name) AS function, is_helper, section, f.registers, frame_bytes
+       coalesce(f.name, k.name) AS function, is_helper, section, f.registers, frame_bytes,
+       CASE WHEN is_helper THEN (
+           SELECT address FROM (
+               SELECT (caller.section << 32) + c.code_offset AS address, c.loop_depth,
+                      (SELECT total(1.0 * launches * executed)
+                       FROM shapes s CROSS JOIN site_counts n USING (run_id, shape_no)
+                       WHERE s.kernel_key = c.kernel_key AND +s.run_id = w.run_id
+                         AND n.function_no = c.function_no AND n.code_offset = c.code_offset) AS calls
+               FROM call_sites c CROSS JOIN functions caller USING (kernel_key, function_no)
+               WHERE c.kernel_key = f.kernel_key AND NOT caller.is_helper AND c.kind = 'helper'
+                 AND (c.callee_no = f.function_no OR EXISTS (
+                      SELECT 1 FROM call_sites inner_call
+                      WHERE inner_call.kernel_key = c.kernel_key
+                        AND inner_call.function_no = c.callee_no
+                        AND inner_call.callee_no = f.function_no)))
+           ORDER BY calls DESC, loop_depth DESC, address LIMIT 1)
+       END AS call_address
 FROM _kernel_weights w JOIN kernels k USING (kernel_key) JOIN functions f USING (kernel_key);
 
 -- A row for each instruction that accesses local memory or spills to shared memory.
@@ -25,13 +43,15 @@ SELECT f.run_id, f.device, kernel_id, kernel, function, a.code_offset, is_store,
        cause, basis, across_call, loop_depth,
        coalesce(executed, 0.0) / sass_weight AS executed,
        coalesce(sectors, 0.0) / sass_weight AS sectors,
-       f.kernel_key, f.function_no, cubin_key, (section << 32) + a.code_offset AS line_address,
+       f.kernel_key, f.function_no, cubin_key,
+       coalesce(call_address, (section << 32) + a.code_offset) AS line_address,
        (SELECT coalesce((SELECT samples FROM site_samples t
                          WHERE t.run_id = s.run_id AND t.device = s.device
                            AND t.kernel_key = s.kernel_key AND t.function_no = a.function_no
                            AND t.code_offset = a.code_offset), 0.0)
         FROM sampled_kernels s WHERE s.run_id = f.run_id AND s.device = f.device
-                                 AND s.kernel_key = f.kernel_key AND s.samples) AS samples
+                                 AND s.kernel_key = f.kernel_key AND s.samples) AS samples,
+       detail, register_budget
 FROM _functions f
 JOIN access_sites a ON a.kernel_key = f.kernel_key AND a.function_no = f.function_no
 LEFT JOIN _site_totals t ON t.run_id = f.run_id AND t.device = f.device
@@ -41,16 +61,17 @@ LEFT JOIN _site_totals t ON t.run_id = f.run_id AND t.device = f.device
 -- A row for each call instruction.
 CREATE VIEW call_site_costs AS
 SELECT f.run_id, f.device, kernel_id, kernel, function AS caller,
-       coalesce(callee.name, external_name) AS callee, kind, c.code_offset, loop_depth, saved_bytes,
+       coalesce(callee.name, external_name) AS callee, kind, c.code_offset, c.loop_depth, saved_bytes,
        coalesce(executed, 0.0) / sass_weight AS calls,
        f.kernel_key, f.function_no AS caller_no, callee_no, cubin_key,
-       (f.section << 32) + c.code_offset AS line_address,
+       coalesce(call_address, (f.section << 32) + c.code_offset) AS line_address,
        (SELECT coalesce((SELECT samples FROM site_samples t
                          WHERE t.run_id = s.run_id AND t.device = s.device
                            AND t.kernel_key = s.kernel_key AND t.function_no = c.function_no
                            AND t.code_offset = c.code_offset), 0.0)
         FROM sampled_kernels s WHERE s.run_id = f.run_id AND s.device = f.device
-                                 AND s.kernel_key = f.kernel_key AND s.samples) AS samples
+                                 AND s.kernel_key = f.kernel_key AND s.samples) AS samples,
+       needed_registers, takes_object, takes_copy, takes_arguments
 FROM _functions f
 JOIN call_sites c ON c.kernel_key = f.kernel_key AND c.function_no = f.function_no
 LEFT JOIN functions callee ON callee.kernel_key = f.kernel_key AND callee.function_no = callee_no

@@ -10,6 +10,29 @@
 #include "base/names.h"
 #include "base/text.h"
 
+const char *const cause_names[CAUSE_COUNT] = {
+    [CAUSE_UNKNOWN] = "unknown",
+    [CAUSE_SPILL] = "spill",
+    [CAUSE_SPILL_SHARED] = "spill_shared",
+    [CAUSE_CALL_SAVE] = "call_save",
+    [CAUSE_CALL_ARGS] = "call_args",
+    [CAUSE_PARAM_COPY] = "param_copy",
+    [CAUSE_MATH] = "math",
+    [CAUSE_ARRAY] = "array",
+};
+
+const char *const detail_names[DETAIL_COUNT] = {
+    [DETAIL_FIXED] = "fixed",
+    [DETAIL_LOOP_INDEX] = "loop_index",
+    [DETAIL_INDEX] = "index",
+    [DETAIL_COPY] = "copy",
+    [DETAIL_CHANGE] = "change",
+    [DETAIL_PRINTF] = "printf",
+    [DETAIL_ARGUMENT] = "argument",
+    [DETAIL_RESULT] = "result",
+    [DETAIL_RANGE_REDUCTION] = "range_reduction",
+};
+
 const char *const stall_names[STALL_COUNT] = {
     [STALL_SELECTED] = "selected",
     [STALL_NOT_SELECTED] = "not_selected",

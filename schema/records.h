@@ -44,7 +44,26 @@ enum cause {
     CAUSE_PARAM_COPY,
     CAUSE_MATH,
     CAUSE_ARRAY,
+    CAUSE_COUNT
 };
+
+/* What else the code shows of an access, beyond its cause. */
+enum detail {
+    DETAIL_NONE,
+    DETAIL_FIXED,      /* In an object, at an offset that is a constant. */
+    DETAIL_LOOP_INDEX, /* At an offset that depends on loop counters alone. */
+    DETAIL_INDEX,      /* At an offset that depends on anything else. */
+    DETAIL_COPY,       /* It makes the copy of a parameter. */
+    DETAIL_CHANGE,     /* It stores something else in that copy. */
+    DETAIL_PRINTF,
+    DETAIL_ARGUMENT,
+    DETAIL_RESULT,          /* What a callee or a helper returns through memory. */
+    DETAIL_RANGE_REDUCTION, /* The inlined slow path of sinf, cosf and tanf. */
+    DETAIL_COUNT
+};
+
+/* As a recording has them. DETAIL_NONE is NULL. */
+extern const char *const cause_names[CAUSE_COUNT], *const detail_names[DETAIL_COUNT];
 
 enum space { SPACE_LOCAL, SPACE_GENERIC, SPACE_SHARED };
 enum call_kind { CALL_DIRECT, CALL_INDIRECT, CALL_SYSTEM, CALL_HELPER };
@@ -58,6 +77,8 @@ struct access_record {
     bool is_store;
     bool across_call;
     bool reaches_frame; /* Its address was followed back to a stack pointer. */
+    uint8_t detail;     /* enum detail */
+    uint16_t register_budget; /* 0 where no one setmaxnreg is in force. */
 };
 
 struct call_record {
@@ -68,6 +89,8 @@ struct call_record {
     int saved_bytes;
     uint8_t loop_depth;
     bool predicated;
+    bool takes_object, takes_copy, takes_arguments;
+    int needed_registers; /* 0 if it was not worked out. */
 };
 
 enum { NO_BARRIER = 7 };
@@ -105,6 +128,7 @@ struct function_record {
     uint32_t section, start_offset, size_bytes;
     bool is_helper, address_taken;
     int registers, frame_bytes;
+    uint8_t loop_depth; /* In a kernel_record, the depths of its accesses and calls include it. */
     ARRAY(struct access_record) accesses; /* By offset. Generic ones are only candidates. */
     ARRAY(struct call_record) calls;      /* By offset. */
     struct outline outline;
@@ -124,6 +148,8 @@ struct kernel_record {
     uint32_t required_block[3], required_cluster[3]; /* Zeros if the code requires no size. */
     bool grid_counts_clusters; /* The grid of a launch is in clusters, not in blocks. */
     int is_debug, serialises_wgmma;
+    bool is_rdc;
+    char register_budgets[32];
     bool compiled_from_ptx;
     char *origin;
     char *unread_reason;

@@ -37,16 +37,6 @@ enum statement {
     STATEMENT_COUNT
 };
 
-static const char *const cause_names[] = {
-    [CAUSE_UNKNOWN] = "unknown",
-    [CAUSE_SPILL] = "spill",
-    [CAUSE_SPILL_SHARED] = "spill_shared",
-    [CAUSE_CALL_SAVE] = "call_save",
-    [CAUSE_CALL_ARGS] = "call_args",
-    [CAUSE_PARAM_COPY] = "param_copy",
-    [CAUSE_MATH] = "math",
-    [CAUSE_ARRAY] = "array",
-};
 static const char *const space_names[] = {
     [SPACE_LOCAL] = "local", [SPACE_GENERIC] = "generic", [SPACE_SHARED] = "shared"};
 static const char *const call_kind_names[] = {[CALL_DIRECT] = "direct",
@@ -75,6 +65,10 @@ struct value {
 
 static struct value integer(int64_t number) {
     return (struct value){.type = number < 0 ? SQLITE_NULL : SQLITE_INTEGER, .integer = number};
+}
+
+static struct value unless_zero(int64_t number) {
+    return integer(number ? number : UNKNOWN);
 }
 
 static struct value real(double number) {
@@ -193,7 +187,8 @@ static void put_access(struct store *store, int64_t kernel_key, int function_no,
     PUT(store, PUT_ACCESS_SITE, integer(kernel_key), integer(function_no), integer(access->offset),
         integer(access->is_store), text(space_names[access->space]), integer(access->width_bytes),
         text(cause_names[access->cause]), text(basis_of(access->cause)),
-        integer(access->across_call), integer(access->loop_depth));
+        integer(access->across_call), integer(access->loop_depth), text(detail_names[access->detail]),
+        unless_zero(access->register_budget));
 }
 
 /* NULL for NULL. The caller frees it. */
@@ -209,7 +204,8 @@ static void put_call(struct store *store, int64_t kernel_key, int function_no,
     char *name = readable(store, call->external_name);
     PUT(store, PUT_CALL_SITE, integer(kernel_key), integer(function_no), integer(call->offset),
         text(call_kind_names[call->kind]), integer(call->callee), text(name),
-        integer(call->saved_bytes), integer(call->loop_depth));
+        integer(call->saved_bytes), integer(call->loop_depth), unless_zero(call->needed_registers),
+        integer(call->takes_object), integer(call->takes_copy), integer(call->takes_arguments));
     free(name);
 }
 
@@ -220,7 +216,7 @@ static void put_function(struct store *store, const struct kernel_record *kernel
         text(function_no ? function->symbol : NULL), text(name), integer(function->is_helper),
         integer(function->address_taken), integer(function->section),
         integer(function->start_offset), integer(function->size_bytes),
-        integer(function->registers), integer(function->frame_bytes));
+        integer(function->registers), integer(function->frame_bytes), integer(function->loop_depth));
     free(name);
     FOR_EACH (access, function->accesses)
         if (access->space != SPACE_GENERIC)
@@ -240,7 +236,8 @@ void store_put_kernel(struct store *store, const struct kernel_record *kernel) {
         integer(kernel->static_shared_bytes), integer(kernel->launch_bound_threads),
         integer(kernel->may_use_local), integer(kernel->may_call), text(kernel->unread_reason),
         text(kernel->origin), integer(kernel->compiled_from_ptx), integer(kernel->is_debug),
-        integer(kernel->serialises_wgmma));
+        integer(kernel->serialises_wgmma), unless_zero(kernel->is_rdc),
+        text(*kernel->register_budgets ? kernel->register_budgets : NULL));
     for (size_t i = 0; i < kernel->functions.count; i++)
         put_function(store, kernel, (int)i);
 }

@@ -83,7 +83,9 @@ CREATE TABLE kernels (
     origin TEXT,                      -- the file that its code came from
     compiled_from_ptx INTEGER,        -- 1 if `inspect` compiled it, having found no cubin
     is_debug INTEGER,                 -- 1 if it was built with -G
-    serialises_wgmma INTEGER          -- 1 if each wgmma waits for the one before; 0 without any
+    serialises_wgmma INTEGER,         -- 1 if each wgmma waits for the one before; 0 without any
+    is_rdc INTEGER,                   -- 1 if it is known to be built with -rdc, or else NULL
+    register_budgets TEXT             -- what setmaxnreg gives to its warps, such as '40,232'
 );
 
 -- The kernel itself is function 0; the others are all that it can reach.
@@ -99,6 +101,7 @@ CREATE TABLE functions (
     size_bytes INTEGER NOT NULL,
     registers INTEGER,
     frame_bytes INTEGER,
+    loop_depth INTEGER,               -- the most loops around any chain of calls to it
     PRIMARY KEY (kernel_key, function_no)
 ) WITHOUT ROWID;
 
@@ -113,7 +116,9 @@ CREATE TABLE access_sites (
     cause TEXT NOT NULL,
     basis TEXT NOT NULL,              -- 'mark', 'inference' or 'none'
     across_call INTEGER NOT NULL,
-    loop_depth INTEGER NOT NULL,
+    loop_depth INTEGER NOT NULL,      -- with its function's; format 1 left that out
+    detail TEXT,                      -- more on its cause; see enum detail in records.h
+    register_budget INTEGER,          -- what setmaxnreg has given to the warps that run it
     PRIMARY KEY (kernel_key, function_no, code_offset)
 ) WITHOUT ROWID;
 
@@ -126,6 +131,10 @@ CREATE TABLE call_sites (
     external_name TEXT,
     saved_bytes INTEGER NOT NULL,     -- what the caller keeps in spill slots over this call
     loop_depth INTEGER NOT NULL,
+    needed_registers INTEGER,         -- with saved_bytes: what is live over it, and the callee's peak
+    takes_object INTEGER,             -- 1 if it is given the address of an `array`
+    takes_copy INTEGER,               -- 1 if it is given the address of a `param_copy`
+    takes_arguments INTEGER,          -- 1 if its arguments or its result are in memory
     PRIMARY KEY (kernel_key, function_no, code_offset)
 ) WITHOUT ROWID;
 

@@ -4,12 +4,15 @@
 
 #include "base/names.h"
 #include "collectors/cubin/causes/causes.h"
+#include "collectors/cubin/code/build.h"
 #include "collectors/cubin/code/functions.h"
 #include "collectors/cubin/code/lines.h"
 #include "collectors/cubin/code/model.h"
 #include "collectors/cubin/code/outline.h"
+#include "collectors/cubin/code/pressure.h"
 #include "collectors/cubin/code/resources.h"
 #include "collectors/cubin/code/sites.h"
+#include "collectors/cubin/code/warpgroups.h"
 #include "collectors/cubin/waits/waits.h"
 
 /* So that no crafted file takes long. The cubins of NVIDIA's libraries stay within it. */
@@ -61,6 +64,8 @@ struct cubin *cubin_read(struct bytes image, struct reason *why) {
     cubin->checksum = names_checksum(image.data, image.size, 0);
     bool read = functions_read(&reader) && resources_read(&reader) && sites_find(&reader) &&
                 causes_assign(&reader) && lines_read(&reader);
+    reader.work_left = work; /* The search for causes may have left little. */
+    read = read && build_read(&reader) && warpgroups_read(&reader) && pressure_find(&reader);
     if (read)
         waits_find(&reader);
     reader.work_left = work; /* The search for waits may have used it up. */

@@ -1,4 +1,5 @@
 /* Copies one kernel, with all that it can reach, out of a cubin, and sums it up. */
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "collectors/cubin/code/model.h"
@@ -54,6 +55,74 @@ static bool find_reach(struct reach *reach, int kernel) {
     reach->order.count = 0;
     reach->ignores_candidates = true;
     return find_reach(reach, kernel);
+}
+
+static uint8_t deeper(int depth, int more) {
+    return (uint8_t)(depth + more < UINT8_MAX ? depth + more : UINT8_MAX);
+}
+
+/* The functions of `reach`, each before all that it calls, but for calls that close a cycle.
+ * The caller frees it. NULL without memory. */
+static int *callers_first(const struct reach *reach) {
+    size_t count = reach->order.count;
+    int *sorted = calloc(3 * count + 1, sizeof *sorted);
+    if (!sorted)
+        return NULL;
+    int *stack = sorted + count;
+    int *taken = stack + count; /* One more than the edges that were followed; 0 if not yet seen. */
+    size_t left = count;
+    for (size_t root = 0; root < count; root++) {
+        size_t depth = 0;
+        if (!taken[root])
+            taken[stack[depth++] = (int)root] = 1;
+        while (depth) {
+            int top = stack[depth - 1];
+            const struct function *function = reached(reach, (size_t)top);
+            if ((size_t)taken[top] > edge_count(reach, function)) {
+                sorted[--left] = stack[--depth];
+                continue;
+            }
+            int callee = model_edge(function, (size_t)taken[top]++ - 1);
+            if (callee != UNKNOWN && !taken[reach->number[callee] - 1])
+                taken[stack[depth++] = reach->number[callee] - 1] = 1;
+        }
+    }
+    return sorted;
+}
+
+static void enter_at_depth(struct function_record *callee, uint8_t depth, bool is_settled) {
+    if (!is_settled && depth > callee->loop_depth)
+        callee->loop_depth = depth;
+}
+
+/* Adds the loops around each function's calls to the depth of its sites. False without memory. */
+static bool add_callers_loops(struct kernel_record *kernel, const struct reach *reach) {
+    int *sorted = callers_first(reach);
+    bool *is_settled = calloc(reach->order.count + 1, sizeof *is_settled);
+    bool added = sorted && is_settled;
+    struct function_record *functions = kernel->functions.items;
+    for (size_t i = 0; added && i < kernel->functions.count; i++) {
+        struct function_record *function = &functions[sorted[i]];
+        int indirect_depth = UNKNOWN;
+        is_settled[sorted[i]] = true;
+        FOR_EACH (access, function->accesses)
+            access->loop_depth = deeper(access->loop_depth, function->loop_depth);
+        FOR_EACH (call, function->calls) {
+            call->loop_depth = deeper(call->loop_depth, function->loop_depth);
+            if (call->callee != UNKNOWN)
+                enter_at_depth(&functions[call->callee], call->loop_depth, is_settled[call->callee]);
+            else if (call->kind == CALL_INDIRECT && call->loop_depth > indirect_depth)
+                indirect_depth = call->loop_depth;
+        }
+        FOR_EACH (candidate, reached(reach, (size_t)sorted[i])->candidates) {
+            int number = reach->number[*candidate] - 1;
+            if (number >= 0 && indirect_depth > 0)
+                enter_at_depth(&functions[number], (uint8_t)indirect_depth, is_settled[number]);
+        }
+    }
+    free(sorted);
+    free(is_settled);
+    return added;
 }
 
 /* 1 if the calls form a cycle, UNKNOWN without memory. Peels off functions that nothing calls. */
@@ -112,7 +181,9 @@ static bool copy_function(const struct reach *reach, const struct function_recor
 
 struct summary {
     bool has_frame, has_dynamic_stack, has_spill, accesses_local, calls, calls_unseen, can_wait;
+    bool is_debug, drops_max_registers, serialises_wgmma;
     int callee_registers;
+    uint64_t budgets;
 };
 
 static struct summary sum_up(const struct reach *reach) {
@@ -123,6 +194,10 @@ static struct summary sum_up(const struct reach *reach) {
         summary.has_frame |= function->may_take_frame_address || function->stack_bytes > 0;
         summary.has_dynamic_stack |= function->has_dynamic_stack;
         summary.can_wait |= function->can_wait;
+        summary.is_debug |= function->is_debug;
+        summary.drops_max_registers |= function->drops_max_registers;
+        summary.serialises_wgmma |= function->serialises_wgmma;
+        summary.budgets |= function->budgets;
         if (i && function->record.registers > summary.callee_registers)
             summary.callee_registers = function->record.registers;
         FOR_EACH (access, function->record.accesses) {
@@ -149,6 +224,8 @@ static const char *what_set_registers(const struct function *kernel,
     int limit = kernel->register_limit;
     if (kernel->sets_max_registers)
         return "setmaxnreg";
+    if (summary->drops_max_registers && !summary->budgets)
+        return "setmaxnreg_dropped";
     if (registers == UNKNOWN || kernel->compiler_version == UNKNOWN)
         return NULL;
     if (summary->callee_registers >= registers)
@@ -161,6 +238,15 @@ static const char *what_set_registers(const struct function *kernel,
     if (!at_limit)
         return "compiler";
     return kernel->launch_bound_threads > 0 ? "launch_bounds" : "maxnreg";
+}
+
+static void list_budgets(uint64_t budgets, char *text, size_t capacity) {
+    enum { LONGEST = sizeof ",504" };
+    size_t length = 0;
+    for (int step = 0; step < 64 && length + LONGEST <= capacity; step++)
+        if (budgets >> step & 1)
+            length += (size_t)snprintf(text + length, capacity - length, "%s%d", length ? "," : "",
+                                       step * REGISTER_GRANULE);
 }
 
 static bool fill(struct kernel_record *kernel, const struct reach *reach) {
@@ -185,10 +271,14 @@ static bool fill(struct kernel_record *kernel, const struct reach *reach) {
     memcpy(kernel->required_block, entry->required_block, sizeof kernel->required_block);
     memcpy(kernel->required_cluster, entry->required_cluster, sizeof kernel->required_cluster);
     kernel->grid_counts_clusters = entry->grid_counts_clusters;
+    kernel->is_debug = summary.is_debug;
+    kernel->is_rdc = entry->is_rdc;
+    kernel->serialises_wgmma = summary.serialises_wgmma;
+    list_budgets(summary.budgets, kernel->register_budgets, sizeof kernel->register_budgets);
     bool filled = recursion != UNKNOWN;
     for (size_t i = 0; filled && i < reach->order.count; i++)
         filled = copy_function(reach, &reached(reach, i)->record, kernel->may_use_local, kernel);
-    return filled;
+    return filled && (reach->order.count == 1 || add_callers_loops(kernel, reach));
 }
 
 struct kernel_record *cubin_describe(const struct cubin *cubin, int position) {

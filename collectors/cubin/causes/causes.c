@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "collectors/cubin/causes/escapes.h"
 #include "collectors/cubin/causes/rules.h"
 #include "collectors/cubin/code/sites.h"
 
@@ -66,7 +67,7 @@ static bool pass_addresses(struct analysis *analysis, const struct subject *call
         enum cause cause =
             is_argument ? CAUSE_CALL_ARGS : rules_object_cause(caller, passed->address);
         struct value outer = {VALUE_OUTER, (uint8_t)cause, false, 0, passed->in_register, 0};
-        if (!give_address(callee, (struct passed_address){passed->in_register, outer}))
+        if (!give_address(callee, (struct passed_address){passed->in_register, outer, false}))
             return fail_memory(analysis->reader->why);
     }
     return true;
@@ -113,6 +114,11 @@ static bool apply_own_rules(struct analysis *analysis, struct subject *subject,
     struct reader *reader = analysis->reader;
     struct function *function = subject->function;
     function->record.frame_bytes = subject->frame.size_bytes;
+    /* The compiler's figure includes the room to align the frame. */
+    if (!function->is_kernel && subject->frame.size_bytes &&
+        function->declared_frame_bytes > subject->frame.size_bytes &&
+        function->record.start_offset == 0)
+        function->record.frame_bytes = function->declared_frame_bytes;
     function->has_dynamic_stack = subject->frame.is_dynamic;
     FOR_EACH (access, function->record.accesses) {
         access->loop_depth = flow_block_at(flow, access->offset)->loop_depth;
@@ -125,6 +131,7 @@ static bool apply_own_rules(struct analysis *analysis, struct subject *subject,
     if (function->is_kernel)
         return rules_find_parameter_copies(reader, subject);
     rules_find_incoming_arguments(subject, function->record.start_offset == 0);
+    rules_find_returned_value(subject);
     return rules_find_saves(reader, subject);
 }
 
@@ -151,10 +158,17 @@ static bool apply_callee_rules(struct analysis *analysis, struct subject *subjec
         const struct subject *callee =
             call->callee == UNKNOWN ? NULL : &analysis->subjects[call->callee];
         int64_t bytes = callee ? callee->argument_bytes : 0;
-        FOR_EACH (candidate, function->candidates)
-            if (call->kind == CALL_INDIRECT &&
-                analysis->subjects[*candidate].argument_bytes > bytes)
-                bytes = analysis->subjects[*candidate].argument_bytes;
+        int64_t result_bytes = callee ? callee->result_bytes : 0;
+        FOR_EACH (position, function->candidates) {
+            const struct subject *candidate = &analysis->subjects[*position];
+            if (call->kind == CALL_INDIRECT && candidate->argument_bytes > bytes)
+                bytes = candidate->argument_bytes;
+            if (call->kind == CALL_INDIRECT && candidate->result_bytes > result_bytes)
+                result_bytes = candidate->result_bytes;
+        }
+        if (result_bytes && call->kind != CALL_HELPER &&
+            !rules_find_received_value(analysis->reader, subject, i, result_bytes))
+            return false;
         if (bytes && !rules_find_outgoing_arguments(analysis->reader, subject, i, bytes))
             return false;
         if (callee && call->kind == CALL_HELPER &&
@@ -175,6 +189,12 @@ static void claim_the_rest(const struct subject *subject) {
         else if (access->cause == CAUSE_UNKNOWN &&
                  (access->space == SPACE_LOCAL || value_is_address(address)))
             access->cause = rules_object_cause(subject, address);
+        if (access->cause == CAUSE_ARRAY || access->cause == CAUSE_PARAM_COPY)
+            access->detail = rules_object_detail(subject, i);
+        else if (access->cause == CAUSE_CALL_ARGS && !access->detail)
+            access->detail = DETAIL_ARGUMENT;
+        else if (access->cause == CAUSE_UNKNOWN)
+            access->detail = DETAIL_NONE;
     }
 }
 
@@ -221,6 +241,8 @@ bool causes_assign(struct reader *reader) {
     for (size_t i = 0; assigned && i < count; i++)
         analysis.subjects[i].function = &reader->cubin->functions.items[i];
     assigned = assigned && trace_in_order(&analysis, scratch, scratch + count);
+    for (size_t i = count; assigned && i--;)
+        assigned = escapes_find(reader, analysis.subjects, &analysis.subjects[scratch[count + i]]);
     for (size_t i = 0; assigned && i < count; i++) {
         assigned = apply_callee_rules(&analysis, &analysis.subjects[i]);
         claim_the_rest(&analysis.subjects[i]);

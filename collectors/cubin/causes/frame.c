@@ -45,7 +45,7 @@ static bool note_call(struct call_trace *trace, struct instruction instruction,
         trace->target = registers->at[(uniform ? FIRST_UNIFORM : 0) + target];
     for (int i = 0; i < REGISTER_COUNT; i++)
         if (i != STACK_POINTER && value_is_address(registers->at[i]) &&
-            !ARRAY_PUSH(trace->addresses, (struct passed_address){i, registers->at[i]}))
+            !ARRAY_PUSH(trace->addresses, (struct passed_address){i, registers->at[i], false}))
             return false;
     return true;
 }
@@ -209,7 +209,24 @@ static bool is_untraced(const struct tracer *tracer, const struct frame *frame, 
            !value_is_address(frame->accesses[access].address);
 }
 
+const struct value *frame_passed_in(const struct call_trace *call, int in_register) {
+    FOR_EACH (passed, call->addresses)
+        if (passed->in_register == in_register)
+            return &passed->address;
+    return NULL;
+}
+
+/* Whole-program, a call to printf still looks indirect here. */
+static bool may_lack_buffer(const struct tracer *tracer, const struct frame *frame, size_t call) {
+    enum call_kind kind = tracer->function->record.calls.items[call].kind;
+    return (kind == CALL_SYSTEM || kind == CALL_INDIRECT) &&
+           !frame_passed_in(&frame->calls[call], PRINTF_BUFFER_REGISTER);
+}
+
 static bool has_untraced(const struct tracer *tracer) {
+    for (size_t i = 0; i < tracer->function->record.calls.count; i++)
+        if (may_lack_buffer(tracer, tracer->frame, i))
+            return true;
     for (size_t i = 0; i < tracer->function->record.accesses.count; i++)
         if (is_untraced(tracer, tracer->frame, i))
             return true;
@@ -228,6 +245,13 @@ static bool trace_reloads(struct tracer *tracer, const struct registers *entry) 
     for (size_t i = 0; traced && i < function->accesses.count; i++)
         if (is_untraced(tracer, first, i))
             first->accesses[i].address = second.accesses[i].address;
+    for (size_t i = 0; traced && i < function->calls.count; i++) {
+        const struct value *buffer = frame_passed_in(&second.calls[i], PRINTF_BUFFER_REGISTER);
+        if (buffer && may_lack_buffer(tracer, first, i))
+            traced = ARRAY_PUSH(first->calls[i].addresses,
+                                (struct passed_address){PRINTF_BUFFER_REGISTER, *buffer, false}) ||
+                     fail_memory(tracer->reader->why);
+    }
     frame_clear(&second);
     tracer->frame = first;
     return traced;

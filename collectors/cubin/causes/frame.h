@@ -4,6 +4,8 @@
 #include "collectors/cubin/code/flow.h"
 #include "collectors/cubin/sass/values.h"
 
+enum { PRINTF_BUFFER_REGISTER = 6 };
+
 struct access_trace {
     struct value address;
     struct value stored[4]; /* Word by word. */
@@ -14,6 +16,7 @@ struct access_trace {
 struct passed_address {
     int in_register;
     struct value address;
+    bool is_used; /* The function that gets it, or a callee of that, reaches memory through it. */
 };
 
 struct call_trace {
@@ -28,6 +31,9 @@ struct frame {
     int size_bytes;
     bool is_dynamic;
 };
+
+/* The address that a register holds at a call, or NULL. */
+const struct value *frame_passed_in(const struct call_trace *call, int in_register);
 
 /* Starts from `entry`. Release `frame` with frame_clear, also after a failure. */
 bool frame_trace(struct reader *reader, const struct function *function, const struct flow *flow,

@@ -16,6 +16,7 @@ struct subject {
     ARRAY(struct passed_address) given; /* The addresses that its callers pass. */
     bool may_reach_copy;                /* It or a caller has a copy of a parameter. */
     int64_t argument_bytes;             /* How much of its caller's frame it uses. */
+    int64_t result_bytes;               /* What it returns through memory. */
     bool queued;
 };
 
@@ -25,6 +26,16 @@ static inline size_t subject_access_count(const struct subject *subject) {
 
 static inline struct access_record *subject_access(const struct subject *subject, size_t i) {
     return &subject->function->record.accesses.items[i];
+}
+
+/* Gives an access its cause, unless it has one. */
+static inline void subject_claim(const struct subject *subject, size_t i, enum cause cause,
+                                 enum detail detail) {
+    struct access_record *access = subject_access(subject, i);
+    if (access->cause != CAUSE_UNKNOWN)
+        return;
+    access->cause = cause;
+    access->detail = detail;
 }
 
 /* Registers that a callee stores once and reloads from the same slot. */
@@ -43,7 +54,15 @@ bool rules_find_printf_arguments(struct reader *reader, struct subject *subject,
 /* In a callee, slots at or above the stack pointer at entry. Sets argument_bytes. */
 void rules_find_incoming_arguments(struct subject *subject, bool has_own_section);
 
-/* In a caller, the first `bytes` above the stack pointer at a call. */
+/* In a callee, the stores of a value that it returns through memory. Sets result_bytes. */
+void rules_find_returned_value(struct subject *subject);
+
+/* In a caller, the `bytes` that a call returns through memory. */
+bool rules_find_received_value(struct reader *reader, struct subject *subject, size_t call,
+                               int64_t bytes);
+
+/* In a caller, the first `bytes` above the stack pointer at a call, and the temporary copy that
+ * they are filled from. */
 bool rules_find_outgoing_arguments(struct reader *reader, struct subject *subject, size_t call,
                                    int64_t bytes);
 
@@ -52,6 +71,9 @@ bool rules_find_parameter_copies(struct reader *reader, struct subject *subject)
 
 /* The cause of the object that `address` points into, if no other rule claims the access. */
 enum cause rules_object_cause(const struct subject *subject, struct value address);
+
+/* What an access of cause `array` or `param_copy` does with its object. */
+enum detail rules_object_detail(const struct subject *subject, size_t access);
 
 /* Marks spills whose slot is live over a call, and sets each call's saved_bytes. */
 bool rules_find_spills_across_calls(struct reader *reader, struct subject *subject,

@@ -3,7 +3,7 @@
 
 #include "collectors/cubin/causes/rules.h"
 
-enum { PRINTF_BUFFER_REGISTER = 6, LARGEST_PADDING = 8 };
+enum { RESULT_REGISTER = 4, LARGEST_PADDING = 8 };
 
 struct slot_use {
     int32_t slot;
@@ -48,11 +48,10 @@ static size_t slot_run(const struct slot_uses *sorted, size_t first) {
 }
 
 static void claim_run(const struct subject *subject, const struct slot_use *uses, size_t count,
-                      enum cause cause) {
+                      enum cause cause, enum detail detail) {
     for (size_t i = 0; i < count; i++)
-        if (subject_access(subject, uses[i].access)->cause == CAUSE_UNKNOWN &&
-            value_is_slot(subject->frame.accesses[uses[i].access].address))
-            subject_access(subject, uses[i].access)->cause = cause;
+        if (value_is_slot(subject->frame.accesses[uses[i].access].address))
+            subject_claim(subject, uses[i].access, cause, detail);
 }
 
 static bool is_save(const struct subject *subject, const struct slot_use *uses, size_t count) {
@@ -81,7 +80,7 @@ bool rules_find_saves(struct reader *reader, struct subject *subject) {
     for (size_t i = 0, run = 0; found && i < sorted.uses.count; i += run) {
         run = slot_run(&sorted, i);
         if (is_save(subject, &sorted.uses.items[i], run))
-            claim_run(subject, &sorted.uses.items[i], run, CAUSE_CALL_SAVE);
+            claim_run(subject, &sorted.uses.items[i], run, CAUSE_CALL_SAVE, DETAIL_NONE);
     }
     free(sorted.uses.items);
     return found;
@@ -122,13 +121,11 @@ static int64_t extend_arguments(const struct subject *subject, const struct slot
 
 bool rules_find_printf_arguments(struct reader *reader, struct subject *subject, size_t call) {
     const struct call_trace *trace = &subject->frame.calls[call];
-    const struct call_record *calls = subject->function->record.calls.items;
-    const struct value *buffer = NULL;
-    FOR_EACH (passed, trace->addresses)
-        if (passed->in_register == PRINTF_BUFFER_REGISTER && passed->address.kind == VALUE_FRAME)
-            buffer = &passed->address;
-    if (!buffer)
+    struct call_record *calls = subject->function->record.calls.items;
+    const struct value *buffer = frame_passed_in(trace, PRINTF_BUFFER_REGISTER);
+    if (!buffer || buffer->kind != VALUE_FRAME)
         return true;
+    calls[call].takes_arguments = true;
     struct slot_uses sorted = {0};
     bool found = sort_by_slot(reader, subject, &sorted);
     /* The compiler reuses the slots of an array that is dead by then. So of the stores to the
@@ -141,11 +138,14 @@ bool rules_find_printf_arguments(struct reader *reader, struct subject *subject,
              use++) {
             const struct access_record *access = subject_access(subject, use->access);
             if (access->is_store && access->offset < calls[call].offset &&
+                access->cause != CAUSE_SPILL &&
                 use->slot >= buffer->low && use->slot < end)
                 last = use;
         }
-        if (last)
-            claim_run(subject, last, 1, CAUSE_CALL_ARGS);
+        /* Where its address shares a register with other values, it is not known to be fixed. */
+        if (last && !(subject->frame.accesses[last->access].address.added &
+                      (ADDED_COUNTER | ADDED_UNKNOWN)))
+            subject_claim(subject, last->access, CAUSE_CALL_ARGS, DETAIL_PRINTF);
     }
     free(sorted.uses.items);
     return found;
@@ -161,10 +161,100 @@ void rules_find_incoming_arguments(struct subject *subject, bool has_own_section
         struct value address = subject->frame.accesses[i].address;
         if (access->cause != CAUSE_UNKNOWN || address.kind != VALUE_FRAME || address.low < 0)
             continue;
-        access->cause = CAUSE_CALL_ARGS;
+        subject_claim(subject, i, CAUSE_CALL_ARGS, DETAIL_ARGUMENT);
         if ((int64_t)address.high + access->width_bytes > subject->argument_bytes)
             subject->argument_bytes = (int64_t)address.high + access->width_bytes;
     }
+}
+
+static bool is_through_result_register(struct value address) {
+    return address.kind == VALUE_OUTER && address.low == RESULT_REGISTER;
+}
+
+/* A reference is a generic address. That of a result is a local one, and is only stored to. */
+void rules_find_returned_value(struct subject *subject) {
+    int64_t bytes = 0;
+    for (size_t i = 0; i < subject_access_count(subject); i++) {
+        const struct access_record *access = subject_access(subject, i);
+        struct value address = subject->frame.accesses[i].address;
+        if (!is_through_result_register(address))
+            continue;
+        if (!access->is_store || access->space != SPACE_LOCAL ||
+            address.added & (ADDED_WINDOW | ADDED_UNKNOWN))
+            return;
+        if ((int64_t)address.high + access->width_bytes > bytes)
+            bytes = (int64_t)address.high + access->width_bytes;
+    }
+    subject->result_bytes = bytes;
+    for (size_t i = 0; bytes && i < subject_access_count(subject); i++)
+        if (is_through_result_register(subject->frame.accesses[i].address))
+            subject_claim(subject, i, CAUSE_CALL_ARGS, DETAIL_RESULT);
+}
+
+bool rules_find_received_value(struct reader *reader, struct subject *subject, size_t call,
+                               int64_t bytes) {
+    const struct value *result = frame_passed_in(&subject->frame.calls[call], RESULT_REGISTER);
+    if (!result || result->kind != VALUE_FRAME)
+        return true;
+    subject->function->record.calls.items[call].takes_arguments = true;
+    for (size_t i = 0; i < subject_access_count(subject); i++) {
+        struct value address = subject->frame.accesses[i].address;
+        if (address.kind == VALUE_FRAME && !(address.added & ADDED_UNKNOWN) &&
+            address.low >= result->low && address.low < result->low + bytes)
+            subject_claim(subject, i, CAUSE_CALL_ARGS, DETAIL_RESULT);
+    }
+    return reader_spend(reader, subject_access_count(subject));
+}
+
+static bool is_inside(struct region region, struct value address) {
+    return address.kind == VALUE_FRAME && address.low >= region.start && address.low < region.end;
+}
+
+/* The slots whose words are loaded, and then stored as `arguments`, since the call before. */
+static struct region find_source(const struct subject *subject, size_t call,
+                                 struct region arguments) {
+    const struct call_record *calls = subject->function->record.calls.items;
+    struct region loaded[ZERO_REGISTER + 4] = {0}; /* For each register, where it came from. */
+    struct region source = {INT32_MAX, INT32_MIN};
+    int64_t copied = 0;
+    for (size_t i = 0; i < subject_access_count(subject); i++) {
+        const struct access_record *access = subject_access(subject, i);
+        const struct access_trace *trace = &subject->frame.accesses[i];
+        if (access->offset > calls[call].offset || (call && access->offset < calls[call - 1].offset))
+            continue;
+        bool is_plain = value_is_slot(trace->address) && access->cause == CAUSE_UNKNOWN;
+        for (int64_t word = 0; word * 4 < access->width_bytes; word++) {
+            struct region *from = &loaded[trace->data_register + word];
+            int64_t slot = trace->address.low + word * 4;
+            if (!access->is_store) {
+                *from = is_plain ? (struct region){slot, slot + 4} : (struct region){0};
+            } else if (from->start < from->end && is_inside(arguments, trace->address)) {
+                source.start = from->start < source.start ? from->start : source.start;
+                source.end = from->end > source.end ? from->end : source.end;
+                copied += 4;
+            }
+        }
+    }
+    /* Scattered elements of an array are no copy. */
+    return copied * 2 >= source.end - source.start ? source : (struct region){0};
+}
+
+/* The compiler builds a struct in a temporary, and copies that to the arguments. An object that is
+ * indexed, or whose address is passed, has another reason to be in memory. */
+static void claim_temporary(const struct subject *subject, size_t call, struct region arguments) {
+    struct region source = find_source(subject, call, arguments);
+    for (size_t i = 0; i < subject_access_count(subject); i++) {
+        struct value address = subject->frame.accesses[i].address;
+        if (is_inside(source, address) && address.added & (ADDED_COUNTER | ADDED_UNKNOWN))
+            return;
+    }
+    for (size_t i = 0; i < subject->frame.call_count; i++)
+        FOR_EACH (passed, subject->frame.calls[i].addresses)
+            if (passed->is_used && is_inside(source, passed->address))
+                return;
+    for (size_t i = 0; i < subject_access_count(subject); i++)
+        if (is_inside(source, subject->frame.accesses[i].address))
+            subject_claim(subject, i, CAUSE_CALL_ARGS, DETAIL_ARGUMENT);
 }
 
 bool rules_find_outgoing_arguments(struct reader *reader, struct subject *subject, size_t call,
@@ -178,7 +268,11 @@ bool rules_find_outgoing_arguments(struct reader *reader, struct subject *subjec
     int64_t end = extend_arguments(subject, &sorted, trace, start, start + bytes);
     FOR_EACH (use, sorted.uses)
         if (use->slot >= start && use->slot < end)
-            claim_run(subject, use, 1, CAUSE_CALL_ARGS);
+            claim_run(subject, use, 1, CAUSE_CALL_ARGS, DETAIL_ARGUMENT);
     free(sorted.uses.items);
-    return found;
+    subject->function->record.calls.items[call].takes_arguments = true;
+    if (!found || !reader_spend(reader, subject->frame.call_count * 8 + ZERO_REGISTER))
+        return false;
+    claim_temporary(subject, call, (struct region){start, end});
+    return true;
 }

@@ -108,3 +108,29 @@ enum cause rules_object_cause(const struct subject *subject, struct value addres
     }
     return CAUSE_ARRAY;
 }
+
+static bool stores_parameter(const struct access_record *access, const struct access_trace *trace) {
+    for (int word = 0; word * 4 < access->width_bytes; word++)
+        if (trace->stored[word].kind == VALUE_CONSTANT && trace->stored[word].tag == 0)
+            return true;
+    return false;
+}
+
+enum detail rules_object_detail(const struct subject *subject, size_t access) {
+    const struct access_record *record = subject_access(subject, access);
+    const struct access_trace *trace = &subject->frame.accesses[access];
+    struct value address = trace->address;
+    if (record->cause == CAUSE_PARAM_COPY && record->is_store) {
+        if (address.kind == VALUE_FRAME && !(address.added & ADDED_UNKNOWN) &&
+            stores_parameter(record, trace))
+            return DETAIL_COPY;
+        /* Small fields are packed into a word before they are copied, which hides their origin. */
+        return address.kind == VALUE_OUTER || address.indexed || record->loop_depth ? DETAIL_CHANGE
+                                                                                    : DETAIL_NONE;
+    }
+    if (address.added & ADDED_UNKNOWN)
+        return DETAIL_INDEX;
+    if (address.added & ADDED_COUNTER)
+        return DETAIL_LOOP_INDEX;
+    return value_is_address(address) && !address.indexed ? DETAIL_FIXED : DETAIL_NONE;
+}

@@ -11,7 +11,9 @@ struct function {
     bool is_kernel, leaves_marks, sets_max_registers;
     bool may_take_frame_address, has_dynamic_stack;
     int compiler_version, register_limit, stack_bytes, static_shared_bytes, launch_bound_threads;
-    int barriers;
+    int barriers, declared_frame_bytes;
+    bool is_debug, is_rdc, drops_max_registers, has_wgmma, serialises_wgmma;
+    uint64_t budgets; /* Bit n is set if a setmaxnreg gives 8 n registers. */
     uint32_t required_block[3], required_cluster[3];
     bool grid_counts_clusters;
     bool can_wait; /* It or a callee; of a cycle of calls, at least one function says so. */

@@ -27,6 +27,8 @@ static void take_module_attribute(struct reader *reader, const struct attribute 
     struct function *function = &reader->cubin->functions.items[reader->function_of_symbol[symbol]];
     if (attribute->id == ATTRIBUTE_REGISTERS)
         function->record.registers = as_count(bytes_word(attribute->data, 4));
+    else if (attribute->id == ATTRIBUTE_FRAME_SIZE)
+        function->declared_frame_bytes = as_count(bytes_word(attribute->data, 4));
     else if (attribute->id == ATTRIBUTE_STACK_SIZE)
         function->stack_bytes = as_count(bytes_word(attribute->data, 4));
 }

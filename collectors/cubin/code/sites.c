@@ -134,6 +134,12 @@ static bool scan(const struct cubin *cubin, struct function *function, const str
             function->may_take_frame_address |=
                 instruction_bits(instruction, 24, 8) == STACK_POINTER;
             break;
+        case OP_WARPGROUP:
+            function->has_wgmma = true;
+            break;
+        case OP_USETMAXREG:
+            function->budgets |= UINT64_C(1) << instruction_register_budget(instruction) / 8;
+            break;
         default:
             break;
         }

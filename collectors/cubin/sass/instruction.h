@@ -32,6 +32,8 @@ enum opcode {
     OP_R2UR_SM90 = 0x0ca,
     OP_CS2UR = 0x0cb,
     OP_POPC = 0x109,
+    OP_F2F_64 = 0x110,
+    OP_I2F_64 = 0x112,
     OP_S2R = 0x119,
     OP_DEPBAR = 0x11a,
     OP_CALL_ABS = 0x143,
@@ -69,7 +71,11 @@ enum opcode {
     OP_LDCU = 0x1ac,
     OP_R2UR = 0x1c2,
     OP_S2UR = 0x1c3,
+    OP_WARPGROUP = 0x1c5,
+    OP_USETMAXREG = 0x1c8,
     OP_UTCATOMSWS = 0x1e3,
+    OP_HGMMA = 0x1f0, /* The first of sm_90's four kinds of wgmma. */
+    OP_QGMMA = 0x1f3,
 };
 
 /* Where the second and third operands are. */
@@ -151,6 +157,11 @@ static inline unsigned instruction_wait_mask(struct instruction instruction) {
 /* DEPBAR.LE with a count, which lets that many operations stay outstanding. */
 static inline bool instruction_waits_partly(struct instruction instruction) {
     return instruction_opcode(instruction) == OP_DEPBAR && instruction_bits(instruction, 38, 6);
+}
+
+/* The registers that a USETMAXREG asks for: a multiple of 8, below 512. */
+static inline unsigned instruction_register_budget(struct instruction instruction) {
+    return instruction_bits(instruction, 35, 6) * 8;
 }
 
 /* A compare-and-swap on global memory. */

@@ -20,6 +20,15 @@ static bool is_number(struct value value, int32_t n) {
     return value.kind == VALUE_NUMBER && value.low == n;
 }
 
+static bool is_counted(struct value value) {
+    return value.kind == VALUE_NUMBER || value.kind == VALUE_COUNTED;
+}
+
+/* The result of any arithmetic on the two that is not worked out here. */
+static struct value mix(struct value a, struct value b) {
+    return is_counted(a) && is_counted(b) ? (struct value){.kind = VALUE_COUNTED} : unknown;
+}
+
 static int32_t wrapped(int64_t n) {
     return (int32_t)(uint32_t)(uint64_t)n;
 }
@@ -62,15 +71,22 @@ static struct value add(const struct step *step, struct value a, struct value b)
         b = a;
         a = first;
     }
-    if (is_number(b, 0) || (value_is_address(a) && is_window(step, b)) || a.kind == VALUE_OUTER)
+    if (is_number(b, 0))
         return a;
-    if (b.kind == VALUE_NUMBER && (a.kind == VALUE_NUMBER || a.kind == VALUE_FRAME)) {
-        a.low = wrapped((int64_t)a.low + b.low);
+    if (b.kind == VALUE_NUMBER && (a.kind == VALUE_NUMBER || value_is_address(a))) {
+        a.low = a.kind == VALUE_OUTER ? a.low : wrapped((int64_t)a.low + b.low);
         a.high = wrapped((int64_t)a.high + b.low);
         return a;
     }
+    if (!value_is_address(a))
+        return mix(a, b);
+    if (is_window(step, b)) {
+        a.added |= ADDED_WINDOW;
+        return a;
+    }
     a.indexed = true;
-    return a.kind == VALUE_FRAME ? a : unknown;
+    a.added |= is_counted(b) ? ADDED_COUNTER : ADDED_UNKNOWN;
+    return a;
 }
 
 static struct value multiply(struct value a, struct value b) {
@@ -80,7 +96,7 @@ static struct value multiply(struct value a, struct value b) {
         return is_number(a, 1) ? b : a;
     return a.kind == VALUE_NUMBER && b.kind == VALUE_NUMBER
                ? number(wrapped((int64_t)a.low * b.low))
-               : unknown;
+               : mix(a, b);
 }
 
 static struct value negate_if(const struct step *step, int bit, struct value value) {
@@ -121,15 +137,25 @@ static struct value second_of_two(const struct step *step, struct inputs operand
     return form == FORM_THIRD_IMMEDIATE || form == FORM_THIRD_CONSTANT ? operands.c : operands.b;
 }
 
-/* A mask or an alignment leaves an address in its object. */
+/* The mask that rounds an address down to a power of two. */
+static bool is_alignment(struct value mask) {
+    enum { LARGEST = 1 << 16 };
+    return mask.kind == VALUE_NUMBER && mask.low < 0 && mask.low >= -LARGEST &&
+           (-mask.low & (-mask.low - 1)) == 0;
+}
+
+/* A mask leaves an address in its object. An alignment moves all of a frame alike, so the offsets
+ * in it stay as they are. */
 static struct value logic(const struct step *step) {
     struct inputs in = read_operands(step, false);
     struct value base = value_is_address(in.a) ? in.a : value_is_address(in.b) ? in.b : in.c;
     if (!value_is_address(base))
-        return unknown;
-    enum { TABLE_A_OR_B = 0xfc };
-    if (bits(step, 72, 8) == TABLE_A_OR_B && in.b.kind == VALUE_NUMBER)
+        return mix(mix(in.a, in.b), in.c);
+    enum { TABLE_A_AND_B = 0xc0, TABLE_A_OR_B = 0xfc };
+    if (bits(step, 72, 8) == TABLE_A_OR_B && is_counted(in.b))
         return add(step, base, in.b);
+    if (bits(step, 72, 8) == TABLE_A_AND_B && is_alignment(in.b))
+        return base;
     return add(step, base, unknown);
 }
 
@@ -163,8 +189,12 @@ static bool calculate(const struct step *step, unsigned opcode, struct value *re
         break;
     case OP_LEA:
         in = read_operands(step, false);
-        *result = add(step, is_number(in.a, 0) ? in.a : unknown, in.b);
+        *result = add(step, is_number(in.a, 0) ? in.a : mix(in.a, in.a), in.b);
         break;
+    case OP_SHF:
+        in = read_operands(step, false);
+        *result = mix(mix(in.a, in.b), in.c);
+        return true;
     case OP_LOP3:
         *result = logic(step);
         return true;
@@ -274,26 +304,43 @@ struct value values_address(const struct registers *registers, struct instructio
 }
 
 static bool is_same(struct value a, struct value b) {
-    return a.kind == b.kind && a.tag == b.tag && a.indexed == b.indexed && a.low == b.low &&
-           a.high == b.high;
+    return a.kind == b.kind && a.tag == b.tag && a.indexed == b.indexed && a.added == b.added &&
+           a.low == b.low && a.high == b.high;
+}
+
+/* What it says of an address that it is one of two in the same object. */
+static uint8_t added_by_join(struct value a, struct value b, bool around_loop) {
+    uint8_t added = a.added | b.added;
+    if (a.high != b.high && !a.indexed && !b.indexed)
+        added |= around_loop ? ADDED_COUNTER : ADDED_UNKNOWN;
+    return added;
 }
 
 bool values_join(struct value *into, struct value from, bool around_loop) {
     struct value before = *into;
     if (is_same(before, from))
         return false;
-    if (!value_is_address(before)) {
+    if (is_counted(before) && is_counted(from)) {
+        /* Outside a loop's own step, a choice between two numbers depends on data. */
+        bool is_choice = !around_loop && before.kind == VALUE_NUMBER && from.kind == VALUE_NUMBER;
+        *into = is_choice ? unknown : mix(before, from);
+    } else if (!value_is_address(before)) {
         /* A register that is an address on one path is, on the others, not set yet or not used. */
         *into = value_is_address(from) ? from : unknown;
-        into->indexed = from.kind == VALUE_FRAME;
+        into->indexed = value_is_address(from);
     } else if (before.kind == VALUE_FRAME && from.kind != VALUE_OUTER) {
-        into->indexed = true;
+        into->indexed |= from.kind != VALUE_FRAME || from.indexed || from.low != before.low;
+        if (from.kind == VALUE_FRAME)
+            into->added = added_by_join(before, from, around_loop);
         if (from.kind == VALUE_FRAME && !around_loop) {
             into->low = from.low < before.low ? from.low : before.low;
             into->high = from.high > before.high ? from.high : before.high;
         }
     } else if (value_is_address(from) && (from.kind != before.kind || from.tag != before.tag)) {
         *into = (struct value){.kind = VALUE_OUTER}; /* One of two objects: its cause is unknown. */
+    } else if (from.kind == VALUE_OUTER) {
+        into->indexed |= from.indexed || from.high != before.high;
+        into->added = added_by_join(before, from, around_loop);
     }
     return !is_same(before, *into);
 }

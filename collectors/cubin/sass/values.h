@@ -7,16 +7,26 @@
 enum value_kind {
     VALUE_UNKNOWN,
     VALUE_NUMBER,   /* `low`. */
+    VALUE_COUNTED,  /* Worked out from numbers and from the counters of loops alone. */
     VALUE_CONSTANT, /* The word at c[tag][low]. */
     VALUE_FRAME,    /* The address `low` bytes from the stack pointer at entry. */
-    VALUE_OUTER,    /* An address in a caller's object of cause `tag`, passed in register `low`. */
+    /* An address in a caller's object of cause `tag`: `high` bytes on from the one that was passed
+     * in register `low`. */
+    VALUE_OUTER,
+};
+
+/* What has been added to an address, on any path. */
+enum {
+    ADDED_COUNTER = 1,
+    ADDED_UNKNOWN = 2,
+    ADDED_WINDOW = 4, /* It was converted between local and generic. */
 };
 
 struct value {
     uint8_t kind;
     uint8_t tag;
     bool indexed;   /* An unknown amount was added, to a base from `low` to `high`. */
-    uint8_t unused; /* In place of padding, so that memcmp can compare values. */
+    uint8_t added; /* It also leaves no padding, so that memcmp can compare values. */
     int32_t low, high;
 };
 
