@@ -21,6 +21,11 @@ const char *const cause_names[CAUSE_COUNT] = {
     [CAUSE_ARRAY] = "array",
 };
 
+const char *const call_kind_names[CALL_KIND_COUNT] = {[CALL_DIRECT] = "direct",
+                                              [CALL_INDIRECT] = "indirect",
+                                              [CALL_SYSTEM] = "system",
+                                              [CALL_HELPER] = "helper"};
+
 const char *const detail_names[DETAIL_COUNT] = {
     [DETAIL_FIXED] = "fixed",
     [DETAIL_LOOP_INDEX] = "loop_index",

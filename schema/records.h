@@ -66,7 +66,9 @@ enum detail {
 extern const char *const cause_names[CAUSE_COUNT], *const detail_names[DETAIL_COUNT];
 
 enum space { SPACE_LOCAL, SPACE_GENERIC, SPACE_SHARED };
-enum call_kind { CALL_DIRECT, CALL_INDIRECT, CALL_SYSTEM, CALL_HELPER };
+enum call_kind { CALL_DIRECT, CALL_INDIRECT, CALL_SYSTEM, CALL_HELPER, CALL_KIND_COUNT };
+
+extern const char *const call_kind_names[CALL_KIND_COUNT];
 
 struct access_record {
     uint32_t offset;

@@ -39,10 +39,6 @@ enum statement {
 
 static const char *const space_names[] = {
     [SPACE_LOCAL] = "local", [SPACE_GENERIC] = "generic", [SPACE_SHARED] = "shared"};
-static const char *const call_kind_names[] = {[CALL_DIRECT] = "direct",
-                                              [CALL_INDIRECT] = "indirect",
-                                              [CALL_SYSTEM] = "system",
-                                              [CALL_HELPER] = "helper"};
 static const char *const form_names[] = {[FORM_UNREADABLE] = "unreadable",
                                          [FORM_LTO_IR] = "lto_ir",
                                          [FORM_PTX] = "ptx",

@@ -90,6 +90,15 @@ def test_every_figure_of_format_1_survives(fixture):
     for view in names(old, "view"):
         sql = f"SELECT * FROM {view}"
         expected = rows(old, sql)
+        if view in ("access_costs", "call_site_costs"):
+            # Format 1 gave a helper an address that has no line.
+            helpers = "SELECT kernel_key, function_no FROM functions WHERE is_helper"
+            function = "function_no" if view == "access_costs" else "caller_no"
+            inside = f"(kernel_key, {function}) IN ({helpers})"
+            columns = [name for name in (expected or [{}])[0] if name != "line_address"]
+            address = f"CASE WHEN NOT {inside} THEN line_address END AS address"
+            sql = f"SELECT {', '.join([*columns, address])} FROM {view}"
+            expected = rows(old, sql)
         assert_same(tool_json("query", old, sql), expected, may_be_empty=view in empty)
         assert_same(rows(new, sql), expected, may_be_empty=view in empty)
     assert_same(tool_json("report", new), tool_json("report", old))

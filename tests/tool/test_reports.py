@@ -10,7 +10,7 @@ import subprocess
 import pytest
 
 from expected import CAUSES, PAIRS, REFERENCE, is_miss
-from harness import DATA, ROOT, TOOL, by_kernel, edited_copy, rows, run, tool, tool_json, values
+from harness import DATA, ROOT, TOOL, WORKLOADS, by_kernel, edited_copy, rows, run, tool, tool_json, values
 
 ZOO = DATA / "zoo.db"
 EVIL = "=cmd|' /C calc'!A0,\"<b>*é*</b>\033[2J\n|x"
@@ -164,7 +164,7 @@ def test_calls():
             "k_recurse",
             ["unbounded", "executed chain: k_recurse > fib, 24 B", "allows 41 more", "into a loop"],
         ),
-        ("zoo", "k_indirect", ["k_indirect > op1", "through a pointer"]),
+        ("zoo", "k_indirect", ["k_indirect > op1", r"op1 \(57% of", r"op0 \(43% of", "through a pointer"]),
         ("zoo", "k_param", ["__grid_constant__"]),
         ("zoo", "k_array", [r"zoo.cu:\d+: it is indexed at run time"]),
         ("zoo", "k_call", ["2,097,152 calls per launch to leaf"]),
@@ -182,6 +182,21 @@ def test_calls():
 def test_show(recording, kernel, sentences):
     text = " ".join(tool("show", DATA / f"{recording}.db", kernel).stdout.split())
     assert [sentence for sentence in sentences if not re.search(sentence, text)] == []
+
+
+def test_format_1_gives_a_helper_the_line_of_its_call():
+    source = (WORKLOADS / "zoo.cu").read_text().splitlines()
+    (line,) = {row["line"] for row in tool_json("show", ZOO, "k_trig")["lines"]}
+    assert "sin(" in source[int(line.removeprefix("zoo.cu:")) - 1]
+
+
+def test_format_1_gets_alternatives_where_it_lacks_the_evidence():
+    def cure(recording, kernel):
+        return tool_json("show", "--table", "advice", DATA / recording, kernel)[0]["advice"]
+
+    assert "indexed at run time, or its address is taken" in cure("zoo.db", "k_array")
+    assert "If the spills stay, the limit" in cure("pairs.db", "many_live_fault")
+    assert "would fit" not in cure("pairs.db", "many_live_fault")
 
 
 def test_lines_add_up_to_the_kernel():

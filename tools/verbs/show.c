@@ -4,18 +4,20 @@
 #include <stdlib.h>
 
 #include "base/log.h"
+#include "tools/advice/advice.h"
 #include "tools/print/export.h"
 #include "tools/print/label_column.h"
 #include "tools/recording/recording.h"
 #include "tools/source/source_lines.h"
 #include "tools/verbs/show_facts.h"
 
-extern const char show_sql[], show_matches_sql[], show_stack_sql[], show_advice_sql[];
+extern const char show_sql[], show_matches_sql[], show_stack_sql[];
 
 enum { FUNCTION_WIDTH = 40, USUAL_LINES = 10, LISTED_MATCHES = 8 };
 
 struct section {
-    const char *name, *heading, *sql;
+    const char *name, *heading;
+    const char *sql; /* NULL, like the columns, for the advice. */
     const struct column *columns;
     size_t least_rows; /* With fewer, it tells people nothing. */
 };
@@ -70,7 +72,7 @@ static const struct section sections[] = {
                              {"inlining", "line", STYLE_PLAIN, false},
                              {0}},
      1},
-    {"advice", "Advice", show_advice_sql, NULL, 1},
+    {"advice", "Advice", NULL, NULL, 1},
 };
 
 static bool check_one_match(const struct recording *recording, const char *wanted,
@@ -111,6 +113,7 @@ static void print_for_people(const struct recording *recording, const struct sec
 static bool print_sections(const struct recording *recording, const struct table *kernel,
                            const char *only, struct reason *why) {
     bool is_object = recording->format == FORMAT_JSON && !only;
+    int64_t key = row_integer((struct row){kernel, 0}, "kernel_key");
     bool read = true;
     if (is_object) {
         fputs("{\"kernel\": ", stdout);
@@ -121,7 +124,8 @@ static bool print_sections(const struct recording *recording, const struct table
         struct table table = {0};
         if (only && strcmp(only, section->name) != 0)
             continue;
-        read = recording_query(recording, &table, section->sql, 0, why);
+        read = section->sql ? recording_query(recording, &table, section->sql, 0, why)
+                            : advice_for_kernel(recording, key, &table, why);
         if (read && is_object)
             printf(", \"%s\": ", section->name);
         if (read && print_is_data(recording->format))

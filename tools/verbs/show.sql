@@ -50,7 +50,17 @@ WHERE line IS NOT NULL GROUP BY path, inlining, cause, across_call;
 SELECT s.*, stack_limit_bytes, NULL AS stack_chain, NULL AS stack_chain_bytes,
        (SELECT function FROM functions_here WHERE function <> kernel
         ORDER BY registers DESC LIMIT 1) AS _largest_callee,
+       (SELECT group_concat(role, ', ') FROM (
+            WITH RECURSIVE budgets (budget) AS (VALUES (8) UNION ALL
+                                                SELECT budget + 8 FROM budgets WHERE budget < 256)
+            SELECT budget || ' (' || coalesce((SELECT nullif(count(*), 0) FROM accesses
+                                               WHERE cause = 'spill' AND register_budget = budget),
+                                              'no') || ' spill sites)' AS role
+            FROM budgets, kernels k
+            WHERE k.kernel_key = ?1 AND instr(',' || register_budgets || ',', ',' || budget || ',')))
+           AS _roles,
        replace(phrase, '%s', CASE WHEN other_limiter_pct < 1 THEN 'under 1%'
-                                  ELSE printf('%.0f%%', other_limiter_pct) END) AS _limiter_sentence
+                                  ELSE printf('%.0f%%', other_limiter_pct) END) AS _limiter_sentence,
+       (SELECT register_budgets FROM kernels WHERE kernel_key = ?1) AS register_budgets
 FROM subject s LEFT JOIN devices USING (run_id, device)
 LEFT JOIN limiter_phrases USING (other_limiter);

@@ -55,6 +55,7 @@ static void print_registers(enum format format, struct row kernel) {
         {"launch_bounds", ", set by its launch bounds"},
         {"maxnreg", ", set by maxnreg or -maxrregcount"},
         {"setmaxnreg", " at launch; setmaxnreg then sets each warp's budget"},
+        {"setmaxnreg_dropped", " in every warp: the compiler dropped setmaxnreg"},
         {"callee", ", set by the callee "},
         {"hardware_limit", ", the most that a thread can have"},
         {"compiler", ", the compiler's choice"},
@@ -72,6 +73,8 @@ static void print_registers(enum format format, struct row kernel) {
     print_line(
         format, "registers  %s%s%s", figure(kernel, "registers", quantity_count).text, phrase,
         row_is(kernel, "registers_set_by", "callee") ? row_text(kernel, "_largest_callee") : "");
+    if (row_has(kernel, "_roles"))
+        print_line(format, "budgets    %s", row_text(kernel, "_roles"));
 }
 
 static void print_measurements(enum format format, struct row kernel) {
@@ -136,8 +139,11 @@ void show_facts(enum format format, struct row kernel, const struct table *edges
     print_gap(format);
     print_line(format, "id         %s", row_text(kernel, "kernel_id"));
     if (version)
-        print_line(format, "code       sm_%.0f, from CUDA %d.%d",
-                   row_number(kernel, "architecture"), version / 10, version % 10);
+        print_line(format, "code       sm_%.0f, from CUDA %d.%d%s",
+                   row_number(kernel, "architecture"), version / 10, version % 10,
+                   row_number(kernel, "is_debug") ? "; an unoptimised debug build (-G)" : "");
+    if (row_number(kernel, "serialises_wgmma"))
+        print_line(format, "wgmma      serialised: each waits for the one before");
     if (row_number(kernel, "runs") > 1)
         print_line(format, "run        %.0f on GPU %.0f, the slowest of %.0f; --run picks another",
                    row_number(kernel, "run_id"), row_number(kernel, "device"),

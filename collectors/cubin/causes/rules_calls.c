@@ -239,21 +239,36 @@ static struct region find_source(const struct subject *subject, size_t call,
     return copied * 2 >= source.end - source.start ? source : (struct region){0};
 }
 
-/* The compiler builds a struct in a temporary, and copies that to the arguments. An object that is
- * indexed, or whose address is passed, has another reason to be in memory. */
-static void claim_temporary(const struct subject *subject, size_t call, struct region arguments) {
-    struct region source = find_source(subject, call, arguments);
+/* An object that is indexed, or whose address is passed, has a reason of its own to be in memory.
+ * So has one that is read outside `source`. */
+static bool is_temporary(const struct subject *subject, struct region object, struct region source) {
     for (size_t i = 0; i < subject_access_count(subject); i++) {
+        const struct access_record *access = subject_access(subject, i);
         struct value address = subject->frame.accesses[i].address;
-        if (is_inside(source, address) && address.added & (ADDED_COUNTER | ADDED_UNKNOWN))
-            return;
+        if (access->cause == CAUSE_UNKNOWN && is_inside(object, address) &&
+            (address.added & (ADDED_COUNTER | ADDED_UNKNOWN) ||
+             (!access->is_store && !is_inside(source, address))))
+            return false;
     }
     for (size_t i = 0; i < subject->frame.call_count; i++)
         FOR_EACH (passed, subject->frame.calls[i].addresses)
-            if (passed->is_used && is_inside(source, passed->address))
-                return;
+            if (passed->is_used && is_inside(object, passed->address))
+                return false;
+    return true;
+}
+
+/* The compiler builds a struct in a temporary, and copies that to the arguments. Words that are
+ * still in registers are not loaded for this, so the temporary can be larger than the source. */
+static void claim_temporary(const struct subject *subject, size_t call, struct region arguments) {
+    struct region source = find_source(subject, call, arguments);
+    if (source.start >= source.end)
+        return;
+    int64_t rest = (arguments.end - arguments.start) - (source.end - source.start);
+    struct region object = {source.start - rest, source.end + rest};
+    if (rest < 0 || !is_temporary(subject, object, source))
+        object = is_temporary(subject, source, source) ? source : (struct region){0};
     for (size_t i = 0; i < subject_access_count(subject); i++)
-        if (is_inside(source, subject->frame.accesses[i].address))
+        if (is_inside(object, subject->frame.accesses[i].address))
             subject_claim(subject, i, CAUSE_CALL_ARGS, DETAIL_ARGUMENT);
 }
 
