@@ -79,8 +79,8 @@ WHOLE = {
     ),
     "one_index": Case(
         "array",
-        r"^(?!.*unroll).*the index at whole.cu:\d+ is known only at run time. Pick the element",
-        {"picked = bins[probe];": PICK.format(40, "picked = k == probe ? bins[k] : picked")},
+        r"^(?!.*unroll).*the index at whole.cu:\d+ is known only at run time. For each constant k",
+        {"picked = bins[probe];": PICK.format(40, "picked = k <= probe ? bins[k] : picked")},
     ),
     "histogram": Case(
         "array",
@@ -90,13 +90,13 @@ WHOLE = {
     "rolled_loop": Case(
         "array", "^(?!.*run time).*not fully unrolled", {"#pragma unroll 2": "#pragma unroll"}
     ),
-    "stored_pointer": Case("array", "a pointer to it that is stored", {"*published = pair;": ""}),
+    "stored_pointer": Case("array", "a pointer to it that is stored", {"published[0] = pair;": ""}),
     "grown_stack": Case(
         "array",
         "by alloca.* shared memory",
         {
             "float *items = (float *)alloca(count * sizeof(float));": (
-                "extern __shared__ float all[]; float *items = all + threadIdx.x * count;"
+                "extern __shared__ float pool[]; float *items = pool + threadIdx.x * count;"
             )
         },
     ),
@@ -144,7 +144,7 @@ SEPARATE = {
                 8, "table[k] = k == (seed & 7) ? index : table[k]"
             ),
             "return table[index];": "int x = 0; "
-            + PICK.format(8, "x = k == index ? table[k] : x")
+            + PICK.format(8, "x = k <= index ? table[k] : x")
             + " return x;",
         },
     ),
@@ -163,8 +163,12 @@ WARPGROUPS = {
     ),
 }
 CASES = {"whole": WHOLE, "separate": SEPARATE, "warpgroups": WARPGROUPS}
-# These compilers keep the slow path of sinf in registers.
-NOT_IN_MEMORY = {("sine_and_cosine", "sm_80"), ("sine_and_cosine", "sm_100")}
+# For these targets, the compiler needs no stack.
+NOT_IN_MEMORY = {
+    ("sine_and_cosine", "sm_80"),
+    ("sine_and_cosine", "sm_100"),
+    ("plain_functor", "sm_100"),
+}
 BUILDS = [(name, arch) for name in ("whole", "separate") for arch in ARCHITECTURES]
 BUILDS += [("warpgroups", None)]
 
@@ -220,7 +224,7 @@ def test_the_first_advice(name, arch):
     path = built(name, arch)
     for kernel, case in CASES[name].items():
         if (kernel, arch) in NOT_IN_MEMORY:
-            assert advice(path, kernel) == []
+            assert by_kernel(path)[kernel]["stack_bytes"] == 0
             continue
         first = advice(path, kernel)[0]
         assert re.fullmatch(case.rule, first["rule"]), (kernel, first)

@@ -63,6 +63,18 @@ TEST(the_limit_is_to_blame_once_the_live_values_do_not_fit) {
     assert_omits(rule_spills_around_call, "would fit");
 }
 
+TEST(spills_away_from_the_call_blame_the_limit_too) {
+    struct facts facts = costly_kernel();
+    SET(functions, {.name = "k"}, {.name = "f(int)"});
+    SET(sites, {.cause = CAUSE_SPILL, .across_call = true, .sites = 9, .executed = UNKNOWN},
+        {.cause = CAUSE_SPILL, .sites = 5, .executed = UNKNOWN});
+    SET(calls, {.callee = 1, .saved_bytes = 16, .needed_registers = 40});
+    assert_silent(rule_spills_around_call);
+    assert_omits(rule_register_limit, "need about");
+    sites->sites_in_loops = 9;
+    assert_says(rule_spills_around_call, "Inline f");
+}
+
 TEST(fewer_blocks_are_advised_only_where_they_give_more_registers) {
     static const struct {
         int threads, registers;
@@ -152,6 +164,7 @@ TEST(a_silent_loss_is_not_called_nothing_to_cure) {
 int main(void) {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_limit_is_to_blame_once_the_live_values_do_not_fit),
+        cmocka_unit_test(spills_away_from_the_call_blame_the_limit_too),
         cmocka_unit_test(fewer_blocks_are_advised_only_where_they_give_more_registers),
         cmocka_unit_test(format_1_does_not_know_that_a_callee_is_outside_loops),
         cmocka_unit_test(an_index_that_never_runs_is_still_the_reason),

@@ -30,11 +30,12 @@ static bool has_recursion(const struct facts *facts) {
 /* An index puts the whole array in memory, even if it never runs. */
 static void append_index_cures(const struct facts *facts, const struct tally *indices,
                                const struct tally *counters, struct advice *advice) {
+    /* A read by k == index is no cure: the optimiser turns it back into a[index]. */
     if (indices->sites) {
         advice_append(advice, "the index");
         tally_append_lines(facts, indices, advice);
-        advice_append(advice, " is known only at run time. Pick the element by a comparison for "
-                              "each constant k, as in x = k == index ? a[k] : x.");
+        advice_append(advice, " is known only at run time. For each constant k in turn, read by "
+                              "x = k <= index ? a[k] : x, and write by a[k] = k == index ? x : a[k].");
     }
     if (counters->sites) {
         advice_append(advice, "%s index", indices->sites ? " The" : "the");

@@ -33,6 +33,20 @@ static bool exceeds_limit(const struct facts *facts, const struct call_facts *ca
            call->needed_registers + RESERVED_REGISTERS > facts->register_limit;
 }
 
+/* A caller that spills much where it calls nothing is short of registers anyway. */
+static bool is_limit_to_blame(const struct facts *facts, const struct call_facts *call) {
+    if (!call || exceeds_limit(facts, call))
+        return true;
+    struct selection own = {.cause = CAUSE_SPILL, .has_function = true, .function = call->caller};
+    own.crossing = CROSSING_A_CALL;
+    struct tally around = tally_sites(facts, own);
+    own.crossing = CROSSING_NONE;
+    struct tally elsewhere = tally_sites(facts, own);
+    return 2 * elsewhere.sites >= around.sites &&
+           2 * elsewhere.sites_in_loops >= around.sites_in_loops &&
+           2 * elsewhere.sectors >= around.sectors;
+}
+
 /* Whether one block of the launch bounds' size would leave room for more registers. */
 static bool has_room_in_fewer_blocks(const struct facts *facts) {
     int rounds = (facts->launch_bound_threads + THREADS_PER_ROUND - 1) / THREADS_PER_ROUND;
@@ -82,7 +96,7 @@ static bool is_outside_loops(const struct facts *facts, const struct tally *tall
 
 void rule_register_limit(const struct facts *facts, struct advice_list *list) {
     const struct call_facts *call = spilling_call(facts);
-    bool covers_calls = exceeds_limit(facts, call);
+    bool covers_calls = is_limit_to_blame(facts, call);
     struct tally tally = tally_sites(
         facts, (struct selection){.cause = CAUSE_SPILL,
                                   .crossing = covers_calls ? CROSSING_ANY : CROSSING_NONE,
@@ -94,7 +108,7 @@ void rule_register_limit(const struct facts *facts, struct advice_list *list) {
     if (tally.function > 0)
         advice_append(advice, " %s are inside %s.", tally.line ? "Those at that line" : "Some",
                       callees_function_name(facts, tally.function).text);
-    if (covers_calls) {
+    if (exceeds_limit(facts, call)) {
         advice_append(advice, " Some would stay without ");
         callees_append_call(facts, call, advice);
         advice_append(advice, ": the values that are live there need about %d registers.",
@@ -109,7 +123,7 @@ void rule_spills_around_call(const struct facts *facts, struct advice_list *list
     struct tally tally = tally_sites(facts, (struct selection){.cause = CAUSE_SPILL,
                                                                .crossing = CROSSING_A_CALL,
                                                                .register_budget = UNKNOWN});
-    if (!call || exceeds_limit(facts, call) || is_set_by(facts, "setmaxnreg_dropped") ||
+    if (!call || is_limit_to_blame(facts, call) || is_set_by(facts, "setmaxnreg_dropped") ||
         !tally_matters(facts, &tally))
         return;
     struct advice *advice = tally_advise(facts, &tally, "Spills around a call", call->line, list);

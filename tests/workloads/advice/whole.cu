@@ -143,8 +143,8 @@ KERNEL rolled_loop(float *data, int rounds) {
 
 KERNEL stored_pointer(float *data, float **published) {
     float pair[2] = {data[0], data[1]};
-    *published = pair;
-    __syncthreads();
+    published[0] = pair;
+    *published[threadIdx.x] += 1;
     data[threadIdx.x] = pair[0] * pair[1];
 }
 
@@ -250,8 +250,9 @@ KERNEL sine_and_cosine(float2 *points, const float *angles) {
 // Between its two slow paths are an array and a conversion like theirs.
 KERNEL sines_around_array(float *data, long *seeds) {
     const float angle = data[threadIdx.x];
-    float table[24], sum = sinf(angle);
+    float sum = sinf(angle);
     if (seeds[0]) {
+        float table[24];
         for (int i = 0; i < 24; i++)
             table[i] = data[i] * sum;
         sum = table[seeds[1]] * (float)(0.1 * (double)seeds[2]);
