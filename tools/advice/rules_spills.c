@@ -55,8 +55,8 @@ static bool has_room_in_fewer_blocks(const struct facts *facts) {
 }
 
 static void append_limit_cure(const struct facts *facts, struct advice *advice) {
-    static const char fewer_values[] = "fewer values live: unroll less, use smaller tiles, or more "
-                                       "warps per tile.";
+    static const char fewer_values[] = "fewer values live: load each where it is used, unroll less, "
+                                       "use smaller tiles, or more warps per tile.";
     int registers = facts->registers;
     /* Under -rdc, the callee that sets the count can be at a limit itself. */
     bool is_held = is_set_by(facts, "callee") && registers == facts->register_limit;
