@@ -22,9 +22,9 @@ const char *const cause_names[CAUSE_COUNT] = {
 };
 
 const char *const call_kind_names[CALL_KIND_COUNT] = {[CALL_DIRECT] = "direct",
-                                              [CALL_INDIRECT] = "indirect",
-                                              [CALL_SYSTEM] = "system",
-                                              [CALL_HELPER] = "helper"};
+                                                      [CALL_INDIRECT] = "indirect",
+                                                      [CALL_SYSTEM] = "system",
+                                                      [CALL_HELPER] = "helper"};
 
 const char *const detail_names[DETAIL_COUNT] = {
     [DETAIL_FIXED] = "fixed",

@@ -78,8 +78,8 @@ struct access_record {
     uint8_t loop_depth;
     bool is_store;
     bool across_call;
-    bool reaches_frame; /* Its address was followed back to a stack pointer. */
-    uint8_t detail;     /* enum detail */
+    bool reaches_frame;       /* Its address was followed back to a stack pointer. */
+    uint8_t detail;           /* enum detail */
     uint16_t register_budget; /* 0 where no one setmaxnreg is in force. */
 };
 

@@ -183,8 +183,8 @@ static void put_access(struct store *store, int64_t kernel_key, int function_no,
     PUT(store, PUT_ACCESS_SITE, integer(kernel_key), integer(function_no), integer(access->offset),
         integer(access->is_store), text(space_names[access->space]), integer(access->width_bytes),
         text(cause_names[access->cause]), text(basis_of(access->cause)),
-        integer(access->across_call), integer(access->loop_depth), text(detail_names[access->detail]),
-        unless_zero(access->register_budget));
+        integer(access->across_call), integer(access->loop_depth),
+        text(detail_names[access->detail]), unless_zero(access->register_budget));
 }
 
 /* NULL for NULL. The caller frees it. */
@@ -212,7 +212,8 @@ static void put_function(struct store *store, const struct kernel_record *kernel
         text(function_no ? function->symbol : NULL), text(name), integer(function->is_helper),
         integer(function->address_taken), integer(function->section),
         integer(function->start_offset), integer(function->size_bytes),
-        integer(function->registers), integer(function->frame_bytes), integer(function->loop_depth));
+        integer(function->registers), integer(function->frame_bytes),
+        integer(function->loop_depth));
     free(name);
     FOR_EACH (access, function->accesses)
         if (access->space != SPACE_GENERIC)

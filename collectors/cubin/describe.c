@@ -110,7 +110,8 @@ static bool add_callers_loops(struct kernel_record *kernel, const struct reach *
         FOR_EACH (call, function->calls) {
             call->loop_depth = deeper(call->loop_depth, function->loop_depth);
             if (call->callee != UNKNOWN)
-                enter_at_depth(&functions[call->callee], call->loop_depth, is_settled[call->callee]);
+                enter_at_depth(&functions[call->callee], call->loop_depth,
+                               is_settled[call->callee]);
             else if (call->kind == CALL_INDIRECT && call->loop_depth > indirect_depth)
                 indirect_depth = call->loop_depth;
         }

@@ -185,7 +185,9 @@ def inspected(path, output="static.db"):
 
 def built(name, arch="sm_90", flags=None):
     flags = FLAGS[name] if flags is None else flags
-    return inspected(cubin(f"advice/{name}.cu", *flags, arch=None if name == "warpgroups" else arch))
+    return inspected(
+        cubin(f"advice/{name}.cu", *flags, arch=None if name == "warpgroups" else arch)
+    )
 
 
 def edited(name, edits):
@@ -235,7 +237,9 @@ def test_the_first_advice(name, arch):
 @pytest.mark.parametrize("name", CASES)
 def test_following_it_removes_the_accesses(name):
     before = built(name)
-    after = edited(name, {old: new for case in CASES[name].values() for old, new in case.edits.items()})
+    after = edited(
+        name, {old: new for case in CASES[name].values() for old, new in case.edits.items()}
+    )
     # These have a second fault, which had the second advice.
     still_print = ("limit_and_printf", "struct_by_value")
     for kernel in CASES[name]:
@@ -258,14 +262,20 @@ def test_inlining_cures_a_call_but_not_the_limit_or_a_recursion():
 def test_link_time_optimisation_cures_what_it_is_advised_for():
     before = inspected(program("cures_rdc"))
     after = inspected(program("cures_lto"), "cured.db")
-    for kernel, rule in (("many_live", "spills_around_call"), ("hungry_callee", "callee_registers")):
+    for kernel, rule in (
+        ("many_live", "spills_around_call"),
+        ("hungry_callee", "callee_registers"),
+    ):
         (found,) = [row for row in advice(before, f"{kernel}_fault") if row["rule"] == rule]
         assert "-dlto" in found["advice"] and advice(after, f"{kernel}_fault") == []
 
 
 def test_a_routine_of_the_toolkit_is_named():
     first = advice(built("separate"), "toolkit_routine")[0]
-    assert (first["rule"], first["line"]) == ("math_helper", marked_line("separate", "toolkit_routine"))
+    assert (first["rule"], first["line"]) == (
+        "math_helper",
+        marked_line("separate", "toolkit_routine"),
+    )
     assert re.search("routine for lgamma.* Build without -rdc", first["advice"])
     assert advice(built("separate", flags=[]), "toolkit_routine") == []
 
@@ -329,9 +339,14 @@ def test_only_the_debug_part_of_a_program_is_called_so():
     for name, flags in (("slow", ["-G"]), ("fast", [])):
         Path(f"{name}.cu").write_text(f'extern "C" __global__ void {name}(int *a) {{ ++*a; }}')
         objects.append(Path(f"{name}.cubin").resolve())
-        objects[-1].write_bytes(cubin(str(Path(f"{name}.cu").resolve()), "-rdc=true", *flags).read_bytes())
+        objects[-1].write_bytes(
+            cubin(str(Path(f"{name}.cu").resolve()), "-rdc=true", *flags).read_bytes()
+        )
     path = inspected(cubin(" ".join(map(str, objects)), "-dlink"))
-    assert {name: row["is_debug"] for name, row in by_kernel(path).items()} == {"slow": 1, "fast": 0}
+    assert {name: row["is_debug"] for name, row in by_kernel(path).items()} == {
+        "slow": 1,
+        "fast": 0,
+    }
 
 
 def test_only_a_serialised_pipeline_is_called_so():
@@ -359,7 +374,9 @@ def test_a_dropped_setmaxnreg():
     (only,) = tool_json("show", "--table", "advice", path, "unbounded_roles")
     assert "give the kernel __launch_bounds__" in only["advice"]
     cure = {"KERNEL unbounded_roles": "KERNEL __launch_bounds__(384, 1) unbounded_roles"}
-    assert by_kernel(edited("warpgroups", cure))["unbounded_roles"]["registers_set_by"] == "setmaxnreg"
+    assert (
+        by_kernel(edited("warpgroups", cure))["unbounded_roles"]["registers_set_by"] == "setmaxnreg"
+    )
 
 
 def test_the_page_has_the_advice_of_show_for_every_kernel():

@@ -10,7 +10,19 @@ import subprocess
 import pytest
 
 from expected import CAUSES, PAIRS, REFERENCE, is_miss
-from harness import DATA, ROOT, TOOL, WORKLOADS, by_kernel, edited_copy, rows, run, tool, tool_json, values
+from harness import (
+    DATA,
+    ROOT,
+    TOOL,
+    WORKLOADS,
+    by_kernel,
+    edited_copy,
+    rows,
+    run,
+    tool,
+    tool_json,
+    values,
+)
 
 ZOO = DATA / "zoo.db"
 EVIL = "=cmd|' /C calc'!A0,\"<b>*é*</b>\033[2J\n|x"
@@ -164,7 +176,11 @@ def test_calls():
             "k_recurse",
             ["unbounded", "executed chain: k_recurse > fib, 24 B", "allows 41 more", "into a loop"],
         ),
-        ("zoo", "k_indirect", ["k_indirect > op1", r"op1 \(57% of", r"op0 \(43% of", "through a pointer"]),
+        (
+            "zoo",
+            "k_indirect",
+            ["k_indirect > op1", r"op1 \(57% of", r"op0 \(43% of", "through a pointer"],
+        ),
         ("zoo", "k_param", ["__grid_constant__"]),
         ("zoo", "k_array", [r"zoo.cu:\d+: it is indexed at run time"]),
         ("zoo", "k_call", ["2,097,152 calls per launch to leaf"]),

@@ -5,9 +5,9 @@
 
 #include "tests/unit/unit.h"
 
-#define SET(array, ...)                                    \
+#define SET(array, ...)                                     \
     __typeof__(*facts.array.items) array[] = {__VA_ARGS__}; \
-    facts.array.items = array;                             \
+    facts.array.items = array;                              \
     facts.array.count = COUNT_OF(array)
 
 static struct facts costly_kernel(void) {
@@ -79,7 +79,7 @@ TEST(fewer_blocks_are_advised_only_where_they_give_more_registers) {
     static const struct {
         int threads, registers;
         bool has_room;
-    } bounds[] = {{256, 128, true}, {384, 168, false}, {384, 80, true},
+    } bounds[] = {{256, 128, true},  {384, 168, false}, {384, 80, true},
                   {288, 168, false}, {512, 128, false}, {1024, 32, true}};
     struct facts facts = costly_kernel();
     SET(sites, {.cause = CAUSE_SPILL, .sites = 9, .executed = UNKNOWN});
@@ -105,9 +105,17 @@ TEST(an_index_that_never_runs_is_still_the_reason) {
     struct facts facts = costly_kernel();
     facts.sectors = 100;
     SET(sites,
-        {.cause = CAUSE_ARRAY, .detail = DETAIL_FIXED, .line = "a.cu:1", .sites = 9, .executed = 9, .sectors = 100},
+        {.cause = CAUSE_ARRAY,
+         .detail = DETAIL_FIXED,
+         .line = "a.cu:1",
+         .sites = 9,
+         .executed = 9,
+         .sectors = 100},
         {.cause = CAUSE_ARRAY, .detail = DETAIL_INDEX, .line = "a.cu:2", .sites = 1});
     assert_says(rule_array, "(100% of the traffic): the index at a.cu:2 is known only");
+    assert_omits(rule_array, "spills");
+    facts.stack_bytes = 1024;
+    assert_says(rule_array, "more than registers can hold");
     facts.sectors = 1e5;
     assert_silent(rule_array);
 }
@@ -136,6 +144,10 @@ TEST(a_square_root_is_not_called_a_sine) {
     functions[1].name = "__internal_trig_reduction_slowpathd";
     assert_says(rule_range_reduction, "sin, cos or tan");
     assert_silent(rule_math_helper);
+
+    sites->line = "a.cu:1";
+    SET(calls, {.callee = 1, .line = "a.cu:1"}, {.callee = 1, .line = "a.cu:7"});
+    assert_says(rule_range_reduction, "It is also called at a.cu:7.");
 }
 
 TEST(format_1_blames_printf_only_if_nothing_else_is_called) {

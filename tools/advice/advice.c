@@ -10,10 +10,11 @@ static bool advise(const struct recording *recording, int64_t kernel_key, struct
     for (const char *id; read && (id = facts_reader_next(&reader));) {
         struct advice_list list = rules_apply_all(&reader.facts);
         FOR_EACH (item, list.advice)
-            table_add_row(table, kernel_key == UNKNOWN
-                                     ? (struct cell[]){cell_text(id), cell_text(item->text)}
-                                     : (struct cell[]){cell_text(item->cause), cell_text(item->line),
-                                                       cell_text(item->text), cell_text(item->rule)});
+            table_add_row(table,
+                          kernel_key == UNKNOWN
+                              ? (struct cell[]){cell_text(id), cell_text(item->text)}
+                              : (struct cell[]){cell_text(item->cause), cell_text(item->line),
+                                                cell_text(item->text), cell_text(item->rule)});
         advice_list_clear(&list);
     }
     facts_reader_close(&reader);

@@ -44,4 +44,3 @@ void advice_list_clear(struct advice_list *list) {
     free(list->advice.items);
     *list = (struct advice_list){0};
 }
-

@@ -33,4 +33,3 @@ void advice_append(struct advice *advice, const char *pattern, ...)
 /* Puts the heaviest first, and keeps the order of equals. */
 void advice_list_sort(struct advice_list *list);
 void advice_list_clear(struct advice_list *list);
-

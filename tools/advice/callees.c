@@ -24,7 +24,8 @@ static const struct system_function {
 } system_functions[] = {
     {"vprintf", "printf", "Remove it, or call __trap() in its place.",
      "Remove it, move it out of the loop, or call __trap() in its place."},
-    {"__assertfail", "assert (__assertfail)", "Remove it (-DNDEBUG), or call __trap() in its place.",
+    {"__assertfail", "assert (__assertfail)",
+     "Remove it (-DNDEBUG), or call __trap() in its place.",
      "Remove it (-DNDEBUG), move it out of the loop, or call __trap() in its place."},
     {"malloc", "malloc", "Allocate before the launch.", "Allocate before the loop or the launch."},
     {"free", "free", "Free after the launch.", "Free after the loop or the launch."},
@@ -141,11 +142,14 @@ void callees_append_cure(const struct facts *facts, const struct call_facts *cal
     if (call->kind == CALL_SYSTEM)
         append_system_cure(call, name.text, advice);
     else if (next != UNKNOWN && next == call->callee)
-        advice_append(advice, "Since %s calls itself, it cannot be inlined: turn the recursion into "
-                              "a loop.", name.text);
+        advice_append(advice,
+                      "Since %s calls itself, it cannot be inlined: turn the recursion into "
+                      "a loop.",
+                      name.text);
     else if (next != UNKNOWN)
-        advice_append(advice, "Since %s calls itself through %s, inlining cannot remove the calls: "
-                              "turn the recursion into a loop.",
+        advice_append(advice,
+                      "Since %s calls itself through %s, inlining cannot remove the calls: "
+                      "turn the recursion into a loop.",
                       name.text, callees_function_name(facts, next).text);
     else if (call->kind == CALL_INDIRECT)
         advice_append(advice, "The callee is reached through a pointer or a virtual function. A "
@@ -156,8 +160,8 @@ void callees_append_cure(const struct facts *facts, const struct call_facts *cal
 }
 
 bool callees_are_same(const struct call_facts *a, const struct call_facts *b) {
-    return a->callee == b->callee &&
-           (!a->external_name || !b->external_name || strcmp(a->external_name, b->external_name) == 0);
+    return a->callee == b->callee && (!a->external_name || !b->external_name ||
+                                      strcmp(a->external_name, b->external_name) == 0);
 }
 
 bool callees_is_real_call(const struct call_facts *call) {
@@ -173,7 +177,8 @@ static bool is_worse(const struct facts *facts, const struct call_facts *a,
     return a->loop_depth > b->loop_depth;
 }
 
-const struct call_facts *callees_worst_call(const struct facts *facts, call_test *test, int *count) {
+const struct call_facts *callees_worst_call(const struct facts *facts, call_test *test,
+                                            int *count) {
     const struct call_facts *worst = NULL;
     int passed = 0;
     FOR_EACH (call, facts->calls) {

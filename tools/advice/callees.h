@@ -34,6 +34,6 @@ typedef bool call_test(const struct call_facts *call);
 /* Any call but one to a helper. */
 call_test callees_is_real_call;
 
-/* Of the calls that pass `test`, the one that ran the most, or else is the deepest in loops. `count`
- * is set to how many pass, unless it is NULL. NULL if none does. */
+/* Of the calls that pass `test`, the one that ran the most, or else is the deepest in loops.
+ * `count` is set to how many pass, unless it is NULL. NULL if none does. */
 const struct call_facts *callees_worst_call(const struct facts *facts, call_test *test, int *count);

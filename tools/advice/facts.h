@@ -47,7 +47,7 @@ struct facts {
     const char *uncounted_reason;
     const char *line; /* Where the kernel starts. NULL without -lineinfo. */
     int compiler_version, registers, register_limit, launch_bound_threads, stack_bytes;
-    bool by_samples; /* Samples decided the main cause, so they rank the advice too. */
+    bool by_samples;  /* Samples decided the main cause, so they rank the advice too. */
     bool has_details; /* False for format 1, which has none of details, budgets and takes_*. */
     bool is_linked, is_debug, is_rdc, serialises_wgmma, is_stack_unbounded;
     double samples, stall_pct, sectors, system_accesses;

@@ -10,7 +10,8 @@ extern const char advice_kernels_sql[], advice_functions_sql[], advice_sites_sql
 bool facts_reader_open(struct facts_reader *reader, const struct recording *recording,
                        int64_t kernel_key, struct reason *why) {
     *reader = (struct facts_reader){0};
-    return recording_query(recording, &reader->kernels.table, advice_kernels_sql, kernel_key, why) &&
+    return recording_query(recording, &reader->kernels.table, advice_kernels_sql, kernel_key,
+                           why) &&
            recording_query(recording, &reader->functions.table, advice_functions_sql, 0, why) &&
            recording_query(recording, &reader->sites.table, advice_sites_sql, kernel_key, why) &&
            recording_query(recording, &reader->calls.table, advice_calls_sql, kernel_key, why);
@@ -19,7 +20,8 @@ bool facts_reader_open(struct facts_reader *reader, const struct recording *reco
 /* False once the kernel has no more rows. */
 static bool take_row(struct cursor *cursor, int64_t kernel_key, struct row *row) {
     *row = (struct row){&cursor->table, cursor->next};
-    bool is_own = cursor->next < cursor->table.rows && row_integer(*row, "kernel_key") == kernel_key;
+    bool is_own =
+        cursor->next < cursor->table.rows && row_integer(*row, "kernel_key") == kernel_key;
     cursor->next += is_own;
     return is_own;
 }

@@ -1,6 +1,6 @@
 /* The rules of advice. Each is a function of a kernel's facts alone, which adds what it has to say
- * to a list, or nothing. It states only what the facts show: where they are missing, as in format 1,
- * it offers the alternatives. A new rule needs a row in rules.c. */
+ * to a list, or nothing. It states only what the facts show: where they are missing, as in format
+ * 1, it offers the alternatives. A new rule needs a row in rules.c. */
 #pragma once
 
 #include "tools/advice/advice_list.h"
@@ -27,5 +27,6 @@ advice_rule rule_array, rule_parameter_copy;
 /* rules_math.c */
 advice_rule rule_range_reduction, rule_math_helper;
 
-/* The advice of every rule, in order. It borrows from `facts`. Release it with advice_list_clear. */
+/* The advice of every rule, in order. It borrows from `facts`. Release it with advice_list_clear.
+ */
 struct advice_list rules_apply_all(const struct facts *facts);

@@ -5,9 +5,10 @@
 
 void rule_debug_build(const struct facts *facts, struct advice_list *list) {
     if (facts->is_debug)
-        advice_append(advice_list_add(list, NULL, NULL, WEIGHT_BUILD),
-                      "This is unoptimised debug code, whose stack, registers and calls say little "
-                      "of a release. Build without -G; -lineinfo in its place keeps the source lines.");
+        advice_append(
+            advice_list_add(list, NULL, NULL, WEIGHT_BUILD),
+            "This is unoptimised debug code, whose stack, registers and calls say little "
+            "of a release. Build without -G; -lineinfo in its place keeps the source lines.");
 }
 
 void rule_serialised_wgmma(const struct facts *facts, struct advice_list *list) {
@@ -16,8 +17,8 @@ void rule_serialised_wgmma(const struct facts *facts, struct advice_list *list) 
     /* A call to a helper does not disturb wgmma. */
     int count = 0;
     const struct call_facts *call = callees_worst_call(facts, callees_is_real_call, &count);
-    struct advice *advice = advice_list_add(list, call ? "calls" : NULL, call ? call->line : NULL,
-                                            WEIGHT_SILENT_LOSS);
+    struct advice *advice =
+        advice_list_add(list, call ? "calls" : NULL, call ? call->line : NULL, WEIGHT_SILENT_LOSS);
     advice_append(advice, "Each wgmma waits for the one before");
     if (!call) {
         advice_append(advice, ". Unless the source waits after each, ptxas has serialised the "

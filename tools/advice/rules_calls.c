@@ -1,4 +1,5 @@
-/* Rules for calls: the registers that callees save, arguments in memory, and the calls themselves. */
+/* Rules for calls: the registers that callees save, arguments in memory, and the calls themselves.
+ */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -20,7 +21,8 @@ struct grouped_count {
 static struct grouped_count grouped(double count) {
     struct grouped_count result = {""};
     char digits[20];
-    int length = snprintf(digits, sizeof digits, "%.0f", count < 1e18 ? (count > 0 ? count : 0) : 1e18);
+    int length =
+        snprintf(digits, sizeof digits, "%.0f", count < 1e18 ? (count > 0 ? count : 0) : 1e18);
     for (int i = 0, at = 0; i < length; i++) {
         if (i && (length - i) % 3 == 0)
             result.text[at++] = ',';
@@ -143,7 +145,8 @@ static double share_of_calls(const struct facts *facts) {
     FOR_EACH (call, facts->calls)
         samples += callees_is_real_call(call) ? call->samples : 0;
     for (size_t i = 1; i < facts->functions.count; i++)
-        samples += facts->functions.items[i].is_helper ? 0 : facts->functions.items[i].return_samples;
+        samples +=
+            facts->functions.items[i].is_helper ? 0 : facts->functions.items[i].return_samples;
     return facts->samples > 0 ? 100 * samples / facts->samples : 0;
 }
 

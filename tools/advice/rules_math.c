@@ -5,7 +5,7 @@
 #include "tools/advice/rules.h"
 #include "tools/advice/tally.h"
 
-enum { LISTED_HELPERS = 4 };
+enum { LISTED_HELPERS = 4, LISTED_CALLS = 3 };
 
 static bool reduces_range(const struct function_facts *function) {
     return function->is_helper && strstr(function->name, "trig_reduction");
@@ -20,6 +20,25 @@ static bool is_range_reduction(const struct facts *facts, const struct site_fact
     return !function->is_helper || reduces_range(function);
 }
 
+static bool calls_slow_path(const struct facts *facts, const struct call_facts *call) {
+    return call->line && call->callee != UNKNOWN &&
+           reduces_range(&facts->functions.items[call->callee]);
+}
+
+/* The helper's sites have the line of one call, but stay as long as any call does. */
+static void append_other_calls(const struct facts *facts, const char *named_line,
+                               struct advice *advice) {
+    int count = 0;
+    FOR_EACH (call, facts->calls)
+        if (calls_slow_path(facts, call) && strcmp(call->line, named_line) != 0 &&
+            count++ < LISTED_CALLS)
+            advice_append(advice, "%s%s", count == 1 ? " It is also called at " : ", ", call->line);
+    if (count > LISTED_CALLS)
+        advice_append(advice, " and %d more", count - LISTED_CALLS);
+    if (count)
+        advice_append(advice, ".");
+}
+
 void rule_range_reduction(const struct facts *facts, struct advice_list *list) {
     struct tally tally =
         tally_sites(facts, (struct selection){.cause = CAUSE_MATH, .test = is_range_reduction});
@@ -30,6 +49,8 @@ void rule_range_reduction(const struct facts *facts, struct advice_list *list) {
     advice_append(advice, "it reduces huge arguments%s. Use sinpi and cospi, which have none%s.",
                   tally.is_placed ? "" : ", and runs only for those",
                   tally.is_placed ? ", or keep the arguments small" : "");
+    if (tally.line)
+        append_other_calls(facts, tally.line, advice);
 }
 
 void rule_math_helper(const struct facts *facts, struct advice_list *list) {
@@ -48,8 +69,9 @@ void rule_math_helper(const struct facts *facts, struct advice_list *list) {
                  callees_function_name(facts, i).text);
         struct advice *advice = tally_advise(facts, &tally, title, NULL, list);
         if (helper->section != facts->functions.items[0].section)
-            advice_append(advice, "it is compiled apart from the kernel, so it saves registers. Build "
-                                  "without -rdc, or with -dlto.");
+            advice_append(advice,
+                          "it is compiled apart from the kernel, so it saves registers. Build "
+                          "without -rdc, or with -dlto.");
         else
             advice_append(advice, "it uses the stack. Only a cheaper function avoids that.");
         if (strstr(helper->name, "_f32_slowpath"))

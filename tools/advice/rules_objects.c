@@ -34,19 +34,24 @@ static void append_index_cures(const struct facts *facts, const struct tally *in
     if (indices->sites) {
         advice_append(advice, "the index");
         tally_append_lines(facts, indices, advice);
-        advice_append(advice, " is known only at run time. For each constant k in turn, read by "
-                              "x = k <= index ? a[k] : x, and write by a[k] = k == index ? x : a[k].");
+        advice_append(advice,
+                      " is known only at run time. For each constant k in turn, read by "
+                      "x = k <= index ? a[k] : x, and write by a[k] = k == index ? x : a[k].");
     }
     if (counters->sites) {
         advice_append(advice, "%s index", indices->sites ? " The" : "the");
         tally_append_lines(facts, counters, advice);
-        advice_append(advice, " follows a loop that is not fully unrolled. Give that loop a constant "
-                              "trip count and #pragma unroll.");
+        advice_append(advice,
+                      " follows a loop that is not fully unrolled. Give that loop a constant "
+                      "trip count and #pragma unroll.");
     }
     advice_append(advice, " Or move the array to shared memory");
     if (facts->stack_bytes > 0)
         advice_append(advice, ", at up to %d bytes a thread", facts->stack_bytes);
     advice_append(advice, ".");
+    if (facts->stack_bytes > 4 * MOST_REGISTERS)
+        advice_append(advice, " The stack is more than registers can hold, so constant indices may "
+                              "turn some of it into spills.");
 }
 
 /* An object stays in memory while any callee takes its address, so this names the others. */
@@ -87,14 +92,16 @@ void rule_array(const struct facts *facts, struct advice_list *list) {
     struct advice *advice =
         tally_advise(facts, &all, "An array or object in local memory", line, list);
     if (has_alloca) {
-        advice_append(advice, "the stack grows at run time, by alloca. Give that array a fixed size "
-                              "and constant indices, or move it to shared memory.");
+        advice_append(advice,
+                      "the stack grows at run time, by alloca. Give that array a fixed size "
+                      "and constant indices, or move it to shared memory.");
     } else if (is_indexed || call) {
         if (is_indexed)
             append_index_cures(facts, &indices, &counters, advice);
         if (!call)
             return;
-        advice_append(advice, is_indexed ? " Besides, an address goes to " : "its address goes to ");
+        advice_append(advice,
+                      is_indexed ? " Besides, an address goes to " : "its address goes to ");
         callees_append_call(facts, call, advice);
         advice_append(advice, ". ");
         callees_append_cure(facts, call, advice);
@@ -102,13 +109,15 @@ void rule_array(const struct facts *facts, struct advice_list *list) {
             advice_append(advice, " Or pass and return by value.");
         append_other_takers(facts, call, advice);
     } else if (tally_detail(facts, CAUSE_ARRAY, DETAIL_FIXED).sites == all.sites && all.sites) {
-        advice_append(advice, "every offset is a constant, and no call was seen to use its address. "
-                              "Look for volatile, or for a pointer to it that is stored, compared or "
-                              "chosen at run time.");
+        advice_append(advice,
+                      "every offset is a constant, and no call was seen to use its address. "
+                      "Look for volatile, or for a pointer to it that is stored, compared or "
+                      "chosen at run time.");
     } else {
-        advice_append(advice, "it is indexed at run time, or its address is taken. Make the indices "
-                              "constant, or inline what takes the address; or move it to shared "
-                              "memory.");
+        advice_append(advice,
+                      "it is indexed at run time, or its address is taken. Make the indices "
+                      "constant, or inline what takes the address; or move it to shared "
+                      "memory.");
     }
 }
 
@@ -140,8 +149,9 @@ void rule_parameter_copy(const struct facts *facts, struct advice_list *list) {
         callees_append_call(facts, call, advice);
     }
     /* The code does not say whether the parameter is a __grid_constant__ already. */
-    advice_append(advice, ". Use a const reference to the parameter in place of any copy; that needs "
-                          "no stack if the parameter is a __grid_constant__.");
+    advice_append(advice,
+                  ". Use a const reference to the parameter in place of any copy; that needs "
+                  "no stack if the parameter is a __grid_constant__.");
     if (call && callees_can_inline(facts, call))
         advice_append(advice, " Or inline %s.", callees_name(facts, call).text);
 }

@@ -55,9 +55,10 @@ void rule_unknown(const struct facts *facts, struct advice_list *list) {
 
 void rule_unlinked(const struct facts *facts, struct advice_list *list) {
     if (!facts->is_linked)
-        advice_append(advice_list_add(list, NULL, NULL, WEIGHT_AFTERWORD),
-                      "This code is from before its device link. For its final registers and stack, "
-                      "and its callees in other objects, inspect the linked program or library.");
+        advice_append(
+            advice_list_add(list, NULL, NULL, WEIGHT_AFTERWORD),
+            "This code is from before its device link. For its final registers and stack, "
+            "and its callees in other objects, inspect the linked program or library.");
 }
 
 void rule_no_lines(const struct facts *facts, struct advice_list *list) {

@@ -50,13 +50,14 @@ static bool is_limit_to_blame(const struct facts *facts, const struct call_facts
 /* Whether one block of the launch bounds' size would leave room for more registers. */
 static bool has_room_in_fewer_blocks(const struct facts *facts) {
     int rounds = (facts->launch_bound_threads + THREADS_PER_ROUND - 1) / THREADS_PER_ROUND;
-    return rounds > 0 &&
-           REGISTERS_PER_LANE / rounds / REGISTER_GRANULE * REGISTER_GRANULE > facts->register_limit;
+    return rounds > 0 && REGISTERS_PER_LANE / rounds / REGISTER_GRANULE * REGISTER_GRANULE >
+                             facts->register_limit;
 }
 
 static void append_limit_cure(const struct facts *facts, struct advice *advice) {
-    static const char fewer_values[] = "fewer values live: load each where it is used, unroll less, "
-                                       "use smaller tiles, or more warps per tile.";
+    static const char fewer_values[] =
+        "fewer values live: load each where it is used, unroll less, "
+        "use smaller tiles, or more warps per tile.";
     int registers = facts->registers;
     /* Under -rdc, the callee that sets the count can be at a limit itself. */
     bool is_held = is_set_by(facts, "callee") && registers == facts->register_limit;
@@ -68,21 +69,28 @@ static void append_limit_cure(const struct facts *facts, struct advice *advice) 
         if (has_room_in_fewer_blocks(facts))
             advice_append(advice, ". Ask for fewer blocks per multiprocessor, or smaller blocks.");
         else
-            advice_append(advice, ", which is all that one block of %d threads can have. Use "
-                                  "smaller blocks, or keep %s",
+            advice_append(advice,
+                          ", which is all that one block of %d threads can have. Use "
+                          "smaller blocks, or keep %s",
                           facts->launch_bound_threads, fewer_values);
     } else if (is_set_by(facts, "maxnreg") || is_held)
-        advice_append(advice, "the kernel is held to %d registers. Raise __maxnreg__ or "
-                              "-maxrregcount; in Triton, maxnreg.", registers);
+        advice_append(advice,
+                      "the kernel is held to %d registers. Raise __maxnreg__ or "
+                      "-maxrregcount; in Triton, maxnreg.",
+                      registers);
     else if (is_set_by(facts, "setmaxnreg"))
-        advice_append(advice, "setmaxnreg sets each warp's budget. Move registers to the warps that "
-                              "spill, or use smaller tiles.");
+        advice_append(advice,
+                      "setmaxnreg sets each warp's budget. Move registers to the warps that "
+                      "spill, or use smaller tiles.");
     else if (is_set_by(facts, "callee"))
-        advice_append(advice, "under -rdc, each function gets its registers alone. Build with -dlto, "
-                              "or keep %s", fewer_values);
+        advice_append(advice,
+                      "under -rdc, each function gets its registers alone. Build with -dlto, "
+                      "or keep %s",
+                      fewer_values);
     else
-        advice_append(advice, "the compiler chose to spill at %d registers. Let it use more, with "
-                              "__launch_bounds__(threads, 1) or __maxnreg__, or unroll less.",
+        advice_append(advice,
+                      "the compiler chose to spill at %d registers. Let it use more, with "
+                      "__launch_bounds__(threads, 1) or __maxnreg__, or unroll less.",
                       registers);
 }
 
@@ -129,7 +137,8 @@ void rule_spills_around_call(const struct facts *facts, struct advice_list *list
     struct advice *advice = tally_advise(facts, &tally, "Spills around a call", call->line, list);
     advice_append(advice, "%d bytes are kept in memory over ", call->saved_bytes);
     callees_append_call(facts, call, advice);
-    advice_append(advice, call->needed_registers > 0 ? ", though they would fit in registers. " : ". ");
+    advice_append(advice,
+                  call->needed_registers > 0 ? ", though they would fit in registers. " : ". ");
     callees_append_cure(facts, call, advice);
     if (call->needed_registers <= 0 && facts->register_limit < MOST_REGISTERS)
         advice_append(advice, " If the spills stay, the limit on registers is to blame.");

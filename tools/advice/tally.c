@@ -4,7 +4,8 @@
 
 enum { LISTED_LINES = 3 };
 
-bool selection_has(const struct facts *facts, struct selection selection, const struct site_facts *site) {
+bool selection_has(const struct facts *facts, struct selection selection,
+                   const struct site_facts *site) {
     int budget = site->register_budget ? site->register_budget : UNKNOWN;
     return site->cause == selection.cause &&
            (!selection.details || selection.details >> site->detail & 1) &&
@@ -12,7 +13,7 @@ bool selection_has(const struct facts *facts, struct selection selection, const 
             site->across_call == (selection.crossing == CROSSING_A_CALL)) &&
            (!selection.register_budget || budget == selection.register_budget) &&
            (!selection.has_function || site->function == selection.function) &&
- (!selection.test || selection.test(facts, site));
+           (!selection.test || selection.test(facts, site));
 }
 
 /* A line, with what ranks it: the first figure that differs decides. */
@@ -40,8 +41,9 @@ static void rank_line(struct ranked_line worst[LISTED_LINES], struct ranked_line
 
 /* Without lines, each function stands for one. */
 static bool is_same_line(const struct ranked_line *line, const struct site_facts *site) {
-    return line->line && site->line ? strcmp(line->line, site->line) == 0
-                                    : !line->line && !site->line && line->function == site->function;
+    return line->line && site->line
+               ? strcmp(line->line, site->line) == 0
+               : !line->line && !site->line && line->function == site->function;
 }
 
 /* Returns how many lines there are. */
@@ -109,8 +111,8 @@ bool tally_matters(const struct facts *facts, const struct tally *tally) {
 
 double tally_weight(const struct facts *facts, const struct tally *tally) {
     bool is_main = strcmp(facts->main_cause, cause_names[tally->selection.cause]) == 0;
-    return (is_main ? WEIGHT_MAIN_CAUSE : 0) + share_of(facts, tally) + tally->sites_in_loops / 1e9 +
-           tally->sites / 1e13;
+    return (is_main ? WEIGHT_MAIN_CAUSE : 0) + share_of(facts, tally) +
+           tally->sites_in_loops / 1e9 + tally->sites / 1e13;
 }
 
 struct advice *tally_advise(const struct facts *facts, const struct tally *tally, const char *title,

@@ -27,7 +27,8 @@ struct tally {
     int function, lines;
 };
 
-bool selection_has(const struct facts *facts, struct selection selection, const struct site_facts *site);
+bool selection_has(const struct facts *facts, struct selection selection,
+                   const struct site_facts *site);
 struct tally tally_sites(const struct facts *facts, struct selection selection);
 
 /* Whether there are any, and no measurement shows them to be negligible. */
@@ -42,4 +43,5 @@ struct advice *tally_advise(const struct facts *facts, const struct tally *tally
                             const char *line, struct advice_list *list);
 
 /* Appends " at LINE, LINE and 2 more lines", the worst first; nothing without lines. */
-void tally_append_lines(const struct facts *facts, const struct tally *tally, struct advice *advice);
+void tally_append_lines(const struct facts *facts, const struct tally *tally,
+                        struct advice *advice);

@@ -42,7 +42,8 @@ bool escapes_find(struct reader *reader, const struct subject *subjects, struct 
     for (size_t i = 0; i < subject->frame.call_count; i++) {
         struct call_record *call = &function->record.calls.items[i];
         FOR_EACH (passed, subject->frame.calls[i].addresses) {
-            if (!reader_spend(reader, 1 + (call->callee == UNKNOWN ? function->candidates.count : 0)))
+            if (!reader_spend(reader,
+                              1 + (call->callee == UNKNOWN ? function->candidates.count : 0)))
                 return false;
             passed->is_used = call_uses(subjects, function, call, passed->in_register);
             if (!passed->is_used || call->kind == CALL_HELPER)

@@ -138,8 +138,7 @@ bool rules_find_printf_arguments(struct reader *reader, struct subject *subject,
              use++) {
             const struct access_record *access = subject_access(subject, use->access);
             if (access->is_store && access->offset < calls[call].offset &&
-                access->cause != CAUSE_SPILL &&
-                use->slot >= buffer->low && use->slot < end)
+                access->cause != CAUSE_SPILL && use->slot >= buffer->low && use->slot < end)
                 last = use;
         }
         /* Where its address shares a register with other values, it is not known to be fixed. */
@@ -220,7 +219,8 @@ static struct region find_source(const struct subject *subject, size_t call,
     for (size_t i = 0; i < subject_access_count(subject); i++) {
         const struct access_record *access = subject_access(subject, i);
         const struct access_trace *trace = &subject->frame.accesses[i];
-        if (access->offset > calls[call].offset || (call && access->offset < calls[call - 1].offset))
+        if (access->offset > calls[call].offset ||
+            (call && access->offset < calls[call - 1].offset))
             continue;
         bool is_plain = value_is_slot(trace->address) && access->cause == CAUSE_UNKNOWN;
         for (int64_t word = 0; word * 4 < access->width_bytes; word++) {
@@ -241,7 +241,8 @@ static struct region find_source(const struct subject *subject, size_t call,
 
 /* An object that is indexed, or whose address is passed, has a reason of its own to be in memory.
  * So has one that is read outside `source`. */
-static bool is_temporary(const struct subject *subject, struct region object, struct region source) {
+static bool is_temporary(const struct subject *subject, struct region object,
+                         struct region source) {
     for (size_t i = 0; i < subject_access_count(subject); i++) {
         const struct access_record *access = subject_access(subject, i);
         struct value address = subject->frame.accesses[i].address;

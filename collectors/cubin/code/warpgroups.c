@@ -11,8 +11,8 @@ enum { NOT_REACHED = 1, MIXED = 2 };
 
 /* WARPGROUP.DEPBAR with a count of 0. */
 static bool waits_for_all_wgmma(struct instruction instruction) {
-    return instruction_opcode(instruction) == OP_WARPGROUP && instruction_bits(instruction, 47, 1) &&
-           !instruction_bits(instruction, 72, 3);
+    return instruction_opcode(instruction) == OP_WARPGROUP &&
+           instruction_bits(instruction, 47, 1) && !instruction_bits(instruction, 72, 3);
 }
 
 /* One wgmma alone has nothing to overlap with. */

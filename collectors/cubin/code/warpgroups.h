@@ -1,4 +1,5 @@
-/* Reads what a function's warpgroups do: how their wgmma overlap, and their budgets of registers. */
+/* Reads what a function's warpgroups do: how their wgmma overlap, and their budgets of registers.
+ */
 #pragma once
 
 #include "collectors/cubin/code/model.h"

@@ -25,7 +25,7 @@ enum {
 struct value {
     uint8_t kind;
     uint8_t tag;
-    bool indexed;   /* An unknown amount was added, to a base from `low` to `high`. */
+    bool indexed;  /* An unknown amount was added, to a base from `low` to `high`. */
     uint8_t added; /* It also leaves no padding, so that memcmp can compare values. */
     int32_t low, high;
 };
