@@ -13,8 +13,8 @@ bool facts_reader_open(struct facts_reader *reader, const struct recording *reco
     return recording_query(recording, &reader->kernels.table, advice_kernels_sql, kernel_key,
                            why) &&
            recording_query(recording, &reader->functions.table, advice_functions_sql, 0, why) &&
-           recording_query(recording, &reader->sites.table, advice_sites_sql, kernel_key, why) &&
-           recording_query(recording, &reader->calls.table, advice_calls_sql, kernel_key, why);
+           recording_query(recording, &reader->sites.table, advice_sites_sql, 0, why) &&
+           recording_query(recording, &reader->calls.table, advice_calls_sql, 0, why);
 }
 
 /* False once the kernel has no more rows. */
