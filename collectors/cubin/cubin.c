@@ -63,9 +63,9 @@ struct cubin *cubin_read(struct bytes image, struct reason *why) {
     /* Not cuptiGetCubinCrc: it samples a few bytes, and gives different kernels the same value. */
     cubin->checksum = names_checksum(image.data, image.size, 0);
     bool read = functions_read(&reader) && resources_read(&reader) && sites_find(&reader) &&
-                causes_assign(&reader) && lines_read(&reader);
+                build_read(&reader) && causes_assign(&reader) && lines_read(&reader);
     reader.work_left = work; /* The search for causes may have left little. */
-    read = read && build_read(&reader) && warpgroups_read(&reader) && pressure_find(&reader);
+    read = read && warpgroups_read(&reader) && pressure_find(&reader);
     if (read)
         waits_find(&reader);
     reader.work_left = work; /* The search for waits may have used it up. */

@@ -77,6 +77,10 @@ WHOLE = {
         "Inline widen_twice .* also go to widen.$",
         {**inline("void widen"), **inline("void widen_twice")},
     ),
+    "address_implied": Case("array", "^(?!.*index).*Inline powers_of", inline("void powers_of")),
+    "copy_implied": Case(
+        "parameter_copy", "Use a const reference.* Or inline weigh", {"Filter own": "Filter &own"}
+    ),
     "one_index": Case(
         "array",
         r"^(?!.*unroll).*the index at whole.cu:\d+ is known only at run time. For each constant k",
@@ -284,6 +288,7 @@ def test_a_routine_of_the_toolkit_is_named():
 def test_causes_that_look_like_arrays(arch):
     path = built("whole", arch)
     assert causes(path, "printf_in_loop") == {"spill+", "call_args"}
+    assert causes(path, "copy_implied") == {"param_copy"}
     assert causes(path, "sine_and_cosine") <= {"math"}
     lines = tool_json("show", "--table", "lines", path, "sines_around_array")
     source = source_of("whole").splitlines()
@@ -294,6 +299,7 @@ def test_causes_that_look_like_arrays(arch):
     path = built("separate", arch)
     assert causes(path, "struct_by_value") == causes(path, "struct_returned") == {"call_args"}
     assert causes(path, "out_parameter") == {"array"}
+    assert causes(built("separate", arch, flags=[]), "struct_by_value") == {"call_args"}
 
 
 def test_slow_paths_without_ptxas_optimising():

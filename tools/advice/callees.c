@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "tools/common/memory.h"
 #include "tools/print/labels.h"
 
@@ -48,6 +49,9 @@ static struct short_name shorten(const char *whole, bool is_helper) {
     for (size_t i = 0; is_helper && i < COUNT_OF(helper_names); i++)
         if (strstr(whole, helper_names[i][0]))
             return as_name(helper_names[i][1]);
+    /* nvcc puts a static function in a namespace of its own making. */
+    if (text_starts_with(whole, "_INTERNAL_") && strstr(whole, "::"))
+        whole = strstr(whole, "::") + 2;
     struct label label = {whole, "", NULL};
     labels_make(&label, 1, sizeof(struct short_name) - sizeof "()");
     struct short_name name = as_name(label.text);

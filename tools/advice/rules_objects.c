@@ -111,8 +111,8 @@ void rule_array(const struct facts *facts, struct advice_list *list) {
     } else if (tally_detail(facts, CAUSE_ARRAY, DETAIL_FIXED).sites == all.sites && all.sites) {
         advice_append(advice,
                       "every offset is a constant, and no call was seen to use its address. "
-                      "Look for volatile, or for a pointer to it that is stored, compared or "
-                      "chosen at run time.");
+                      "Look for volatile, a struct that is passed by value, or a pointer to it "
+                      "that is stored, compared or chosen at run time.");
     } else {
         advice_append(advice,
                       "it is indexed at run time, or its address is taken. Make the indices "

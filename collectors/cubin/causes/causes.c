@@ -53,6 +53,27 @@ static bool give_address(struct subject *callee, struct passed_address passed) {
     return ARRAY_PUSH(callee->given, passed);
 }
 
+/* A callee that is compiled into its kernel may be given no address at all: it finds its caller's
+ * objects from the stack pointer, and converts with a window that the caller has loaded. */
+static bool share_frame(const struct subject *caller, const struct call_trace *call,
+                        struct subject *callee) {
+    enum { MOST_COPIES = 16 };
+    for (size_t i = 0; i < sizeof call->windows.bits; i++)
+        callee->windows.bits[i] =
+            call->windows.bits[i] & (callee->is_called ? callee->windows.bits[i] : UINT8_MAX);
+    bool is_first = !callee->is_called && !callee->frame.accesses;
+    callee->is_called = true;
+    if (!is_first || !callee->function->record.start_offset || !value_is_slot(call->stack_pointer))
+        return true;
+    int64_t shift = call->stack_pointer.low;
+    FOR_EACH (copy, caller->parameter_copies)
+        if (callee->parameter_copies.count < MOST_COPIES &&
+            !ARRAY_PUSH(callee->parameter_copies,
+                        (struct region){copy->start - shift, copy->end - shift}))
+            return false;
+    return true;
+}
+
 static bool pass_addresses(struct analysis *analysis, const struct subject *caller,
                            const struct call_trace *call, int position) {
     struct subject *callee = &analysis->subjects[position];
@@ -61,6 +82,8 @@ static bool pass_addresses(struct analysis *analysis, const struct subject *call
                       1 + call->addresses.count *
                               (callee->given.count + caller->parameter_copies.count + 1)))
         return false;
+    if (!share_frame(caller, call, callee))
+        return fail_memory(analysis->reader->why);
     FOR_EACH (passed, call->addresses) {
         bool is_argument = !caller->function->is_kernel && caller->argument_bytes &&
                            passed->address.kind == VALUE_FRAME && passed->address.low >= 0;
@@ -124,6 +147,8 @@ static bool apply_own_rules(struct analysis *analysis, struct subject *subject,
         access->loop_depth = flow_block_at(flow, access->offset)->loop_depth;
         if (function->record.is_helper && access->cause == CAUSE_UNKNOWN)
             access->cause = CAUSE_MATH;
+        subject->loads_slots_generically |=
+            subject_loads_generically(subject, (size_t)(access - function->record.accesses.items));
     }
     if (!note_calls(analysis, subject, flow) || !rules_find_range_reduction(reader, subject) ||
         !rules_find_spills_across_calls(reader, subject, flow))
@@ -139,6 +164,9 @@ static bool trace_subject(struct analysis *analysis, struct subject *subject) {
     if (!needs_tracing(subject))
         return true;
     struct registers entry = {0};
+    for (int i = 0; i < REGISTER_COUNT; i++)
+        if (subject->windows.bits[i / 8] >> i % 8 & 1)
+            entry.at[i] = values_window(analysis->reader->cubin->architecture);
     FOR_EACH (given, subject->given)
         entry.at[given->in_register] = given->address;
     entry.at[STACK_POINTER] = value_frame(0);
@@ -170,6 +198,9 @@ static bool apply_callee_rules(struct analysis *analysis, struct subject *subjec
             !rules_find_received_value(analysis->reader, subject, i, result_bytes))
             return false;
         if (bytes && !rules_find_outgoing_arguments(analysis->reader, subject, i, bytes))
+            return false;
+        if (!bytes && (call->kind == CALL_DIRECT || call->kind == CALL_INDIRECT) &&
+            !rules_find_temporary(analysis->reader, subject, i))
             return false;
         if (callee && call->kind == CALL_HELPER &&
             !rules_find_helper_results(analysis->reader, subject, &subject->frame.calls[i], callee))

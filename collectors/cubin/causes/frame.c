@@ -37,7 +37,9 @@ static void note_access(const struct tracer *tracer, struct access_trace *trace,
 }
 
 static bool note_call(struct call_trace *trace, struct instruction instruction,
-                      const struct registers *registers) {
+                      const struct registers *registers, int architecture) {
+    for (int i = 0; i < REGISTER_COUNT; i++)
+        trace->windows.bits[i / 8] |= values_is_window(registers->at[i], architecture) << i % 8;
     trace->stack_pointer = registers->at[STACK_POINTER];
     unsigned target = instruction_bits(instruction, 24, 8);
     bool uniform = instruction_bits(instruction, 91, 1);
@@ -90,7 +92,8 @@ static bool run_block(const struct tracer *tracer, const struct block *block,
             note_access(tracer, &tracer->frame->accesses[access - function->accesses.items],
                         instruction, registers);
         if (call && noting &&
-            !note_call(&tracer->frame->calls[call - function->calls.items], instruction, registers))
+            !note_call(&tracer->frame->calls[call - function->calls.items], instruction, registers,
+                       tracer->reader->cubin->architecture))
             return fail_memory(tracer->reader->why);
         if (call && call->kind != CALL_HELPER)
             registers->at[RETURN_REGISTER] = (struct value){0};

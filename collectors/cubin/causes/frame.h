@@ -19,7 +19,13 @@ struct passed_address {
     bool is_used; /* The function that gets it, or a callee of that, reaches memory through it. */
 };
 
+/* A bit for each register. */
+struct register_set {
+    uint8_t bits[REGISTER_COUNT / 8];
+};
+
 struct call_trace {
+    struct register_set windows; /* Those that hold the local window. */
     struct value stack_pointer, target;
     ARRAY(struct passed_address) addresses; /* All that registers hold at the call. */
 };

@@ -17,7 +17,9 @@ struct subject {
     bool may_reach_copy;                /* It or a caller has a copy of a parameter. */
     int64_t argument_bytes;             /* How much of its caller's frame it uses. */
     int64_t result_bytes;               /* What it returns through memory. */
-    bool queued;
+    struct register_set windows;        /* Those that hold the local window at every call to it. */
+    struct region slots;                /* Those of its objects; escapes_find sets it. */
+    bool loads_slots_generically, is_called, queued;
 };
 
 static inline size_t subject_access_count(const struct subject *subject) {
@@ -26,6 +28,13 @@ static inline size_t subject_access_count(const struct subject *subject) {
 
 static inline struct access_record *subject_access(const struct subject *subject, size_t i) {
     return &subject->function->record.accesses.items[i];
+}
+
+/* Optimised code loads a fixed slot of its own frame by a generic address only to copy a struct. */
+static inline bool subject_loads_generically(const struct subject *subject, size_t i) {
+    struct value address = subject->frame.accesses[i].address;
+    return !subject_access(subject, i)->is_store && value_is_slot(address) &&
+           address.added & ADDED_WINDOW && !subject->function->is_debug;
 }
 
 /* Gives an access its cause, unless it has one. */
@@ -60,6 +69,9 @@ void rules_find_returned_value(struct subject *subject);
 /* In a caller, the `bytes` that a call returns through memory. */
 bool rules_find_received_value(struct reader *reader, struct subject *subject, size_t call,
                                int64_t bytes);
+
+/* In a caller, the temporary copy of a struct that a call gets in registers. */
+bool rules_find_temporary(struct reader *reader, struct subject *subject, size_t call);
 
 /* In a caller, the first `bytes` above the stack pointer at a call, and the temporary copy that
  * they are filled from. */

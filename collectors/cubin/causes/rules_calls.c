@@ -3,7 +3,7 @@
 
 #include "collectors/cubin/causes/rules.h"
 
-enum { RESULT_REGISTER = 4, LARGEST_PADDING = 8 };
+enum { RESULT_REGISTER = 4, LARGEST_PADDING = 8, SMALLEST_COPY_BYTES = 16 };
 
 struct slot_use {
     int32_t slot;
@@ -209,7 +209,13 @@ static bool is_inside(struct region region, struct value address) {
     return address.kind == VALUE_FRAME && address.low >= region.start && address.low < region.end;
 }
 
-/* The slots whose words are loaded, and then stored as `arguments`, since the call before. */
+static void cover(struct region *region, struct region more) {
+    region->start = more.start < region->start ? more.start : region->start;
+    region->end = more.end > region->end ? more.end : region->end;
+}
+
+/* The slots that are read for a call, since the call before: those whose words are then stored as
+ * `arguments`, and those that are loaded by a generic address. */
 static struct region find_source(const struct subject *subject, size_t call,
                                  struct region arguments) {
     const struct call_record *calls = subject->function->record.calls.items;
@@ -223,20 +229,23 @@ static struct region find_source(const struct subject *subject, size_t call,
             (call && access->offset < calls[call - 1].offset))
             continue;
         bool is_plain = value_is_slot(trace->address) && access->cause == CAUSE_UNKNOWN;
+        bool is_copying = is_plain && subject_loads_generically(subject, i);
         for (int64_t word = 0; word * 4 < access->width_bytes; word++) {
             struct region *from = &loaded[trace->data_register + word];
             int64_t slot = trace->address.low + word * 4;
-            if (!access->is_store) {
+            if (!access->is_store)
                 *from = is_plain ? (struct region){slot, slot + 4} : (struct region){0};
-            } else if (from->start < from->end && is_inside(arguments, trace->address)) {
-                source.start = from->start < source.start ? from->start : source.start;
-                source.end = from->end > source.end ? from->end : source.end;
+            if (is_copying || (access->is_store && from->start < from->end &&
+                               is_inside(arguments, trace->address))) {
+                cover(&source, *from);
                 copied += 4;
             }
         }
     }
     /* Scattered elements of an array are no copy. */
-    return copied * 2 >= source.end - source.start ? source : (struct region){0};
+    return copied >= SMALLEST_COPY_BYTES && copied * 2 >= source.end - source.start
+               ? source
+               : (struct region){0};
 }
 
 /* An object that is indexed, or whose address is passed, has a reason of its own to be in memory.
@@ -265,12 +274,26 @@ static void claim_temporary(const struct subject *subject, size_t call, struct r
     if (source.start >= source.end)
         return;
     int64_t rest = (arguments.end - arguments.start) - (source.end - source.start);
+    /* What goes in registers has no known size. */
+    if (arguments.start == arguments.end &&
+        !subject->function->record.calls.items[call].takes_object)
+        rest = source.end - source.start;
     struct region object = {source.start - rest, source.end + rest};
     if (rest < 0 || !is_temporary(subject, object, source))
         object = is_temporary(subject, source, source) ? source : (struct region){0};
     for (size_t i = 0; i < subject_access_count(subject); i++)
         if (is_inside(object, subject->frame.accesses[i].address))
             subject_claim(subject, i, CAUSE_CALL_ARGS, DETAIL_ARGUMENT);
+    subject->function->record.calls.items[call].takes_arguments |= object.start < object.end;
+}
+
+bool rules_find_temporary(struct reader *reader, struct subject *subject, size_t call) {
+    if (!subject->loads_slots_generically)
+        return true;
+    if (!reader_spend(reader, subject_access_count(subject) + subject->frame.call_count))
+        return false;
+    claim_temporary(subject, call, (struct region){0});
+    return true;
 }
 
 bool rules_find_outgoing_arguments(struct reader *reader, struct subject *subject, size_t call,

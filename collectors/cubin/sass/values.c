@@ -58,9 +58,18 @@ static struct value constant(const struct step *step, int first_bit, struct valu
         VALUE_CONSTANT, (uint8_t)bits(step, 54, 5), index.kind != VALUE_NUMBER, 0, low, low};
 }
 
-static bool is_window(const struct step *step, struct value value) {
+struct value values_window(int architecture) {
+    int32_t place = architecture >= 100 ? LOCAL_WINDOW_SM100 : LOCAL_WINDOW_SM75;
+    return (struct value){.kind = VALUE_CONSTANT, .low = place, .high = place};
+}
+
+bool values_is_window(struct value value, int architecture) {
     return value.kind == VALUE_CONSTANT && value.tag == 0 && !value.indexed &&
-           value.low == (step->architecture >= 100 ? LOCAL_WINDOW_SM100 : LOCAL_WINDOW_SM75);
+           value.low == values_window(architecture).low;
+}
+
+static bool is_window(const struct step *step, struct value value) {
+    return values_is_window(value, step->architecture);
 }
 
 static struct value add(const struct step *step, struct value a, struct value b) {

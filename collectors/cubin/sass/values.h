@@ -48,6 +48,10 @@ static inline bool value_is_address(struct value value) {
     return value.kind == VALUE_FRAME || value.kind == VALUE_OUTER;
 }
 
+/* What is added to a local address to make it a generic one. */
+struct value values_window(int architecture);
+bool values_is_window(struct value value, int architecture);
+
 /* Updates `registers` to what they hold after `instruction`. */
 void values_step(struct registers *registers, struct instruction instruction, int architecture);
 

@@ -104,6 +104,18 @@ KERNEL address_passed_on(const float *in, float2 *out) {
     out[threadIdx.x] = range;
 }
 
+// With one caller, it is given no address, and finds the object from the stack pointer.
+static __device__ __noinline__ void powers_of(float x, float *powers) {
+    powers[0] = x * x;
+    powers[1] = x * x * x;
+}
+
+KERNEL address_implied(float *data) {
+    float powers[2];
+    powers_of(data[threadIdx.x], powers); // address_implied
+    data[threadIdx.x] = powers[0] * powers[1];
+}
+
 KERNEL one_index(float *data, int rounds, int probe) {
     float bins[40], picked = 0;
 #pragma unroll
@@ -177,6 +189,15 @@ KERNEL private_functor(const __grid_constant__ Filter body) { // private_functor
 
 KERNEL plain_functor(const Filter filter) { // plain_functor
     filter(threadIdx.x);
+}
+
+static __device__ __noinline__ float weigh(const Filter &filter, int i) {
+    return filter.weights[i] * filter.weights[i + 1];
+}
+
+KERNEL copy_implied(const __grid_constant__ Filter given) { // copy_implied
+    const Filter own = given;
+    given.out[threadIdx.x] = weigh(own, threadIdx.x);
 }
 
 KERNEL changed_parameter(Filter filter, int tap) {
