@@ -6,11 +6,17 @@ CREATE TEMP TABLE advised (
     cause_reason, by_samples, counts_source, occupancy_limiter, sass_reason, uncounted_reason,
     is_linked, samples, stall_pct, sectors, system_accesses, counted_weight);
 INSERT OR IGNORE INTO advised
-SELECT kernel_key, run_id, device, kernel_id, verdict, main_cause, cause_candidates, cause_reason,
-       cause_source IS 'samples', counts_source, occupancy_limiter, sass_reason,
-       coalesce(unread_reason, sass_reason, missing_reason), is_linked, samples, stall_pct,
+SELECT kernel_key, run_id, device, kernel_id,
+       CASE WHEN is_known THEN known.verdict ELSE k.verdict END,
+       CASE WHEN is_known THEN known.main_cause ELSE k.main_cause END,
+       CASE WHEN is_known THEN known.cause_candidates ELSE k.cause_candidates END,
+       CASE WHEN is_known THEN known.cause_reason ELSE k.cause_reason END,
+       CASE WHEN is_known THEN known.cause_source ELSE k.cause_source END IS 'samples',
+       counts_source, occupancy_limiter, sass_reason,
+       coalesce(unread_reason, sass_reason, missing_reason), is_linked, samples,
+       CASE WHEN is_known THEN known.stall_pct ELSE k.stall_pct END,
        local_load_sectors + local_store_sectors, system_accesses, NULL
-FROM kernel_summary
+FROM kernel_summary k LEFT JOIN known_findings known USING (kernel_key)
 WHERE kernel_key #include "wanted_kernels.inc"
   AND (run_id IN wanted_run OR NOT EXISTS (SELECT 1 FROM wanted_run))
   AND (?1 >= 0 OR run_id IN shipped_runs)

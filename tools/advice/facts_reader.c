@@ -4,13 +4,16 @@
 
 #include "tools/common/memory.h"
 
-extern const char advice_kernels_sql[], advice_functions_sql[], advice_sites_sql[],
-    advice_calls_sql[];
+extern const char advice_known_sql[], advice_summary_sql[], advice_kernels_sql[],
+    advice_functions_sql[], advice_sites_sql[], advice_calls_sql[];
 
 bool facts_reader_open(struct facts_reader *reader, const struct recording *recording,
                        int64_t kernel_key, struct reason *why) {
     *reader = (struct facts_reader){0};
-    return recording_query(recording, &reader->kernels.table, advice_kernels_sql, kernel_key,
+    return recording_query(recording, &reader->kernels.table, advice_known_sql, 0, why) &&
+           (kernel_key != UNKNOWN ||
+            recording_query(recording, &reader->kernels.table, advice_summary_sql, 0, why)) &&
+           recording_query(recording, &reader->kernels.table, advice_kernels_sql, kernel_key,
                            why) &&
            recording_query(recording, &reader->functions.table, advice_functions_sql, 0, why) &&
            recording_query(recording, &reader->sites.table, advice_sites_sql, 0, why) &&

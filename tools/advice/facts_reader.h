@@ -15,7 +15,8 @@ struct facts_reader {
     struct cursor kernels, functions, sites, calls;
 };
 
-/* With a key of UNKNOWN, reads every kernel. Close the reader also after a failure. */
+/* With a key of UNKNOWN, reads every kernel, and needs summary_make. Close the reader also after a
+ * failure. */
 bool facts_reader_open(struct facts_reader *reader, const struct recording *recording,
                        int64_t kernel_key, struct reason *why);
 
