@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "collectors/cubin/causes/escapes.h"
 #include "collectors/cubin/causes/rules.h"
 #include "collectors/cubin/code/sites.h"
 
@@ -52,6 +53,27 @@ static bool give_address(struct subject *callee, struct passed_address passed) {
     return ARRAY_PUSH(callee->given, passed);
 }
 
+/* A callee that is compiled into its kernel may be given no address at all: it finds its caller's
+ * objects from the stack pointer, and converts with a window that the caller has loaded. */
+static bool share_frame(const struct subject *caller, const struct call_trace *call,
+                        struct subject *callee) {
+    enum { MOST_COPIES = 16 };
+    for (size_t i = 0; i < sizeof call->windows.bits; i++)
+        callee->windows.bits[i] =
+            call->windows.bits[i] & (callee->is_called ? callee->windows.bits[i] : UINT8_MAX);
+    bool is_first = !callee->is_called && !callee->frame.accesses;
+    callee->is_called = true;
+    if (!is_first || !callee->function->record.start_offset || !value_is_slot(call->stack_pointer))
+        return true;
+    int64_t shift = call->stack_pointer.low;
+    FOR_EACH (copy, caller->parameter_copies)
+        if (callee->parameter_copies.count < MOST_COPIES &&
+            !ARRAY_PUSH(callee->parameter_copies,
+                        (struct region){copy->start - shift, copy->end - shift}))
+            return false;
+    return true;
+}
+
 static bool pass_addresses(struct analysis *analysis, const struct subject *caller,
                            const struct call_trace *call, int position) {
     struct subject *callee = &analysis->subjects[position];
@@ -60,13 +82,15 @@ static bool pass_addresses(struct analysis *analysis, const struct subject *call
                       1 + call->addresses.count *
                               (callee->given.count + caller->parameter_copies.count + 1)))
         return false;
+    if (!share_frame(caller, call, callee))
+        return fail_memory(analysis->reader->why);
     FOR_EACH (passed, call->addresses) {
         bool is_argument = !caller->function->is_kernel && caller->argument_bytes &&
                            passed->address.kind == VALUE_FRAME && passed->address.low >= 0;
         enum cause cause =
             is_argument ? CAUSE_CALL_ARGS : rules_object_cause(caller, passed->address);
         struct value outer = {VALUE_OUTER, (uint8_t)cause, false, 0, passed->in_register, 0};
-        if (!give_address(callee, (struct passed_address){passed->in_register, outer}))
+        if (!give_address(callee, (struct passed_address){passed->in_register, outer, false}))
             return fail_memory(analysis->reader->why);
     }
     return true;
@@ -113,11 +137,18 @@ static bool apply_own_rules(struct analysis *analysis, struct subject *subject,
     struct reader *reader = analysis->reader;
     struct function *function = subject->function;
     function->record.frame_bytes = subject->frame.size_bytes;
+    /* The compiler's figure includes the room to align the frame. */
+    if (!function->is_kernel && subject->frame.size_bytes &&
+        function->declared_frame_bytes > subject->frame.size_bytes &&
+        function->record.start_offset == 0)
+        function->record.frame_bytes = function->declared_frame_bytes;
     function->has_dynamic_stack = subject->frame.is_dynamic;
     FOR_EACH (access, function->record.accesses) {
         access->loop_depth = flow_block_at(flow, access->offset)->loop_depth;
         if (function->record.is_helper && access->cause == CAUSE_UNKNOWN)
             access->cause = CAUSE_MATH;
+        subject->loads_slots_generically |=
+            subject_loads_generically(subject, (size_t)(access - function->record.accesses.items));
     }
     if (!note_calls(analysis, subject, flow) || !rules_find_range_reduction(reader, subject) ||
         !rules_find_spills_across_calls(reader, subject, flow))
@@ -125,6 +156,7 @@ static bool apply_own_rules(struct analysis *analysis, struct subject *subject,
     if (function->is_kernel)
         return rules_find_parameter_copies(reader, subject);
     rules_find_incoming_arguments(subject, function->record.start_offset == 0);
+    rules_find_returned_value(subject);
     return rules_find_saves(reader, subject);
 }
 
@@ -132,6 +164,9 @@ static bool trace_subject(struct analysis *analysis, struct subject *subject) {
     if (!needs_tracing(subject))
         return true;
     struct registers entry = {0};
+    for (int i = 0; i < REGISTER_COUNT; i++)
+        if (subject->windows.bits[i / 8] >> i % 8 & 1)
+            entry.at[i] = values_window(analysis->reader->cubin->architecture);
     FOR_EACH (given, subject->given)
         entry.at[given->in_register] = given->address;
     entry.at[STACK_POINTER] = value_frame(0);
@@ -151,11 +186,21 @@ static bool apply_callee_rules(struct analysis *analysis, struct subject *subjec
         const struct subject *callee =
             call->callee == UNKNOWN ? NULL : &analysis->subjects[call->callee];
         int64_t bytes = callee ? callee->argument_bytes : 0;
-        FOR_EACH (candidate, function->candidates)
-            if (call->kind == CALL_INDIRECT &&
-                analysis->subjects[*candidate].argument_bytes > bytes)
-                bytes = analysis->subjects[*candidate].argument_bytes;
+        int64_t result_bytes = callee ? callee->result_bytes : 0;
+        FOR_EACH (position, function->candidates) {
+            const struct subject *candidate = &analysis->subjects[*position];
+            if (call->kind == CALL_INDIRECT && candidate->argument_bytes > bytes)
+                bytes = candidate->argument_bytes;
+            if (call->kind == CALL_INDIRECT && candidate->result_bytes > result_bytes)
+                result_bytes = candidate->result_bytes;
+        }
+        if (result_bytes && call->kind != CALL_HELPER &&
+            !rules_find_received_value(analysis->reader, subject, i, result_bytes))
+            return false;
         if (bytes && !rules_find_outgoing_arguments(analysis->reader, subject, i, bytes))
+            return false;
+        if (!bytes && (call->kind == CALL_DIRECT || call->kind == CALL_INDIRECT) &&
+            !rules_find_temporary(analysis->reader, subject, i))
             return false;
         if (callee && call->kind == CALL_HELPER &&
             !rules_find_helper_results(analysis->reader, subject, &subject->frame.calls[i], callee))
@@ -175,6 +220,12 @@ static void claim_the_rest(const struct subject *subject) {
         else if (access->cause == CAUSE_UNKNOWN &&
                  (access->space == SPACE_LOCAL || value_is_address(address)))
             access->cause = rules_object_cause(subject, address);
+        if (access->cause == CAUSE_ARRAY || access->cause == CAUSE_PARAM_COPY)
+            access->detail = rules_object_detail(subject, i);
+        else if (access->cause == CAUSE_CALL_ARGS && !access->detail)
+            access->detail = DETAIL_ARGUMENT;
+        else if (access->cause == CAUSE_UNKNOWN)
+            access->detail = DETAIL_NONE;
     }
 }
 
@@ -221,6 +272,8 @@ bool causes_assign(struct reader *reader) {
     for (size_t i = 0; assigned && i < count; i++)
         analysis.subjects[i].function = &reader->cubin->functions.items[i];
     assigned = assigned && trace_in_order(&analysis, scratch, scratch + count);
+    for (size_t i = count; assigned && i--;)
+        assigned = escapes_find(reader, analysis.subjects, &analysis.subjects[scratch[count + i]]);
     for (size_t i = 0; assigned && i < count; i++) {
         assigned = apply_callee_rules(&analysis, &analysis.subjects[i]);
         claim_the_rest(&analysis.subjects[i]);
