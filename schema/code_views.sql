@@ -2,17 +2,28 @@
 -- are those of the whole run, and NULL for a kernel that has none.
 
 -- For each kernel of a run: the launches that SASS counts stand for, and those that any count does.
+-- Counts are then subqueries on the tables' keys, so that a query pays only for the rows it takes.
 CREATE VIEW _kernel_weights AS
 SELECT run_id, device, kernel_key,
        sum(CASE WHEN counts_source = 'sass' THEN weight END) AS sass_weight,
-       sum(CASE WHEN counts_source IS NOT NULL THEN weight END) AS counted_weight
+       sum(CASE WHEN counts_source IS NOT NULL THEN weight END) AS counted_weight,
+       max(CASE WHEN counts_source IN ('sass', 'counters')
+                THEN local_load_sectors + local_store_sectors > 0 END) AS has_traffic
 FROM _shape_counts GROUP BY kernel_key, run_id, device;
 
+-- Each count at an instruction, summed over its shape's launches. Ask for one kernel, run and device.
 CREATE VIEW _site_totals AS
 SELECT s.run_id, device, kernel_key, function_no, code_offset,
-       total(1.0 * launches * executed) AS executed, total(1.0 * launches * sectors) AS sectors
-FROM shapes s JOIN site_counts c ON c.run_id = s.run_id AND c.shape_no = s.shape_no
-GROUP BY s.run_id, device, kernel_key, function_no, code_offset;
+       1.0 * launches * executed AS executed, 1.0 * launches * sectors AS sectors
+FROM _kernel_shapes s CROSS JOIN site_counts c ON c.run_id = s.run_id AND c.shape_no = s.shape_no;
+
+-- The same for accesses, with what the code says of each.
+CREATE VIEW _access_totals AS
+SELECT s.run_id, device, s.kernel_key, a.function_no, is_store, space, cause, across_call,
+       1.0 * launches * executed AS executed, 1.0 * launches * sectors AS sectors
+FROM _kernel_shapes s CROSS JOIN access_sites a ON a.kernel_key = s.kernel_key
+CROSS JOIN site_counts c ON c.run_id = s.run_id AND c.shape_no = s.shape_no
+     AND c.function_no = a.function_no AND c.code_offset = a.code_offset;
 
 -- A helper has no source lines, so it takes that of a call to it, or to the helper that calls it:
 -- the call that ran the most, or else the one in the most loops.
@@ -22,9 +33,8 @@ SELECT w.*, kernel_id, k.name AS kernel, cubin_key, function_no,
        CASE WHEN is_helper THEN (
            SELECT address FROM (
                SELECT (caller.section << 32) + c.code_offset AS address, c.loop_depth,
-                      (SELECT total(1.0 * launches * executed)
-                       FROM shapes s CROSS JOIN site_counts n USING (run_id, shape_no)
-                       WHERE s.kernel_key = c.kernel_key AND +s.run_id = w.run_id
+                      (SELECT total(executed) FROM _site_totals n
+                       WHERE n.kernel_key = c.kernel_key AND n.run_id = w.run_id AND n.device = w.device
                          AND n.function_no = c.function_no AND n.code_offset = c.code_offset) AS calls
                FROM call_sites c CROSS JOIN functions caller USING (kernel_key, function_no)
                WHERE c.kernel_key = f.kernel_key AND NOT caller.is_helper AND c.kind = 'helper'
@@ -41,8 +51,12 @@ FROM _kernel_weights w JOIN kernels k USING (kernel_key) JOIN functions f USING 
 CREATE VIEW access_costs AS
 SELECT f.run_id, f.device, kernel_id, kernel, function, a.code_offset, is_store, space, width_bytes,
        cause, basis, across_call, loop_depth,
-       coalesce(executed, 0.0) / sass_weight AS executed,
-       coalesce(sectors, 0.0) / sass_weight AS sectors,
+       (SELECT total(executed) FROM _site_totals t
+        WHERE t.kernel_key = f.kernel_key AND t.run_id = f.run_id AND t.device = f.device
+          AND t.function_no = a.function_no AND t.code_offset = a.code_offset) / sass_weight AS executed,
+       (SELECT total(sectors) FROM _site_totals t
+        WHERE t.kernel_key = f.kernel_key AND t.run_id = f.run_id AND t.device = f.device
+          AND t.function_no = a.function_no AND t.code_offset = a.code_offset) / sass_weight AS sectors,
        f.kernel_key, f.function_no, cubin_key,
        coalesce(call_address, (section << 32) + a.code_offset) AS line_address,
        (SELECT coalesce((SELECT samples FROM site_samples t
@@ -53,16 +67,15 @@ SELECT f.run_id, f.device, kernel_id, kernel, function, a.code_offset, is_store,
                                  AND s.kernel_key = f.kernel_key AND s.samples) AS samples,
        detail, register_budget
 FROM _functions f
-JOIN access_sites a ON a.kernel_key = f.kernel_key AND a.function_no = f.function_no
-LEFT JOIN _site_totals t ON t.run_id = f.run_id AND t.device = f.device
-     AND t.kernel_key = f.kernel_key AND t.function_no = a.function_no
-     AND t.code_offset = a.code_offset;
+CROSS JOIN access_sites a ON a.kernel_key = f.kernel_key AND a.function_no = f.function_no;
 
 -- A row for each call instruction.
 CREATE VIEW call_site_costs AS
 SELECT f.run_id, f.device, kernel_id, kernel, function AS caller,
        coalesce(callee.name, external_name) AS callee, kind, c.code_offset, c.loop_depth, saved_bytes,
-       coalesce(executed, 0.0) / sass_weight AS calls,
+       (SELECT total(executed) FROM _site_totals t
+        WHERE t.kernel_key = f.kernel_key AND t.run_id = f.run_id AND t.device = f.device
+          AND t.function_no = c.function_no AND t.code_offset = c.code_offset) / sass_weight AS calls,
        f.kernel_key, f.function_no AS caller_no, callee_no, cubin_key,
        coalesce(call_address, (f.section << 32) + c.code_offset) AS line_address,
        (SELECT coalesce((SELECT samples FROM site_samples t
@@ -74,10 +87,7 @@ SELECT f.run_id, f.device, kernel_id, kernel, function AS caller,
        needed_registers, takes_object, takes_copy, takes_arguments
 FROM _functions f
 JOIN call_sites c ON c.kernel_key = f.kernel_key AND c.function_no = f.function_no
-LEFT JOIN functions callee ON callee.kernel_key = f.kernel_key AND callee.function_no = callee_no
-LEFT JOIN _site_totals t ON t.run_id = f.run_id AND t.device = f.device
-     AND t.kernel_key = f.kernel_key AND t.function_no = c.function_no
-     AND t.code_offset = c.code_offset;
+LEFT JOIN functions callee ON callee.kernel_key = f.kernel_key AND callee.function_no = callee_no;
 
 CREATE VIEW call_costs AS
 SELECT run_id, device, kernel_id, kernel, caller, callee, kind, count(*) AS sites,
@@ -87,50 +97,63 @@ FROM call_site_costs GROUP BY run_id, device, kernel_key, caller, callee, kind;
 
 -- Clones of one function, which the compiler makes, have one name and one row.
 CREATE VIEW function_costs AS
-SELECT f.run_id, f.device, kernel_id, kernel, function,
-       total(entries) / sass_weight AS entries, total(instructions) / sass_weight AS instructions,
-       CASE WHEN count(a.kernel_key) OR sass_weight OR NOT may_use_local
-            THEN CASE WHEN count(a.kernel_key) THEN sum(loads) ELSE 0 END END AS local_loads,
-       CASE WHEN count(a.kernel_key) OR sass_weight OR NOT may_use_local
-            THEN CASE WHEN count(a.kernel_key) THEN sum(stores) ELSE 0 END END AS local_stores,
-       max(f.registers) AS registers, max(frame_bytes) AS frame_bytes, is_helper,
-       coalesce(max(saved_bytes), 0) AS saved_bytes, f.kernel_key
-FROM _functions f
-JOIN (SELECT kernel_key, may_use_local FROM kernels) USING (kernel_key)
-LEFT JOIN (SELECT s.run_id, device, kernel_key, function_no,
-                  total(1.0 * launches * entries) AS entries,
-                  total(1.0 * launches * instructions) AS instructions
-           FROM shapes s JOIN function_counts c ON c.run_id = s.run_id AND c.shape_no = s.shape_no
-           GROUP BY 1, 2, 3, 4) c
-     ON c.run_id = f.run_id AND c.device = f.device AND c.kernel_key = f.kernel_key
-     AND c.function_no = f.function_no
-LEFT JOIN (SELECT run_id, device, kernel_key, function_no, sum(executed * NOT is_store) AS loads,
-                  sum(executed * is_store) AS stores,
-                  sum(width_bytes * (is_store AND cause = 'call_save')) AS saved_bytes
-           FROM access_costs WHERE space <> 'shared' GROUP BY 1, 2, 3, 4) a
-     ON a.run_id = f.run_id AND a.device IS f.device AND a.kernel_key = f.kernel_key
-     AND a.function_no = f.function_no
-GROUP BY f.run_id, f.device, f.kernel_key, function;
+SELECT run_id, device, kernel_id, kernel, function, sum(entries) / sass_weight AS entries,
+       sum(instructions) / sass_weight AS instructions,
+       CASE WHEN max(has_sites) THEN total(loads) / sass_weight
+            WHEN sass_weight OR NOT may_use_local THEN 0 END AS local_loads,
+       CASE WHEN max(has_sites) THEN total(stores) / sass_weight
+            WHEN sass_weight OR NOT may_use_local THEN 0 END AS local_stores,
+       max(registers) AS registers, max(frame_bytes) AS frame_bytes, is_helper,
+       max(saved_bytes) AS saved_bytes, kernel_key
+FROM (
+    SELECT f.*, may_use_local, a.kernel_key IS NOT NULL AS has_sites,
+           coalesce(saved_bytes, 0) AS saved_bytes,
+           (SELECT total(1.0 * launches * entries)
+            FROM _kernel_shapes s CROSS JOIN function_counts c USING (run_id, shape_no)
+            WHERE s.kernel_key = f.kernel_key AND s.run_id = f.run_id AND s.device = f.device
+              AND c.function_no = f.function_no) AS entries,
+           (SELECT total(1.0 * launches * instructions)
+            FROM _kernel_shapes s CROSS JOIN function_counts c USING (run_id, shape_no)
+            WHERE s.kernel_key = f.kernel_key AND s.run_id = f.run_id AND s.device = f.device
+              AND c.function_no = f.function_no) AS instructions,
+           (SELECT total(executed) FROM _access_totals t
+            WHERE t.kernel_key = f.kernel_key AND t.run_id = f.run_id AND t.device = f.device
+              AND t.function_no = f.function_no AND space <> 'shared' AND NOT is_store) AS loads,
+           (SELECT total(executed) FROM _access_totals t
+            WHERE t.kernel_key = f.kernel_key AND t.run_id = f.run_id AND t.device = f.device
+              AND t.function_no = f.function_no AND space <> 'shared' AND is_store) AS stores
+    FROM _functions f
+    JOIN (SELECT kernel_key, may_use_local FROM kernels) USING (kernel_key)
+    LEFT JOIN (SELECT kernel_key, function_no,
+                      sum(width_bytes * (is_store AND cause = 'call_save')) AS saved_bytes
+               FROM access_sites WHERE space <> 'shared' GROUP BY 1, 2) a
+         ON a.kernel_key = f.kernel_key AND a.function_no = f.function_no)
+GROUP BY run_id, device, kernel_key, function;
 
 -- What no site accounts for, summed over launches: all that only the counters saw, and what SASS
 -- metrics counted in code that the cubin does not hold.
 CREATE VIEW _unplaced_traffic AS
-SELECT s.run_id, device, s.kernel_key,
-       sum(1.0 * weight * (local_loads - coalesce(p.loads, 0))) AS loads,
-       sum(1.0 * weight * (local_stores - coalesce(p.stores, 0))) AS stores,
-       sum(1.0 * weight * (local_load_sectors + local_store_sectors - coalesce(p.sectors, 0)))
-           AS sectors,
-       max(counts_source = 'sass' AND local_load_sectors + local_store_sectors
-                                      > coalesce(p.sectors, 0)) AS is_outside
-FROM _shape_counts s
-LEFT JOIN (SELECT c.run_id, c.shape_no, sum(executed * NOT is_store) AS loads,
-                  sum(executed * is_store) AS stores, sum(sectors) AS sectors
-           FROM site_counts c JOIN shapes USING (run_id, shape_no)
-           JOIN access_sites USING (kernel_key, function_no, code_offset)
-           WHERE space <> 'shared' GROUP BY 1, 2) p
-     ON p.run_id = s.run_id AND p.shape_no = s.shape_no
-WHERE counts_source IN ('sass', 'counters')
-GROUP BY s.kernel_key, s.run_id, device;
+SELECT run_id, device, kernel_key, sum(1.0 * weight * loads) AS loads,
+       sum(1.0 * weight * stores) AS stores, sum(1.0 * weight * sectors) AS sectors,
+       max(counts_source = 'sass' AND sectors > 0) AS is_outside
+FROM (SELECT run_id, device, kernel_key, weight, counts_source, sectors,
+             CASE WHEN sectors <= 0 AND counts_source = 'sass' THEN 0 ELSE local_loads - (
+                 SELECT total(executed) FROM site_counts c CROSS JOIN access_sites a USING (function_no, code_offset)
+                 WHERE c.run_id = s.run_id AND c.shape_no = s.shape_no AND a.kernel_key = s.kernel_key
+                   AND space <> 'shared' AND NOT is_store) END AS loads,
+             CASE WHEN sectors <= 0 AND counts_source = 'sass' THEN 0 ELSE local_stores - (
+                 SELECT total(executed) FROM site_counts c CROSS JOIN access_sites a USING (function_no, code_offset)
+                 WHERE c.run_id = s.run_id AND c.shape_no = s.shape_no AND a.kernel_key = s.kernel_key
+                   AND space <> 'shared' AND is_store) END AS stores
+      -- The GROUP BY only keeps SQLite from repeating the subquery for each use of `sectors`.
+      FROM (SELECT run_id, device, kernel_key, shape_no, weight, counts_source, local_loads, local_stores,
+                   local_load_sectors + local_store_sectors - (
+                       SELECT total(sectors) FROM site_counts c CROSS JOIN access_sites a USING (function_no, code_offset)
+                       WHERE c.run_id = s.run_id AND c.shape_no = s.shape_no AND a.kernel_key = s.kernel_key
+                         AND space <> 'shared') AS sectors
+            FROM _shape_counts s WHERE counts_source IN ('sass', 'counters')
+            GROUP BY kernel_key, run_id, device, shape_no) s)
+GROUP BY kernel_key, run_id, device;
 
 -- A kernel's sole cause, and its sole function and across_call if it has those too. A call out of
 -- the cubin, or through a pointer that was not followed, can have traffic of its own.
@@ -156,15 +179,29 @@ SELECT run_id, device, kernel_id, k.name AS kernel,
        cause, across_call, sum(sites) AS sites, sum(loads) AS loads, sum(stores) AS stores,
        sum(sectors) AS sectors, sum(sites_in_loops) AS sites_in_loops, kernel_key
 FROM (
-    SELECT a.run_id, a.device, a.kernel_key, function_no, cause, across_call, 1 AS sites,
-           loop_depth > 0 AS sites_in_loops,
-           coalesce(a.executed * sass_weight / counted_weight, idle) * NOT is_store AS loads,
-           coalesce(a.executed * sass_weight / counted_weight, idle) * is_store AS stores,
-           coalesce(a.sectors * sass_weight / counted_weight, idle) AS sectors
-    FROM (SELECT a.*, CASE WHEN u.sectors = 0 AND space <> 'shared' THEN 0 END AS idle
-          FROM access_costs a LEFT JOIN _unplaced_traffic u USING (run_id, device, kernel_key)) a
-    JOIN _kernel_weights w
-      ON w.run_id = a.run_id AND w.device IS a.device AND w.kernel_key = a.kernel_key
+    SELECT run_id, device, w.kernel_key, function_no, cause, across_call, sites, sites_in_loops,
+           CASE WHEN sass_weight THEN (
+               SELECT total(executed) FROM _access_totals t
+               WHERE t.kernel_key = w.kernel_key AND t.run_id = w.run_id AND t.device = w.device
+                 AND t.function_no = g.function_no AND t.cause = g.cause
+                 AND t.across_call = g.across_call AND NOT is_store) / counted_weight
+                WHEN is_local AND NOT has_traffic THEN 0 END AS loads,
+           CASE WHEN sass_weight THEN (
+               SELECT total(executed) FROM _access_totals t
+               WHERE t.kernel_key = w.kernel_key AND t.run_id = w.run_id AND t.device = w.device
+                 AND t.function_no = g.function_no AND t.cause = g.cause
+                 AND t.across_call = g.across_call AND is_store) / counted_weight
+                WHEN is_local AND NOT has_traffic THEN 0 END AS stores,
+           CASE WHEN sass_weight THEN (
+               SELECT total(sectors) FROM _access_totals t
+               WHERE t.kernel_key = w.kernel_key AND t.run_id = w.run_id AND t.device = w.device
+                 AND t.function_no = g.function_no AND t.cause = g.cause
+                 AND t.across_call = g.across_call) / counted_weight
+                WHEN is_local AND NOT has_traffic THEN 0 END AS sectors
+    FROM _kernel_weights w
+    JOIN (SELECT kernel_key, function_no, cause, across_call, count(*) AS sites,
+                 sum(loop_depth > 0) AS sites_in_loops, max(space <> 'shared') AS is_local
+          FROM access_sites GROUP BY 1, 2, 3, 4) g ON g.kernel_key = w.kernel_key
     UNION ALL
     SELECT run_id, device, u.kernel_key, function_no, coalesce(cause, 'unknown'), across_call, 0, 0,
            loads / counted_weight, stores / counted_weight, sectors / counted_weight

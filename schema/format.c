@@ -19,6 +19,8 @@ static const struct addition {
     {2, "kernels", "serialises_wgmma", NULL},
     {2, "kernels", "is_rdc", NULL},
     {2, "kernels", "register_budgets", NULL},
+    {2, "kernels", "barriers", NULL},
+    {2, "kernels", "required_block_threads", NULL},
     {2, "functions", "loop_depth", NULL},
     {2, "access_sites", "detail", NULL},
     {2, "access_sites", "register_budget", NULL},

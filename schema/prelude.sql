@@ -3,6 +3,7 @@ CREATE TEMP VIEW IF NOT EXISTS shipped_runs AS SELECT run_id FROM runs WHERE var
 CREATE TEMP TABLE IF NOT EXISTS chosen (kernel_key INTEGER PRIMARY KEY);
 
 CREATE TEMP TABLE IF NOT EXISTS wanted_run (run_id);
+CREATE TEMP TABLE IF NOT EXISTS shown_run (run_id INTEGER, device INTEGER, runs);
 
 -- For after summary_make.
 CREATE TEMP VIEW IF NOT EXISTS named AS

@@ -234,7 +234,9 @@ void store_put_kernel(struct store *store, const struct kernel_record *kernel) {
         integer(kernel->may_use_local), integer(kernel->may_call), text(kernel->unread_reason),
         text(kernel->origin), integer(kernel->compiled_from_ptx), integer(kernel->is_debug),
         integer(kernel->serialises_wgmma), unless_zero(kernel->is_rdc),
-        text(*kernel->register_budgets ? kernel->register_budgets : NULL));
+        text(*kernel->register_budgets ? kernel->register_budgets : NULL),
+        integer(kernel->barriers),
+        integer(kernel->required_block[0] ? kernel->launch_bound_threads : UNKNOWN));
     for (size_t i = 0; i < kernel->functions.count; i++)
         put_function(store, kernel, (int)i);
 }

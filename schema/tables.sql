@@ -85,7 +85,9 @@ CREATE TABLE kernels (
     is_debug INTEGER,                 -- 1 if it was built with -G
     serialises_wgmma INTEGER,         -- 1 if each wgmma waits for the one before; 0 without any
     is_rdc INTEGER,                   -- 1 if it is known to be built with -rdc, or else NULL
-    register_budgets TEXT             -- what setmaxnreg gives to its warps, such as '40,232'
+    register_budgets TEXT,            -- what setmaxnreg gives to its warps, such as '40,232'
+    barriers INTEGER,                 -- from sm_90, they can limit the blocks that fit
+    required_block_threads INTEGER    -- NULL unless it takes only one size of block
 );
 
 -- The kernel itself is function 0; the others are all that it can reach.

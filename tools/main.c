@@ -18,7 +18,8 @@ static const struct verb *const verbs[] = {
 
 static void print_help(FILE *out) {
     fputs("usage: spillscope VERB [OPTION...] [ARGUMENT...]\n\n"
-          "Says what register spills and device-function calls cost a CUDA program, and why.\n\n",
+          "Says what register spills and device-function calls cost a CUDA program,\n"
+          "and why.\n\n",
           out);
     for (size_t i = 0; i < COUNT_OF(verbs); i++)
         fprintf(out, "  %-10s %s\n", verbs[i]->name, verbs[i]->summary);

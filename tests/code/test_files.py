@@ -171,4 +171,4 @@ def test_a_static_report_says_what_to_do_next():
     )
     assert "not counted" in tool("calls", "my code.db").stdout
     assert "not counted" not in tool("calls", DATA / "zoo.db").stdout
-    assert tool("occupancy", "my code.db").stdout.startswith("No kernel was launched")
+    assert "give --block" in " ".join(tool("occupancy", "my code.db").stdout.split())

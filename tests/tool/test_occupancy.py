@@ -62,6 +62,16 @@ def test_the_launch_bounds_are_the_default_block(arch, blocks, occupied):
     assert "give --block" in unbounded["missing_reason"] and "give --block" in text("static.db")
 
 
+def test_named_barriers_and_a_required_block():
+    static = inspect(cubin("blocks.cu", "-DFIXED_BLOCK"))
+    found = occupancy(static, "--block", "64")
+    assert figures(found["named_barriers"])[2:6] == [4, 12.5, "barriers", None]
+    assert "exactly 128 threads" in found["fixed_block"]["missing_reason"]
+    assert occupancy(static)["fixed_block"]["theoretical_occupancy"] == 100
+    assert "does not count barriers" not in text(static)
+    assert "does not count barriers" in text(ZOO, "--block", "64")
+
+
 def test_the_next_step_is_one():
     static = inspect(cubin("zoo.cu"))
 

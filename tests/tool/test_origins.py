@@ -4,8 +4,8 @@ import re
 
 import pytest
 
-from harness import DATA, by_kernel, tool, tool_json
-from synthetic import AUTOTUNED, UNCOUNTED, key_of, sampled, with_samples
+from harness import DATA, by_kernel, edited_copy, tool, tool_json
+from synthetic import AUTOTUNED, UNCOUNTED, key_of, sampled, with_ranks, with_samples
 
 ZOO = DATA / "zoo.db"
 ID = {name: row["kernel_id"] for name, row in by_kernel(ZOO).items()}
@@ -74,6 +74,12 @@ def test_a_vendors_kernel_is_not_the_users_to_change():
     assert text.count("its code is not yours") == 2
 
 
+def test_show_says_the_same():
+    path = with_samples(ZOO, origins(k_spill="/lib/libnccl.so.2"))
+    assert "origin from NCCL (libnccl.so.2), so its code is not" in said("show", path, "k_spill")
+    assert "origin from /home/me/my app" in said("show", path, "k_call")
+
+
 def test_a_sampled_vendors_kernel_too():
     script = origins(k_array="/lib/libcudnn.so.9") + UNCOUNTED
     path = with_samples(ZOO, script + sampled("k_array", {(0, "array"): 500}, other={0: 500}))
@@ -119,6 +125,49 @@ def test_an_autotuners_kernels_are_told_apart():
 def test_launch_counts_do_not_show_an_autotuners_choice():
     script = AUTOTUNED + "UPDATE shapes SET launches = 9000 WHERE block_x = 128"
     assert "went on" not in said("report", with_samples(ZOO, script))
+
+
+def launched(*periods):
+    """Gives the five candidates their first and last launch, in ms."""
+    candidates = ["k_spill", "k_array", "k_recurse", "k_clean", "k_indirect"]
+    return AUTOTUNED + "".join(
+        f"""UPDATE shapes SET first_launch_ns = {first} * 1e6, last_launch_ns = {last} * 1e6
+            WHERE kernel_key = (SELECT kernel_key FROM kernels WHERE kernel_id = '{ID[name]}');"""
+        for name, (first, last) in zip(candidates, periods)
+    )
+
+
+CAME_BACK = launched((0, 100), (200, 901), (400, 500), (600, 700), (800, 900))
+
+
+@pytest.mark.parametrize(
+    "script, choice",
+    [
+        (CAME_BACK, "k_array"),
+        (launched((0, 100), (200, 300), (400, 500), (600, 700), (800, 5000)), "k_indirect"),
+        (launched((0, 1000), (200, 1200), (400, 9000), (600, 1600), (800, 1800)), "k_recurse"),
+        (launched((0, 100), (200, 8999), (400, 9000), (600, 700), (800, 900)), None),
+        (launched((0, 9004), (1, 9000), (2, 9001), (3, 9002), (4, 9003)), None),
+        (launched((0, 100), (101, 200), (201, 300), (301, 400), (401, 500)), None),
+        (launched((0, 100), (200, 901), (400, 500), (600, 700)), None),
+        (CAME_BACK + "UPDATE runs SET complete = 0", None),
+        (CAME_BACK + "INSERT INTO run_settings VALUES (1, 'stop-after', '2')", None),
+        (CAME_BACK + "UPDATE shapes SET launches = 1", None),
+    ],
+    ids="back last retuned two_stay loop phases unknown killed stopped untried".split(),
+)
+def test_which_one_the_program_went_on_to_use(script, choice):
+    text = tool("report", with_samples(ZOO, script)).stdout
+    marked = re.findall(r"^(\w{8})  tuned .* the program went on to use it$", text, re.M)
+    assert marked == ([ID[choice]] if choice else [])
+
+
+def test_each_rank_chooses_for_itself():
+    job = with_ranks(with_samples(ZOO, CAME_BACK), "job.db", 3)
+    script = "UPDATE shapes SET last_launch_ns = 9e9 WHERE run_id = 2 AND block_x = 128"
+    text = tool("report", edited_copy(job, "ranks.db", script)).stdout
+    marked = re.findall(r"^(\w{8})  tuned .* use it, in (\d) of 3 runs$", text, re.M)
+    assert dict(marked) == {ID["k_array"]: "2", ID["k_spill"]: "1"}
 
 
 def test_copies_of_one_kernel_are_no_candidates():

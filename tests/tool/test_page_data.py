@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import DATA, TOOL, edited_copy, refusal, rows, run, some, tool
-from synthetic import as_rank, sampled, with_samples
+from harness import DATA, TOOL, cubin, edited_copy, refusal, rows, run, some, tool, tool_json
+from synthetic import as_rank, sampled, with_kernels, with_samples
 
 ZOO = DATA / "zoo.db"
 
@@ -74,3 +74,13 @@ def test_a_rank_that_two_jobs_have_names_no_run():
     )
     tool("merge", "-o", "both.db", as_rank(ZOO, "a.db", 0), as_rank("slow.db", "b.db", 0))
     assert {row["slowest"] for row in data_of("both.db")["kernels"]} == {"run 2"}
+
+
+def test_every_kernel_has_the_advice_that_show_gives():
+    tool("inspect", "-qo", "static.db", cubin("zoo.cu"))
+    for recording in ("static.db", with_kernels(ZOO, "many.db", 45), DATA / "train.db"):
+        data = data_of(recording)
+        for kernel in {row["verdict"]: row["kernel_id"] for row in data["kernels"]}.values():
+            shown = tool_json("show", recording, kernel)["advice"]
+            own = [row["advice"] for row in data["advice"] if row["kernel_id"] == kernel]
+            assert some(own) == [row["advice"] for row in shown]

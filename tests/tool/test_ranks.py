@@ -72,6 +72,15 @@ def test_calls_still_gives_every_rank(of_each):
     assert ("not counted: patching is off" in tool("calls", path).stdout) == bool(of_each)
 
 
+def test_show_takes_the_slowest_rank_or_the_one_asked_for():
+    path = ranks(ONE_SLOW)
+    for flags, expected in [([], (5, RANKS, 4194304)), (["--run", 2], (2, 1, 2097152))]:
+        shown = tool_json("show", *flags, path, "k_call")
+        (kernel,) = shown["kernel"]
+        assert (kernel["run_id"], kernel["runs"]) == expected[:2]
+        assert f"{expected[2]:,} calls" in shown["advice"][0]["advice"]
+
+
 def test_a_remark_counts_kernels_and_not_rows():
     path = ranks("UPDATE shapes SET launches_exact = 0")
     assert "For 9 kernels, the launch count" in tool("report", "--by-run", path).stdout

@@ -154,6 +154,21 @@ def test_wgmma_that_becomes_serialised(earlier, later, status):
     assert "Passed" in said("check", pair[1], "--baseline", pair[0])
 
 
+def test_an_assert_that_serialises_wgmma():
+    before, after = builds("PRODUCT", "sm_90a")
+    assert strict(before, after, 1)["serialised_wgmma"]["line"] == line_of("assert(a != 0)")
+    assert changes(before, after)["serialises_wgmma"] == (0, 1)
+    assert "Passed" in said("check", after, "--baseline", before)
+    assert strict(after, before, 0) == {}
+
+
+def test_a_build_with_g():
+    flags = ["-cubin", "-DKERNEL=MIX"]
+    plain = inspect("plain.db", compiled("regressions.cu", *flags))
+    debug = inspect("debug.db", compiled("regressions.cu", *flags, "-G"))
+    assert changes(plain, debug)["is_debug"] == (0, 1)
+
+
 @pytest.mark.parametrize("serialises", [0, 1])
 def test_a_new_kernel_without_a_stack(serialises):
     gone = setting("name = 'gone', kernel_id = 'gone'")

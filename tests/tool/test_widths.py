@@ -68,6 +68,11 @@ def test_so_does_a_recording_with_every_optional_column(columns):
 
 
 def test_so_do_the_verbs_that_read_no_recording():
+    assert_fits(80, "--help")
+    verbs = re.findall(r"^  (\w+) ", printed(80, "--help"), re.M)
+    assert "report" in verbs
+    for verb in verbs:
+        assert_fits(80, verb, "--help")
     assert_fits(80, "doctor")
     assert_fits(80, "inspect", "--all", DATA / "samples/ray_tracer.cubin")
 

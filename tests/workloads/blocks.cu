@@ -12,3 +12,9 @@ extern "C" __global__ void named_barriers(float *data) {
     asm volatile("bar.sync 15, 64;" ::: "memory");
     data[threadIdx.x ^ 1] *= 2;
 }
+
+#ifdef FIXED_BLOCK
+extern "C" __global__ void __block_size__((128, 1, 1)) fixed_block(float *data) {
+    data[threadIdx.x] = 0;
+}
+#endif

@@ -8,6 +8,8 @@
 #include "base/log.h"
 #include "base/settings.h"
 #include "base/text.h"
+#include "tools/common/memory.h"
+#include "tools/print/terminal.h"
 
 enum { MAX_FLAGS = 32, FIRST_LONG_ONLY = 256 };
 
@@ -38,9 +40,25 @@ static struct flags flags_of(const struct verb *verb) {
     return flags;
 }
 
+/* Its lines suit 100 columns, and are filled again for fewer. */
+static void print_details(const char *details) {
+    if (terminal_width() >= 100) {
+        puts(details);
+        return;
+    }
+    char *joined = memory_need(strdup(details));
+    for (char *end = joined; (end = strchr(end, '\n'));)
+        *end = ' ';
+    print_line(FORMAT_TEXT, "%s", joined);
+    free(joined);
+}
+
 void verb_print_help(const struct verb *verb) {
-    printf("usage: spillscope %s [OPTION...] %s\n\n%s\n\n", verb->name, verb->operands,
-           verb->details);
+    print_line(FORMAT_TEXT, "usage: spillscope %s [OPTION...]%s%s", verb->name,
+               *verb->operands ? " " : "", verb->operands);
+    print_gap(FORMAT_TEXT);
+    print_details(verb->details);
+    print_gap(FORMAT_TEXT);
     struct flags flags = flags_of(verb);
     for (int i = 0; i < flags.count; i++) {
         const struct flag *flag = &flags.all[i];
@@ -53,7 +71,8 @@ void verb_print_help(const struct verb *verb) {
             printf("|%s", verb->own_format);
         if (flags.fallbacks[i])
             printf("  (default %s)", flags.fallbacks[i]);
-        printf("\n        %s\n", flag->help);
+        putchar('\n');
+        print_line(FORMAT_TEXT, "        %s", flag->help);
     }
 }
 

@@ -40,9 +40,10 @@ SELECT _kernel_key AS kernel_key, kernel_id, kernel, mangled_name, _hint AS shap
        -- Only sm_90 has wgmma.
        coalesce(k.serialises_wgmma, nullif(k.architecture = 90, 1)) AS serialises_wgmma,
        k.is_debug, k.registers_set_by, k.static_shared_bytes, k.launch_bound_threads, k.unread_reason,
-       NULL AS barriers
+       k.barriers
 FROM named r JOIN (SELECT kernel_key, may_use_local, may_call, compiler_version, architecture, unread_reason,
-                          serialises_wgmma, is_debug, registers_set_by, static_shared_bytes, launch_bound_threads
+                          serialises_wgmma, is_debug, registers_set_by, static_shared_bytes, launch_bound_threads,
+                          barriers
                    FROM kernels) k ON k.kernel_key = _kernel_key
 LEFT JOIN collectors c ON c.kernel_key = _kernel_key
 GROUP BY _kernel_key ORDER BY kernel, kernel_id;

@@ -162,7 +162,7 @@ static int run(const struct invocation *invocation) {
 const struct verb doctor_verb = {
     .name = "doctor",
     .operands = "",
-    .summary = "check the driver, CUPTI and each collector, and say how to fix what fails",
+    .summary = "check the driver, CUPTI and each collector, and say what to fix",
     .details = "Records a tiny kernel on the first GPU. The status is 1 if anything fails.",
     .flags =
         (const struct flag[]){{"only-kernel", 0, NULL, "only run the kernel, unrecorded"}, {0}},

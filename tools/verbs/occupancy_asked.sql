@@ -26,5 +26,5 @@ SELECT run_id, NULL AS device, kernel_id, name AS kernel, NULL AS grid_x, NULL A
             THEN coalesce(unread_reason, 'its registers or shared memory are not known') END AS missing_reason,
        NULL AS can_launch, on_architecture AS architecture,
        threads_x * threads_y * threads_z AS threads, launch_bound_threads,
-       NULL AS required_block_threads, NULL AS barriers
+       required_block_threads, barriers
 FROM blocks JOIN kernels USING (kernel_key);

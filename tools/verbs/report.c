@@ -89,6 +89,7 @@ static const struct column namesake_columns[] = {
     {"blocks", "blocks", STYLE_COUNT, false},
     {"launches", "launches", STYLE_COUNT, false},
     {"mean_ns", "mean", STYLE_TIME, false},
+    {"_choice", "", STYLE_PLAIN, true},
     {0},
 };
 

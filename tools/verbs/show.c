@@ -11,7 +11,7 @@
 #include "tools/source/source_lines.h"
 #include "tools/verbs/show_facts.h"
 
-extern const char show_sql[], show_matches_sql[], show_stack_sql[];
+extern const char show_sql[], show_narrow_sql[], show_matches_sql[], show_stack_sql[];
 
 enum { FUNCTION_WIDTH = 40, USUAL_LINES = 10, LISTED_MATCHES = 8 };
 
@@ -147,6 +147,8 @@ static bool show(const struct recording *recording, long run, const char *only,
         recording_query(recording, &kernel,
                         "INSERT INTO wanted_run SELECT ?1 WHERE ?1; SELECT kernel_key FROM chosen",
                         run, why) &&
+        recording_query(recording, &kernel, show_narrow_sql,
+                        row_integer((struct row){&kernel, 0}, "kernel_key"), why) &&
         recording_query(recording, &kernel, show_sql,
                         row_integer((struct row){&kernel, 0}, "kernel_key"), why) &&
         (kernel.rows || fail(why, "%s has no such kernel in run %ld", recording->path, run)) &&

@@ -1,7 +1,7 @@
 -- Makes the tables that `show` prints from, for the kernel with key ?1: in the run that
 -- `wanted_run` names, or else in the run and on the device where it takes the longest.
 CREATE TEMP TABLE subject AS
-SELECT *, count(*) OVER () AS runs FROM kernel_summary
+SELECT *, (SELECT runs FROM shown_run) AS runs FROM kernel_summary
 WHERE kernel_key = ?1 AND (run_id IN wanted_run OR NOT EXISTS (SELECT 1 FROM wanted_run))
 ORDER BY run_id IN shipped_runs DESC, est_total_ns DESC, run_id, device LIMIT 1;
 

@@ -4,6 +4,7 @@
 
 #include "tools/print/label_column.h"
 #include "tools/print/quantity.h"
+#include "tools/recording/origin.h"
 #include "tools/source/stack_chain.h"
 
 enum { CHAIN_LABEL_WIDTH = 32 };
@@ -148,6 +149,11 @@ void show_facts(enum format format, struct row kernel, const struct table *edges
         print_line(format, "run        %.0f on GPU %.0f, the slowest of %.0f; --run picks another",
                    row_number(kernel, "run_id"), row_number(kernel, "device"),
                    row_number(kernel, "runs"));
+    /* The range has the next line. */
+    char *origin = origin_sentence(row_text(kernel, "origin"), "");
+    if (origin)
+        print_line(format, "origin     %s", origin);
+    free(origin);
     if (row_has(kernel, "nvtx_range"))
         print_line(format, "range      %s", row_text(kernel, "nvtx_range"));
     print_time(format, kernel);
