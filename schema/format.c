@@ -32,6 +32,8 @@ static const struct addition {
     {2, "shapes", "time_reason_code", NULL},
     {2, "shapes", "counters_reason_code", NULL},
     {2, "shapes", "sass_reason_code", NULL},
+    {2, "shapes", "first_launch_ns", NULL},
+    {2, "shapes", "last_launch_ns", NULL},
     {2, "sampled_kernels", NULL, NULL},
     {2, "stall_samples", NULL, NULL},
     {2, "site_samples", NULL, NULL},

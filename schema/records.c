@@ -127,6 +127,8 @@ struct shape_record shape_record_empty(int shape_no, int64_t kernel_key) {
         .launches_exact = UNKNOWN,
         .occupancy = {UNKNOWN, UNKNOWN, NULL, UNKNOWN, UNKNOWN, UNKNOWN, ""},
         .alone_ns = UNKNOWN,
+        .first_launch_ns = UNKNOWN,
+        .last_launch_ns = UNKNOWN,
     };
 }
 

@@ -198,7 +198,7 @@ struct shape_record {
     struct occupancy_record occupancy;
     int64_t timed_launches, timed_ns, marked_launches, marked_ns, alone_ns;
     double timed_ns_squared, est_gap_ns;
-    int64_t gap_launches;
+    int64_t gap_launches, first_launch_ns, last_launch_ns;
     const char *nvtx_range;
     bool sass_pending;
     const struct explanation *time_reason, *counters_reason, *sass_reason;

@@ -313,7 +313,8 @@ void store_put_shape(struct store *store, const struct shape_record *shape) {
         real(shape->timed_ns_squared), integer(shape->gap_launches), real(shape->est_gap_ns),
         integer(shape->marked_launches), integer(shape->marked_ns), integer(shape->alone_ns),
         integer(shape->sass_pending), SENTENCE(time_reason), SENTENCE(counters_reason),
-        SENTENCE(sass_reason), CODE(time_reason), CODE(counters_reason), CODE(sass_reason));
+        SENTENCE(sass_reason), CODE(time_reason), CODE(counters_reason), CODE(sass_reason),
+        integer(shape->first_launch_ns), integer(shape->last_launch_ns));
 #undef CODE
 #undef SENTENCE
 #undef DIMENSION

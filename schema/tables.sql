@@ -203,6 +203,8 @@ CREATE TABLE shapes (
     time_reason_code TEXT,            -- names from base/reason_codes.h; NULL from format 1
     counters_reason_code TEXT,
     sass_reason_code TEXT,
+    first_launch_ns INTEGER,          -- since the run's start, to a few ms; or when its graph was made
+    last_launch_ns INTEGER,
     PRIMARY KEY (run_id, shape_no)
 ) WITHOUT ROWID;
 CREATE INDEX shapes_by_kernel ON shapes (kernel_key, run_id, device);

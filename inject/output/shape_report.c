@@ -87,6 +87,11 @@ static struct stretch estimated_launches(const struct shape *shape) {
     return estimated;
 }
 
+/* The rough clock can be behind the start. */
+static int64_t since_start_ns(int64_t rough_ns) {
+    return rough_ns > root.started_ns ? rough_ns - root.started_ns : 0;
+}
+
 void shape_report(const struct shape *shape, struct shape_record *record) {
     assert(root_is_locked());
     const struct shape_launches *launches = &shape->launches;
@@ -109,6 +114,10 @@ void shape_report(const struct shape *shape, struct shape_record *record) {
     record->graph_launches = has_unlisted ? times->traced_in_graphs : launches->in_graphs;
     record->launches = shapes_launches_outside_graphs(shape) + record->graph_launches;
     record->launches_exact = !has_unlisted && !launches->is_inexact && !root.uncounted_launches;
+
+    record->first_launch_ns = since_start_ns(shape->first_launch_ns);
+    record->last_launch_ns =
+        has_unlisted || !launches->last_ns ? UNKNOWN : since_start_ns(launches->last_ns);
 
     record->timed_launches = times->undisturbed.launches;
     record->timed_ns = times->undisturbed.ns;

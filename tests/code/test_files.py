@@ -87,7 +87,7 @@ def test_choosing_the_architecture():
     done = tool("inspect", fat)
     assert "for sm_90" in done.stdout and held in done.stderr
     assert "for sm_80" in tool("inspect", "--arch", "80", fat).stdout
-    assert f"no cubin for sm_100; it holds {held}" in refusal("inspect", "--arch", "sm_100", fat)
+    assert f"no cubin for sm_100; it holds {held}" in refusal("inspect", "--ptx=never", "--arch", "sm_100", fat)
     assert "'hopper' is not an architecture" in refusal("inspect", "--arch", "hopper", fat)
 
 

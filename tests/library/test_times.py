@@ -86,3 +86,13 @@ def test_a_measured_launch_that_is_unlike_the_rest_keeps_its_own_time(first_ns, 
     kernel = by_kernel("run.db")["k_clean"]
     assert (kernel["timed_launches"], kernel["marked_launches"]) == (3, 1)
     assert kernel["est_total_ns"] == pytest.approx(first_ns + 3 * later_ns, rel=0.01)
+
+
+def test_first_and_last_launches_include_untraced_ones_and_graphs():
+    graph = "graph begin stream=1; launch k_call stream=1; graph end stream=1; graph instantiate"
+    first = "launch k_spill; launch k_array times=20000"
+    record(graph, first, "sleep 100; launch k_array; sleep 100; graph launch times=2000")
+    spans = "SELECT name, first_launch_ns, last_launch_ns FROM shapes JOIN kernels USING (kernel_key)"
+    first_ns, last_ns = ({row[0]: row[i] for row in values("run.db", spans)} for i in (1, 2))
+    assert first_ns["k_call"] <= first_ns["k_spill"] <= last_ns["k_spill"] <= first_ns["k_array"]
+    assert last_ns["k_spill"] + 8e7 < last_ns["k_array"] < last_ns["k_call"] - 8e7

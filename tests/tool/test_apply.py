@@ -152,6 +152,18 @@ def test_an_rdc_program_is_swept_and_applied_with_no_build():
     assert tool(*call, env=environment()).stdout == "faster\n"
 
 
+def test_show_offers_a_sweep_and_then_prefers_what_it_measured():
+    def shown(file, kernel):
+        return " ".join(tool("show", file, kernel).stdout.split())
+
+    assert "try spillscope sweep --kernel tevs1k0k -o sweep.db -- ./zoo 5" in shown(DATA / "zoo.db", "k_spill")
+    assert "spillscope sweep" not in shown(DATA / "zoo.db", "k_trig")
+    speedup = sweep(WORK).rows["in_place", 64]["speedup"]
+    text = shown("sweep.db", "in_place")
+    assert f"measured: {speedup:.2f} times as fast at 64 registers cause" in text
+    assert "sweep Write __maxnreg__(64)" in text and "an estimated" not in text
+
+
 def test_the_decision_fits_one_screen():
     work = [
         "kernel k_spill ns=100000 per_access=1000; launch k_spill block=256 times=5",

@@ -9,34 +9,9 @@
 #include "tools/print/export.h"
 #include "tools/print/label_column.h"
 #include "tools/print/quantity.h"
+#include "tools/recording/one_kernel.h"
 
-extern const char show_matches_sql[];
-
-enum { LISTED_MATCHES = 8, NVDISASM_LIMIT_S = 600 };
-
-static bool choose_kernel(const struct recording *recording, const char *wanted, long run_id,
-                          int64_t *key, struct reason *why) {
-    struct table matches = {0};
-    bool chosen = recording_query(recording, &matches, show_matches_sql, 0, why);
-    if (chosen && matches.rows != 1) {
-        label_column(&matches, matches.rows, "kernel", "_hint", "_label", WIDEST_LABEL);
-        FOR_ROWS (match, &matches)
-            if (match.index < LISTED_MATCHES)
-                log_line("%s  %s, %.0f registers", row_text(match, "kernel_id"),
-                         row_text(match, "_label"), row_number(match, "registers"));
-        chosen = fail(why, "'%s' matches %s kernels; give an id", wanted,
-                      matches.rows > LISTED_MATCHES ? "these and more" : "these");
-    }
-    chosen =
-        chosen &&
-        recording_query(recording, &matches,
-                        "INSERT INTO wanted_run SELECT ?1 WHERE ?1; SELECT kernel_key FROM chosen",
-                        run_id, why);
-    if (chosen)
-        *key = row_integer((struct row){&matches, 0}, "kernel_key");
-    table_clear(&matches);
-    return chosen;
-}
+enum { NVDISASM_LIMIT_S = 600 };
 
 static void print_for_people(enum format format, const struct annotation *annotation,
                              bool with_sass) {
@@ -108,7 +83,7 @@ static bool annotate(const struct invocation *invocation, const char *const *sou
     if (!verb_number(invocation, "run", 1, INT_MAX, &run_id, why) ||
         !recording_open(&recording, invocation, why))
         return false;
-    bool made = choose_kernel(&recording, invocation->operands[1], run_id, &key, why) &&
+    bool made = one_kernel_choose(&recording, invocation->operands[1], run_id, &key, why) &&
                 annotation_make(&annotation, &recording, key, options, why);
     if (made)
         (print_is_data(recording.format) ? print_data : print_for_people)(

@@ -14,7 +14,8 @@ GROUP BY n.kernel_key, run_id, device;
 
 -- The last to be launched counts if each other had a trial of several launches, and then either it
 -- went on alone for longer than any other was in use, or the program came back to it after trying two
--- or more others in turn. Kernels that a loop takes turns with show neither.
+-- or more others in turn. Kernels that a loop takes turns with show neither. The clock
+-- that gives these times can be 10 ms behind.
 CREATE TEMP TABLE choices (kernel_key INTEGER PRIMARY KEY, runs);
 WITH ranked AS (
     SELECT *, row_number() OVER latest AS place, first_value(kernel_key) OVER latest AS final_key,
@@ -28,7 +29,7 @@ INSERT INTO choices
 SELECT final_key, count(DISTINCT run_id) FROM (
     SELECT run_id, final_key FROM ranked WHERE place > 1 GROUP BY run_id, device, family
     HAVING min(is_known AND is_final_known AND launches >= 5) AND final_last_ns > max(last_ns)
-       AND (final_last_ns - max(last_ns) > max(last_ns - first_ns)
+       AND (final_last_ns - max(last_ns) > max(last_ns - first_ns) + 2e7
             OR count(*) >= 2 AND min(first_ns >= earlier_last_ns) AND final_first_ns < max(first_ns)))
 GROUP BY final_key;
 

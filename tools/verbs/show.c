@@ -3,24 +3,35 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/log.h"
 #include "tools/advice/advice.h"
+#include "tools/annotate/annotation_print.h"
 #include "tools/print/export.h"
 #include "tools/print/label_column.h"
-#include "tools/recording/recording.h"
+#include "tools/recording/one_kernel.h"
 #include "tools/source/source_lines.h"
 #include "tools/verbs/show_facts.h"
 
-extern const char show_sql[], show_narrow_sql[], show_matches_sql[], show_stack_sql[];
+extern const char show_sql[], show_narrow_sql[], show_stack_sql[], sweep_rows_sql[];
 
-enum { FUNCTION_WIDTH = 40, USUAL_LINES = 10, LISTED_MATCHES = 8 };
+enum { FUNCTION_WIDTH = 40, USUAL_LINES = 10 };
 
 struct section {
     const char *name, *heading;
-    const char *sql; /* NULL, like the columns, for the advice. */
+    const char *sql;
     const struct column *columns;
     size_t least_rows; /* With fewer, it tells people nothing. */
+
+    /* In place of the query and the columns. */
+    bool (*make)(const struct recording *recording, int64_t key, struct table *table,
+                 struct reason *why);
+    void (*print)(enum format format, const struct table *table);
 };
+
+static void print_advice(enum format format, const struct table *advice) {
+    print_heading(format, "Advice");
+    FOR_ROWS (row, advice)
+        print_item(format, "%s", row_text(row, "advice"));
+}
 
 static const struct section sections[] = {
     {"causes", "Local traffic by cause, per launch",
@@ -37,7 +48,7 @@ static const struct section sections[] = {
                              {"traffic_pct", "share", STYLE_PERCENT, true},
                              {"stall_pct", "of samples", STYLE_PERCENT, true},
                              {0}},
-     1},
+     .least_rows = 1},
     {"stalls", "Where the time goes, by samples",
      "SELECT *, NULL AS _function, coalesce(cause, 'other code') AS _cause, round(samples) AS _samples FROM stalls "
      "ORDER BY cause IS NULL, samples DESC",
@@ -46,7 +57,7 @@ static const struct section sections[] = {
                              {"_samples", "samples", STYLE_COUNT, false},
                              {"stall_pct", "share", STYLE_PERCENT, false},
                              {0}},
-     1},
+     .least_rows = 1},
     {"functions", "By function, without its callees",
      "SELECT *, NULL AS _function FROM functions_here ORDER BY stall_pct DESC, instructions DESC, frame_bytes DESC",
      (const struct column[]){{"_function", "function", STYLE_PLAIN, false},
@@ -59,7 +70,7 @@ static const struct section sections[] = {
                              {"saved_bytes", "saves", STYLE_BYTES, false},
                              {"stall_pct", "of samples", STYLE_PERCENT, true},
                              {0}},
-     2},
+     .least_rows = 2},
     {"lines", "By source line (< inlined at)",
      "SELECT * FROM lines ORDER BY (SELECT cause_source = 'samples' FROM subject) * samples DESC, sectors DESC, loads DESC, loop_depth DESC, sites DESC, line",
      (const struct column[]){{"cause", "cause", STYLE_PLAIN, false},
@@ -71,39 +82,21 @@ static const struct section sections[] = {
                              {"stall_pct", "of samples", STYLE_PERCENT, true},
                              {"inlining", "line", STYLE_PLAIN, false},
                              {0}},
-     1},
-    {"advice", "Advice", NULL, NULL, 1},
+     .least_rows = 1},
+    {"registers", .least_rows = 1, .make = annotation_registers,
+     .print = annotation_print_registers},
+    {"advice", .least_rows = 1, .make = advice_for_kernel, .print = print_advice},
 };
-
-static bool check_one_match(const struct recording *recording, const char *wanted,
-                            struct reason *why) {
-    struct table matches = {0};
-    bool read = recording_query(recording, &matches, show_matches_sql, 0, why);
-    bool is_one = read && matches.rows == 1;
-    if (read && !is_one) {
-        label_column(&matches, matches.rows, "kernel", "_hint", "_label",
-                     2 * (size_t)FUNCTION_WIDTH);
-        FOR_ROWS (match, &matches)
-            if (match.index < LISTED_MATCHES)
-                log_line("%s  %s, %.0f registers", row_text(match, "kernel_id"),
-                         row_text(match, "_label"), row_number(match, "registers"));
-        reason_format(why, "'%s' matches %s kernels; give an id", wanted,
-                      matches.rows > LISTED_MATCHES ? "these and more" : "these");
-    }
-    table_clear(&matches);
-    return is_one;
-}
 
 static void print_for_people(const struct recording *recording, const struct section *section,
                              const struct table *table) {
     enum format format = recording->format;
     size_t rows = recording->rows == SIZE_MAX ? SIZE_MAX : USUAL_LINES;
-    print_heading(format, section->heading);
-    if (!section->columns) {
-        FOR_ROWS (row, table)
-            print_item(format, "%s", row_text(row, "advice"));
+    if (section->print) {
+        section->print(format, table);
         return;
     }
+    print_heading(format, section->heading);
     if (strstr(section->sql, "_function"))
         label_column(table, rows, "function", NULL, "_function", FUNCTION_WIDTH);
     print_table(format, table, section->columns, rows);
@@ -125,7 +118,7 @@ static bool print_sections(const struct recording *recording, const struct table
         if (only && strcmp(only, section->name) != 0)
             continue;
         read = section->sql ? recording_query(recording, &table, section->sql, 0, why)
-                            : advice_for_kernel(recording, key, &table, why);
+                            : section->make(recording, key, &table, why);
         if (read && is_object)
             printf(", \"%s\": ", section->name);
         if (read && print_is_data(recording->format))
@@ -139,23 +132,24 @@ static bool print_sections(const struct recording *recording, const struct table
     return read;
 }
 
-static bool show(const struct recording *recording, long run, const char *only,
+static bool show(const struct recording *recording, int64_t key, long run, const char *only,
                  struct reason *why) {
+    struct table variants = {0};
     struct table kernel = {0};
     struct table edges = {0};
     bool read =
-        recording_query(recording, &kernel,
-                        "INSERT INTO wanted_run SELECT ?1 WHERE ?1; SELECT kernel_key FROM chosen",
-                        run, why) &&
-        recording_query(recording, &kernel, show_narrow_sql,
-                        row_integer((struct row){&kernel, 0}, "kernel_key"), why) &&
-        recording_query(recording, &kernel, show_sql,
-                        row_integer((struct row){&kernel, 0}, "kernel_key"), why) &&
+        recording_query(recording, &variants,
+                        "SELECT 1 FROM sweep_variants WHERE shipped_kernel_key = ?1 LIMIT 1", key,
+                        why) &&
+        (!variants.rows || recording_query(recording, &variants, sweep_rows_sql, 0, why)) &&
+        recording_query(recording, &kernel, show_narrow_sql, key, why) &&
+        recording_query(recording, &kernel, show_sql, key, why) &&
         (kernel.rows || fail(why, "%s has no such kernel in run %ld", recording->path, run)) &&
         recording_query(recording, &edges, show_stack_sql, 0, why);
     if (read)
-        show_facts(recording->format, (struct row){&kernel, 0}, &edges);
+        show_facts(recording->format, (struct row){&kernel, 0}, &edges, &variants);
     read = read && print_sections(recording, &kernel, only, why);
+    table_clear(&variants);
     table_clear(&kernel);
     table_clear(&edges);
     return read;
@@ -166,7 +160,8 @@ static bool check_section(const char *name, struct reason *why) {
         if (strcmp(name, sections[i].name) == 0)
             return true;
     return !name ||
-           fail(why, "--table: '%s' is not one of causes|stalls|functions|lines|advice", name);
+           fail(why, "--table: '%s' is not one of causes|stalls|functions|lines|registers|advice",
+                name);
 }
 
 static int run(const struct invocation *invocation) {
@@ -174,14 +169,15 @@ static int run(const struct invocation *invocation) {
     struct recording recording;
     struct reason why;
     long run_id = 0;
+    int64_t key = 0;
     if (!only && invocation->format == FORMAT_CSV)
         only = sections->name;
     if (!check_section(only, &why) || !verb_number(invocation, "run", 1, INT_MAX, &run_id, &why) ||
         !recording_open(&recording, invocation, &why))
         return verb_refuse(&why);
     bool shown = source_lines_register(recording.database, &why) &&
-                 check_one_match(&recording, invocation->operands[1], &why) &&
-                 show(&recording, run_id, only, &why);
+                 one_kernel_choose(&recording, invocation->operands[1], run_id, &key, &why) &&
+                 show(&recording, key, run_id, only, &why);
     recording_close(&recording);
     return shown ? STATUS_FINE : verb_refuse(&why);
 }
@@ -194,7 +190,7 @@ const struct verb show_verb = {
     .flags = (const struct flag[]){FLAG_ALL,
                                    {"run", 0, "N",
                                     "the run; by default the one where it takes the longest"},
-                                   {"table", 0, "causes|stalls|functions|lines|advice",
+                                   {"table", 0, "causes|stalls|functions|lines|registers|advice",
                                     "only this table; csv holds one, by default the causes"},
                                    {0}},
     .least_operands = 2,

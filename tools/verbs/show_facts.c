@@ -13,13 +13,46 @@ static struct quantity figure(struct row row, const char *name, struct quantity 
     return row_has(row, name) ? style(row_number(row, name)) : (struct quantity){"-"};
 }
 
-static void print_time(enum format format, struct row kernel) {
+/* Its `table` is NULL if there is none. */
+static struct row winner_among(const struct table *variants) {
+    FOR_ROWS (row, variants)
+        if (row_integer(row, "is_winner"))
+            return row;
+    return (struct row){0};
+}
+
+/* Whether a sweep can change the kernel, and has something to go by. */
+static bool may_gain_by_sweep(struct row kernel) {
+    return row_has(kernel, "launches") && !origin_vendor(row_text(kernel, "origin")) &&
+           !row_is(kernel, "registers_set_by", "setmaxnreg") && !row_integer(kernel, "is_debug") &&
+           (row_is(kernel, "verdict", "costly") || row_is(kernel, "verdict", "not_measured") ||
+            strstr(row_text(kernel, "occupancy_limiter"), "registers"));
+}
+
+static void print_sweep(enum format format, struct row kernel, const struct table *variants) {
+    struct row winner = winner_among(variants);
+    if (winner.table)
+        print_line(format, "sweep      %s", row_text(winner, "change"));
+    else if (variants->rows)
+        print_line(format,
+                   "sweep      no variant won; 'spillscope report' with its id has the table");
+    else if (may_gain_by_sweep(kernel))
+        print_line(format, "try        spillscope sweep --kernel %s -o sweep.db -- %s",
+                   row_text(kernel, "kernel_id"), row_text(kernel, "_command"));
+}
+
+static void print_time(enum format format, struct row kernel, struct row winner) {
     if (row_has(kernel, "launches"))
         print_line(format, "time       %s a launch; %s launched, %s timed undisturbed",
                    figure(kernel, "mean_ns", quantity_time).text,
                    figure(kernel, "launches", quantity_count).text,
                    figure(kernel, "timed_launches", quantity_count).text);
-    if (row_number(kernel, "est_lost_pct") > 0)
+    if (winner.table)
+        print_line(format, "verdict    %s; measured: %.2f times as fast %s%s",
+                   row_text(kernel, "verdict"), row_number(winner, "speedup"),
+                   row_text(winner, "_phrase"),
+                   row_is(winner, "results", "identical") ? "" : ", unverified");
+    else if (row_number(kernel, "est_lost_pct") > 0)
         print_line(format, "verdict    %s: an estimated %s of it goes to local memory and calls",
                    row_text(kernel, "verdict"),
                    figure(kernel, "est_lost_pct", quantity_percent).text);
@@ -134,7 +167,8 @@ static void print_stack(enum format format, struct row kernel, const struct tabl
     *row_cell(kernel, "stack_chain_bytes") = cell_integer(chain.bytes);
 }
 
-void show_facts(enum format format, struct row kernel, const struct table *edges) {
+void show_facts(enum format format, struct row kernel, const struct table *edges,
+                const struct table *variants) {
     int version = (int)row_integer(kernel, "compiler_version");
     print_line(format, "%s", row_text(kernel, "kernel"));
     print_gap(format);
@@ -156,11 +190,12 @@ void show_facts(enum format format, struct row kernel, const struct table *edges
     free(origin);
     if (row_has(kernel, "nvtx_range"))
         print_line(format, "range      %s", row_text(kernel, "nvtx_range"));
-    print_time(format, kernel);
+    print_time(format, kernel, winner_among(variants));
     print_cause(format, kernel);
     print_registers(format, kernel);
     print_measurements(format, kernel);
     print_stack(format, kernel, edges);
     if (row_has(kernel, "missing_reason") && row_has(kernel, "launches"))
         print_line(format, "missing    %s", row_text(kernel, "missing_reason"));
+    print_sweep(format, kernel, variants);
 }
