@@ -87,15 +87,17 @@ def test_choosing_the_architecture():
     done = tool("inspect", fat)
     assert "for sm_90" in done.stdout and held in done.stderr
     assert "for sm_80" in tool("inspect", "--arch", "80", fat).stdout
-    assert f"no cubin for sm_100; it holds {held}" in refusal("inspect", "--ptx=never", "--arch", "sm_100", fat)
+    assert f"no cubin for sm_100; it holds {held}" in refusal(
+        "inspect", "--ptx=never", "--arch", "sm_100", fat
+    )
     assert "'hopper' is not an architecture" in refusal("inspect", "--arch", "hopper", fat)
 
 
 def test_files_without_cubins():
     assert "only PTX for sm_90" in refusal(
-        "inspect", compiled("twin.cu", "-fatbin", arch="compute_90")
+        "inspect", "--ptx=never", compiled("twin.cu", "-fatbin", arch="compute_90")
     )
-    assert "it is PTX" in refusal("inspect", compiled("twin.cu", "-ptx"))
+    assert "only PTX for sm_90" in refusal("inspect", "--ptx=never", compiled("twin.cu", "-ptx"))
     assert "no CUDA device code" in refusal("inspect", "/bin/sh")
     Path("empty").touch()
     os.mkfifo("pipe")

@@ -64,7 +64,11 @@ def test_a_modest_win_in_a_kernel_that_is_launched_once():
 
 def test_the_control_never_beats_the_shipped_kernel():
     for _ in range(10):
-        table, _ = sweep(program("zoo"), 5, flags=[*REPLAY, "--regs", "32", "--kernel", "k_spill|k_array", "--variants", "control"])
+        table, _ = sweep(
+            program("zoo"),
+            5,
+            flags=[*REPLAY, "--regs", "32", "--kernel", "k_spill|k_array", "--variants", "control"],
+        )
         for row in some(table):
             assert abs(row["shipped_ns"] - row["mean_ns"]) < row["noise_ns"], row
 
@@ -78,7 +82,10 @@ def test_an_array_moves_to_shared_memory():
 def test_inlining_equals_the_cure_in_the_source():
     record(program("cures"), flags=["--sass", "never"])
     cured = by_kernel("run.db")
-    table, _ = sweep(program("cures"), flags=[*REPLAY, "--kernel", "(noinline_.*|lone_call)_fault", "--variants", "inlined"])
+    table, _ = sweep(
+        program("cures"),
+        flags=[*REPLAY, "--kernel", "(noinline_.*|lone_call)_fault", "--variants", "inlined"],
+    )
     for name in ("noinline_2", "noinline_24", "lone_call"):
         inlined = at(table, f"{name}_fault", "inlined")
         assert inlined["mean_ns"] == pytest.approx(cured[f"{name}_cure"]["mean_ns"], rel=0.05)

@@ -15,7 +15,9 @@ LIMITS = [32, 40, 48, 64, 128]
 
 def test_the_zoo_against_rebuilds():
     table, _ = sweep(
-        program("zoo"), 30, flags=["--regs", ",".join(map(str, LIMITS)), "--smem-spill", "--variants", "limit"]
+        program("zoo"),
+        30,
+        flags=["--regs", ",".join(map(str, LIMITS)), "--smem-spill", "--variants", "limit"],
     )
     keep("sweep.db", "sweep.db")
     for limit in LIMITS:
@@ -63,7 +65,9 @@ def test_identical_code_has_no_winner():
     ],
 )
 def test_frameworks(script, needs, kernel, limit, is_faster):
-    table, printed = sweep(*python(*script, needs=needs), flags=["--regs", limit, "--variants", "limit"])
+    table, printed = sweep(
+        *python(*script, needs=needs), flags=["--regs", limit, "--variants", "limit"]
+    )
     assert len(printed) == 3 + is_faster and len(set(printed)) == 1
     row = at(table, kernel, limit)
     print(row)

@@ -14,7 +14,9 @@ done && sleep 0.2"""
 def stopped(*commands, **variables):
     done = inject(*commands, SPILLSCOPE_STOP_AFTER="1s", **variables)
     assert warnings(done) == [] and done.stderr.count("the program goes on, unrecorded") == 1
-    assert values("run.db", "SELECT complete, notes LIKE '%--stop-after%' FROM run_info") == [(1, 1)]
+    assert values("run.db", "SELECT complete, notes LIKE '%--stop-after%' FROM run_info") == [
+        (1, 1)
+    ]
     return done
 
 
@@ -24,14 +26,20 @@ def test_it_writes_all_so_far_and_leaves_nothing_behind(sampling):
     done = stopped("launch k_spill times=5", UNTIL_LEFT, *after, SPILLSCOPE_SAMPLING=sampling)
     assert done.stdout == "left: no trace\nsubscribed with 0\n"
     (kernel,) = by_kernel("run.db").values()
-    assert (kernel["kernel"], kernel["launches"], kernel["achieved_occupancy"]) == ("k_spill", 5, WARPS)
+    assert (kernel["kernel"], kernel["launches"], kernel["achieved_occupancy"]) == (
+        "k_spill",
+        5,
+        WARPS,
+    )
     assert kernel["mean_ns"] == 2000
 
 
 def test_sixteen_threads_and_captures_go_on_unharmed():
     launcher = "thread repeat 300 launch k_spill grow=1 times=3 per_thread; sleep 5"
     capture = "graph begin stream=1; sleep 30; launch k_call stream=1; graph end stream=1; sleep 70"
-    done = stopped(*[launcher] * 16, f"repeat 20 {capture}", UNTIL_LEFT, "join", "executions k_spill")
+    done = stopped(
+        *[launcher] * 16, f"repeat 20 {capture}", UNTIL_LEFT, "join", "executions k_spill"
+    )
     assert done.stdout == f"k_spill ran {16 * 900}\n"
     assert 0 < by_kernel("run.db")["k_spill"]["launches"] < 16 * 900
 

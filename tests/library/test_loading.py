@@ -271,6 +271,16 @@ def test_a_kernels_origin_is_its_file_or_else_the_one_that_loaded_it(loader):
 
 def test_an_image_inside_a_library_has_that_as_its_origin():
     assembly = f'.globl image\n.data\n.balign 8\nimage: .incbin "{cubin("pair.cu")}"\n'
-    run("cc", "-shared", "-Wl,-z,noexecstack", "-x", "assembler", "-", "-o", "libkernels.so", input=assembly)
+    run(
+        "cc",
+        "-shared",
+        "-Wl,-z,noexecstack",
+        "-x",
+        "assembler",
+        "-",
+        "-o",
+        "libkernels.so",
+        input=assembly,
+    )
     inject("embedded 1 ./libkernels.so", "launch k_signal from=1")
     assert by_kernel("run.db")["k_signal"]["origin"] == os.path.realpath("libkernels.so")

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import by_kernel, tool, warnings
+from harness import by_kernel, tool, values, warnings
 from on_standin import record
 
 TIGHT = ["--overhead", "0.05"]
@@ -92,7 +92,9 @@ def test_first_and_last_launches_include_untraced_ones_and_graphs():
     graph = "graph begin stream=1; launch k_call stream=1; graph end stream=1; graph instantiate"
     first = "launch k_spill; launch k_array times=20000"
     record(graph, first, "sleep 100; launch k_array; sleep 100; graph launch times=2000")
-    spans = "SELECT name, first_launch_ns, last_launch_ns FROM shapes JOIN kernels USING (kernel_key)"
+    spans = (
+        "SELECT name, first_launch_ns, last_launch_ns FROM shapes JOIN kernels USING (kernel_key)"
+    )
     first_ns, last_ns = ({row[0]: row[i] for row in values("run.db", spans)} for i in (1, 2))
     assert first_ns["k_call"] <= first_ns["k_spill"] <= last_ns["k_spill"] <= first_ns["k_array"]
     assert last_ns["k_spill"] + 8e7 < last_ns["k_array"] < last_ns["k_call"] - 8e7

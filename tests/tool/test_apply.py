@@ -6,7 +6,18 @@ import shutil
 
 import pytest
 
-from harness import DATA, LIBRARY, compiled, cubin, edited_copy, refusal, run, tool, values, warnings
+from harness import (
+    DATA,
+    LIBRARY,
+    compiled,
+    cubin,
+    edited_copy,
+    refusal,
+    run,
+    tool,
+    values,
+    warnings,
+)
 from on_standin import environment
 from on_sweep import LAUNCH, SLOW_SPILLS, decision, fatbin, program, sweep, unspilled_registers
 
@@ -46,7 +57,9 @@ def test_the_variable_serves_each_rank_from_any_folder():
     sweep(WORK)
     shutil.move("sweep.db", "été 1.db")
     ranks = "; ".join([shlex.join(map(str, program(SHIPPED)))] * 2)
-    done = tool("apply", "été 1.db", "--", "sh", "-c", f"cd /; {ranks}; exit 7", status=7, env=environment())
+    done = tool(
+        "apply", "été 1.db", "--", "sh", "-c", f"cd /; {ranks}; exit 7", status=7, env=environment()
+    )
     assert done.stdout.split() == ["float_atomics"] * 2
     variables = environment(CUDA_INJECTION64_PATH=LIBRARY, SPILLSCOPE_APPLY="été 1.db")
     assert run(*program(SHIPPED), env=variables).stdout.split() == ["float_atomics"]
@@ -156,7 +169,9 @@ def test_show_offers_a_sweep_and_then_prefers_what_it_measured():
     def shown(file, kernel):
         return " ".join(tool("show", file, kernel).stdout.split())
 
-    assert "try spillscope sweep --kernel tevs1k0k -o sweep.db -- ./zoo 5" in shown(DATA / "zoo.db", "k_spill")
+    assert "try spillscope sweep --kernel tevs1k0k -o sweep.db -- ./zoo 5" in shown(
+        DATA / "zoo.db", "k_spill"
+    )
     assert "spillscope sweep" not in shown(DATA / "zoo.db", "k_trig")
     speedup = sweep(WORK).rows["in_place", 64]["speedup"]
     text = shown("sweep.db", "in_place")
@@ -179,7 +194,12 @@ def test_the_decision_fits_one_screen():
     assert "with its arrays in shared memory" in text and "Write __maxnreg__(64)" in text
     assert "Best as shipped: k_clean." in text and "k_call" not in text
     before, after = (
-        sum(total for (total,) in values("sweep.db", f"SELECT est_total_ns FROM kernel_summary WHERE run_id = {run_id}"))
+        sum(
+            total
+            for (total,) in values(
+                "sweep.db", f"SELECT est_total_ns FROM kernel_summary WHERE run_id = {run_id}"
+            )
+        )
         for run_id in (1, 2)
     )
     assert f"{before / after:.2f} times as fast." in text

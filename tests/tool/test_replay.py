@@ -8,7 +8,16 @@ import pytest
 
 from harness import TOOL, cubin, refusal, tool, values, whole_environment
 from on_standin import environment
-from on_sweep import LAUNCH, SLOW_SPILLS, bare, decision, fatbin, program, sweep, unspilled_registers
+from on_sweep import (
+    LAUNCH,
+    SLOW_SPILLS,
+    bare,
+    decision,
+    fatbin,
+    program,
+    sweep,
+    unspilled_registers,
+)
 
 AT_40, AT_64, CONTROL = (("in_place", variant) for variant in (40, 64, "control"))
 

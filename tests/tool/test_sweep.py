@@ -43,7 +43,10 @@ def call(code, work, flags, loader="load"):
 
 def sweep(*flags, work=WORK, code=None, loader="load", **variables):
     table = tool_json(
-        "sweep", *ONLY_LIMITS, *call(code or fatbin(), work, flags, loader), env=environment(**variables)
+        "sweep",
+        *ONLY_LIMITS,
+        *call(code or fatbin(), work, flags, loader),
+        env=environment(**variables),
     )
     assert not [name for name in os.listdir() if name.startswith("spillscope-")]
     return {(row["kernel"], row["register_limit"] or row["variant"]): row for row in table}

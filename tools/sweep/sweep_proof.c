@@ -136,8 +136,7 @@ static bool take_run(struct sweep *sweep, struct recorded_run *recorded,
         judge_times(&sweep->plan, images, winners, &times);
     table_clear(&times);
     FOR_EACH (image, images->all)
-        taken = taken && (has_withdrawn(winners) ||
-                          winner_images_store(image, sweep, why));
+        taken = taken && (has_withdrawn(winners) || winner_images_store(image, sweep, why));
     return taken;
 }
 

@@ -147,14 +147,13 @@ bool winner_images_store(const struct winner_image *image, const struct sweep *s
     memory_check(!ZSTD_isError(packed_bytes));
     sqlite3_stmt *insert = NULL;
     int64_t checksum = (int64_t)sweep->plan.modules.items[image->module].checksum;
-    bool stored =
-        (!sqlite3_prepare_v2(sweep->database, sweep_image_sql, -1, &insert, NULL) &&
-         !sqlite3_bind_int64(insert, 1, checksum) &&
-         !sqlite3_bind_int(insert, 2, image->is_verified) &&
-         !sqlite3_bind_int64(insert, 3, (int64_t)(cubin_checksum(image->cubin) >> 1)) &&
-         !sqlite3_bind_blob64(insert, 4, packed, packed_bytes, SQLITE_STATIC) &&
-         sqlite3_step(insert) == SQLITE_DONE) ||
-        database_fail(sweep->database, why);
+    bool stored = (!sqlite3_prepare_v2(sweep->database, sweep_image_sql, -1, &insert, NULL) &&
+                   !sqlite3_bind_int64(insert, 1, checksum) &&
+                   !sqlite3_bind_int(insert, 2, image->is_verified) &&
+                   !sqlite3_bind_int64(insert, 3, (int64_t)(cubin_checksum(image->cubin) >> 1)) &&
+                   !sqlite3_bind_blob64(insert, 4, packed, packed_bytes, SQLITE_STATIC) &&
+                   sqlite3_step(insert) == SQLITE_DONE) ||
+                  database_fail(sweep->database, why);
     sqlite3_finalize(insert);
     free(packed);
     free(cubin);

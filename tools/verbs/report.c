@@ -81,16 +81,11 @@ static const struct column static_columns[] = {
 };
 
 static const struct column namesake_columns[] = {
-    {"kernel_id", "id", STYLE_PLAIN, false},
-    {"_label", "kernel", STYLE_PLAIN, false},
-    {"warps", "warps", STYLE_PLAIN, false},
-    {"shared_bytes", "shared", STYLE_BYTES, false},
-    {"registers", "regs", STYLE_PLAIN, false},
-    {"blocks", "blocks", STYLE_COUNT, false},
-    {"launches", "launches", STYLE_COUNT, false},
-    {"mean_ns", "mean", STYLE_TIME, false},
-    {"_choice", "", STYLE_PLAIN, true},
-    {0},
+    {"kernel_id", "id", STYLE_PLAIN, false},      {"_label", "kernel", STYLE_PLAIN, false},
+    {"warps", "warps", STYLE_PLAIN, false},       {"shared_bytes", "shared", STYLE_BYTES, false},
+    {"registers", "regs", STYLE_PLAIN, false},    {"blocks", "blocks", STYLE_COUNT, false},
+    {"launches", "launches", STYLE_COUNT, false}, {"mean_ns", "mean", STYLE_TIME, false},
+    {"_choice", "", STYLE_PLAIN, true},           {0},
 };
 
 struct report {
