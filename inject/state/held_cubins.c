@@ -23,6 +23,8 @@ struct held_cubin *held_cubins_find(int64_t cubin_key) {
 
 void held_cubins_drop(struct held_cubin *held) {
     assert(root_is_locked() && held_cubins);
+    if (held == held_cubins && held->hh.prev) /* The static analyser cannot tell otherwise. */
+        __builtin_unreachable();
     HASH_DEL(held_cubins, held);
     held_bytes -= held->image_bytes;
     free(held);
