@@ -20,6 +20,7 @@ enum metric {
     LOAD_SECTORS,
     STORE_SECTORS,
     LOAD_MISSES,
+    THREAD_INSTRUCTIONS,
     METRIC_COUNT
 };
 
@@ -31,6 +32,7 @@ static const char *metric_names[METRIC_COUNT] = {
     [LOAD_SECTORS] = "l1tex__t_sectors_pipe_lsu_mem_local_op_ld.sum",
     [STORE_SECTORS] = "l1tex__t_sectors_pipe_lsu_mem_local_op_st.sum",
     [LOAD_MISSES] = "l1tex__t_sectors_pipe_lsu_mem_local_op_ld_lookup_miss.sum",
+    [THREAD_INSTRUCTIONS] = "smsp__thread_inst_executed.sum",
 };
 
 struct counters {
@@ -179,6 +181,7 @@ static bool evaluate(const struct counters *session, size_t range, struct counte
         .traffic = {llround(values[INSTRUCTIONS]), llround(values[LOADS]), llround(values[STORES]),
                     llround(values[LOAD_SECTORS]), llround(values[STORE_SECTORS])},
         .load_miss_sectors = llround(values[LOAD_MISSES]),
+        .thread_instructions = llround(values[THREAD_INSTRUCTIONS]),
     };
     return record->traffic.instructions > 0 || fail_as(why, REASON_COUNTERS_EMPTY);
 }

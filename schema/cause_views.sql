@@ -238,9 +238,10 @@ FROM _kernel_stalls f LEFT JOIN _sampled_losses USING (run_id, device, kernel_ke
 
 CREATE VIEW _kernel_findings AS
 SELECT *,
-       CASE WHEN is_grid_small THEN 'small_grid' ELSE substr(stall_group, 21) END AS other_limiter,
-       CASE WHEN is_grid_small THEN grid_pct ELSE 100.0 * substr(stall_group, 1, 20) / samples END
-           AS other_limiter_pct,
+       CASE WHEN is_grid_small THEN 'small_grid' WHEN is_divergent THEN 'divergence'
+            ELSE substr(stall_group, 21) END AS other_limiter,
+       CASE WHEN is_grid_small THEN grid_pct WHEN is_divergent THEN 100 * active_threads / 32
+            ELSE 100.0 * substr(stall_group, 1, 20) / samples END AS other_limiter_pct,
        -- Without a count of instructions: a multiprocessor has four schedulers, and each issues one
        -- instruction in every cycle in which it is not idle.
        CASE WHEN samples THEN (
@@ -268,5 +269,6 @@ SELECT *,
                          WHEN launches <= 2 THEN 'auto --rerun' ELSE 'auto' END
        END AS cause_reason
 FROM (SELECT *, multiprocessors_pct < 50
-                OR grid_pct < 25 AND substr(stall_group, 21) IS NOT 'compute' AS is_grid_small
+                OR grid_pct < 25 AND substr(stall_group, 21) IS NOT 'compute' AS is_grid_small,
+             most_active_threads < 16 AS is_divergent
       FROM _kernel_losses) f;

@@ -34,6 +34,7 @@ static const struct addition {
     {2, "shapes", "sass_reason_code", NULL},
     {2, "shapes", "first_launch_ns", NULL},
     {2, "shapes", "last_launch_ns", NULL},
+    {2, "counter_totals", "thread_instructions", NULL},
     {2, "sampled_kernels", NULL, NULL},
     {2, "stall_samples", NULL, NULL},
     {2, "site_samples", NULL, NULL},

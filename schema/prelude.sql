@@ -17,14 +17,6 @@ SELECT (SELECT name FROM kernels WHERE kernel_key = _kernel_key) AS kernel,
             THEN 'rank ' || slowest_rank ELSE 'run ' || slowest_run END AS _slowest
 FROM summary;
 
--- How to say each other_limiter, as a pattern for its figure.
-CREATE TEMP VIEW IF NOT EXISTS limiter_phrases (other_limiter, phrase) AS VALUES
-    ('small_grid', 'the grid fills %s of the GPU'),
-    ('memory', '%s of the samples wait for global memory, with nothing else to issue'),
-    ('barriers', '%s of the samples wait at barriers, with nothing else to issue'),
-    ('latency', '%s of the samples wait for earlier instructions, with nothing else to issue'),
-    ('compute', 'in %s of the samples, other code issues or waits for a busy math pipe');
-
 -- What inspect skipped, in words.
 CREATE TEMP VIEW IF NOT EXISTS skipped AS
 SELECT *, CASE form WHEN 'cubin' THEN 'code for sm_' WHEN 'ptx' THEN 'PTX for sm_'

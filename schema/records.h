@@ -213,6 +213,7 @@ struct counters_record {
     double achieved_occupancy;
     struct traffic traffic;
     int64_t load_miss_sectors;
+    int64_t thread_instructions; /* Each instruction, times the threads that were active in it. */
 };
 
 struct function_count {

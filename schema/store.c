@@ -328,7 +328,8 @@ void store_put_shape(struct store *store, const struct shape_record *shape) {
 
 void store_put_counters(struct store *store, int shape_no, const struct counters_record *counters) {
     PUT(store, PUT_COUNTERS, integer(shape_no), real(counters->achieved_occupancy),
-        TRAFFIC(counters->traffic), integer(counters->load_miss_sectors));
+        TRAFFIC(counters->traffic), integer(counters->load_miss_sectors),
+        integer(counters->thread_instructions));
 }
 
 void store_put_sass(struct store *store, int shape_no, const struct kernel_record *kernel,

@@ -220,6 +220,7 @@ CREATE TABLE counter_totals (
     local_load_sectors INTEGER NOT NULL,
     local_store_sectors INTEGER NOT NULL,
     local_load_miss_sectors INTEGER NOT NULL,
+    thread_instructions INTEGER,      -- each instruction, times the threads that were active in it
     PRIMARY KEY (run_id, shape_no)
 ) WITHOUT ROWID;
 

@@ -42,6 +42,10 @@ SELECT s.*, coalesce(s.launches, 1) AS weight, k.may_use_local, k.may_call,
        coalesce(t.local_store_sectors, c.local_store_sectors, nullif(may_use_local, 1))
            AS local_store_sectors,
        c.local_load_miss_sectors,
+       -- The trace adds 8 instructions to each warp, so a kernel of few has no figure.
+       CASE WHEN c.instructions >= 200.0 * grid_x * grid_y * grid_z
+                                   * ((block_x * block_y * block_z + 31) / 32)
+            THEN 1.0 * c.thread_instructions / c.instructions END AS active_threads,
        CASE WHEN may_call IS NOT NULL THEN coalesce(t.calls, nullif(may_call, 1)) END AS calls,
        CASE WHEN t.samples THEN t.shared_spills
             WHEN NOT may_use_local
@@ -157,6 +161,8 @@ SELECT run_id, device, kernel_key, count(*) AS shapes, sum(launches) AS launches
            AS system_accesses,
        total(weight * cycles) / sum(weight * (cycles IS NOT NULL)) AS cycles,
        100 * total(span * (counts_source = 'sass')) / total(span) AS sass_time_pct,
+       total(span * active_threads) / sum(span * (active_threads IS NOT NULL)) AS active_threads,
+       total(span * coalesce(active_threads, 32)) / total(span) AS most_active_threads,
        total(span * grid_pct) / sum(span * (grid_pct IS NOT NULL)) AS grid_pct,
        100 * total(span * busy_multiprocessors / multiprocessors) / sum(span * (grid_pct IS NOT NULL))
            AS multiprocessors_pct,
@@ -197,5 +203,5 @@ SELECT run_id, device, kernel_id, name AS kernel, mangled_name, launches, launch
        kernel_key NOT IN _unlinked_kernels AS is_linked,
        samples, main_cause, cause_source, est_calls, other_limiter, other_limiter_pct,
        100 * charged_samples / samples AS stall_pct, cause_candidates, cause_reason, samples_reason,
-       origin, compiled_from_ptx, is_debug, serialises_wgmma
+       origin, compiled_from_ptx, is_debug, serialises_wgmma, active_threads
 FROM _kernel_findings JOIN kernels USING (kernel_key);

@@ -265,6 +265,7 @@ static void behave(const char *command) {
     behaviour->ns = number(command, "ns", behaviour->ns);
     behaviour->ns_per_access = number(command, "per_access", behaviour->ns_per_access);
     behaviour->generic_loads = number(command, "generic", behaviour->generic_loads);
+    behaviour->idle_threads = number(command, "idle", behaviour->idle_threads);
     behaviour->patience_ns = number(command, "patience", behaviour->patience_ns);
     behaviour->patching_ns = number(command, "patching", behaviour->patching_ns);
     behaviour->required_threads = (uint32_t)number(command, "required", 0);

@@ -12,6 +12,7 @@ from harness import RELEASE, value
 TOOL = RELEASE / "bin/spillscope"
 METRICS = [
     "sm__warps_active.avg.pct_of_peak_sustained_active",
+    "smsp__thread_inst_executed.sum",
     *(f"smsp__inst_executed_op_local_{kind}.sum" for kind in ("ld", "st")),
     *(
         f"l1tex__t_sectors_pipe_lsu_mem_local_op_{kind}.sum"

@@ -17,6 +17,7 @@ COUNTS = {
 }
 OCCUPANCY = "sm__warps_active.avg.pct_of_peak_sustained_active"
 THEORETICAL = "sm__maximum_warps_per_active_cycle_pct"
+ACTIVE_THREADS = "smsp__thread_inst_executed_per_inst_executed.ratio"
 SPILLS = "sass__inst_executed_register_spilling"
 BY_COUNTS = ["--sampling", "never", "--deadline-ms", "2000"]
 
@@ -50,6 +51,17 @@ def test_against_nsight_compute_and_events(name):
         if times[kernel] > 30000:
             assert occupancies[0] == pytest.approx(occupancies[1], abs=2), kernel
             assert shape["mean_ns"] == pytest.approx(times[kernel], rel=0.03, abs=3000), kernel
+
+
+def test_active_threads_against_nsight_compute():
+    command = [program("lifelike"), 1]
+    record(*command)
+    truth = nsight_compute([ACTIVE_THREADS], *command)
+    kernels = [row for row in by_kernel("run.db").values() if row["active_threads"] is not None]
+    for row in some(kernels):
+        threads = truth[row["kernel"]][ACTIVE_THREADS]
+        assert row["active_threads"] == pytest.approx(threads, abs=1.3), row["kernel"]
+    assert "divergence" in {row["other_limiter"] for row in kernels}
 
 
 @pytest.mark.parametrize("name", REFERENCE)

@@ -4,7 +4,19 @@ import re
 
 import pytest
 
-from harness import by_kernel, cubin, rows, run, some, toolkit, value, values, warnings
+from harness import (
+    by_kernel,
+    cubin,
+    edited_copy,
+    rows,
+    run,
+    some,
+    tool,
+    toolkit,
+    value,
+    values,
+    warnings,
+)
 from on_standin import WARPS, record
 
 
@@ -165,6 +177,29 @@ def test_collectors_can_be_chosen(flags, kernel, source):
     found = by_kernel("run.db")[kernel]
     assert (found["counts_source"], found["mean_ns"]) == (source, 2000)
     assert (found["achieved_occupancy"] is None) == ("--counters" in flags)
+
+
+@pytest.mark.parametrize(
+    "kernel, idle, threads, limiter",
+    [
+        ("k_spill", 27, 5, "divergence"),
+        ("k_spill", 16, 16, None),
+        ("k_call", 27, None, None),  # So short that the trace's own instructions would show.
+    ],
+)
+def test_divergence(kernel, idle, threads, limiter):
+    record(f"kernel {kernel} idle={idle}", f"launch {kernel} grid=4096")
+    row = by_kernel("run.db")[kernel]
+    assert (row["active_threads"], row["other_limiter"]) == (threads, limiter)
+    shown = tool("show", "run.db", kernel).stdout
+    assert ("divergence: 5 of 32 threads are active" in shown) == bool(limiter)
+
+
+def test_divergence_must_hold_even_if_the_shapes_without_counts_have_none():
+    record("kernel k_spill idle=27", "launch k_spill grid=4096", "launch k_spill grid=4097 times=4")
+    uncounted = "DELETE FROM counter_totals WHERE shape_no = 1"
+    row = by_kernel(edited_copy("run.db", "part.db", uncounted))["k_spill"]
+    assert (row["active_threads"], row["other_limiter"]) == (5, None)
 
 
 def test_generic_accesses_that_reach_local_memory():

@@ -54,8 +54,10 @@ void counters_add(const struct work *work) {
     double warps = (double)gpu_warps(work);
     double generic = (double)standin_behaviour(work->code->name)->generic_loads;
     totals->warps += warps;
-    totals->instructions +=
-        warps * ((double)work->code->text_bytes / 16 + (work->is_traced ? 8 : 0));
+    double instructions = warps * ((double)work->code->text_bytes / 16 + (work->is_traced ? 8 : 0));
+    totals->instructions += instructions;
+    totals->thread_instructions +=
+        instructions * (double)(32 - standin_behaviour(work->code->name)->idle_threads);
     totals->loads +=
         warps * (double)work->code->loads + (work->context->sass.is_on ? PATCH_LOADS : 0);
     totals->stores += warps * (double)work->code->stores;
@@ -253,6 +255,7 @@ cuptiProfilerHostEvaluateToGpuValues(CUpti_Profiler_Host_EvaluateToGpuValues_Par
         {"sm__warps_active.avg.pct_of_peak_sustained_active",
          totals->warps < 100 ? totals->warps : 100},
         {"smsp__inst_executed.sum", totals->instructions},
+        {"smsp__thread_inst_executed.sum", totals->thread_instructions},
         {"smsp__inst_executed_op_local_ld.sum", totals->loads},
         {"smsp__inst_executed_op_local_st.sum", totals->stores},
         {"l1tex__t_sectors_pipe_lsu_mem_local_op_ld.sum", totals->load_sectors},

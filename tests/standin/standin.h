@@ -52,6 +52,7 @@ struct behaviour {
     int64_t ns;
     int64_t ns_per_access;    /* For each local access in its code. */
     int64_t generic_loads;    /* For each warp. They reach local memory. */
+    int64_t idle_threads;     /* Of each warp, in every instruction. */
     char waits_for[256];      /* It ends only once a later launch of this kernel has started. */
     char sampled_callee[256]; /* A function in a section of its own, which gets samples too. */
     int64_t patience_ns;      /* Or after so long, which is then no hang; 0 for never. */
@@ -164,7 +165,7 @@ struct work {
 };
 
 struct totals {
-    double instructions, loads, stores, load_sectors, store_sectors, warps;
+    double instructions, thread_instructions, loads, stores, load_sectors, store_sectors, warps;
 };
 
 struct CUctx_st {

@@ -155,7 +155,7 @@ def test_shapes_count_by_their_time_and_only_if_counted():
         CREATE TEMP TABLE more AS SELECT * FROM shapes WHERE kernel_key = {key_of("k_spill")};
         UPDATE more SET shape_no = 98, timed_ns = 3e6; INSERT INTO shapes SELECT * FROM more;
         UPDATE more SET shape_no = 99, timed_ns = 9e6; INSERT INTO shapes SELECT * FROM more;
-        INSERT INTO counter_totals VALUES (1, 98, 1, 100, 1e6, 0, 0, 0, 0, 0);"""
+        INSERT INTO counter_totals VALUES (1, 98, 1, 100, 1e6, 0, 0, 0, 0, 0, NULL);"""
     assert estimate(SPILLING + two_more + spills(100))[0] == pytest.approx(10)
 
 

@@ -52,12 +52,11 @@ function figures(kernel) {
 
 function advice(kernel) {
   const given = adviceOf(kernel).map((row) => row.advice);
-  const limiter = kernel.limiter_phrase?.replace("%s", percent(kernel.other_limiter_pct)) ?? kernel.other_limiter;
   const sentences = [
     kernel.cause_reason && !given.some((text) => text.includes(kernel.cause_reason)) &&
       `The main cause is ${kernel.cause}; ${kernel.cause_reason}.`,
     kernel.vendor && `It is from ${kernel.vendor}, so its code is not yours to change.`,
-    ...given, limiter && `Other limiter: ${limiter}.`].filter(Boolean);
+    ...given, kernel.limiter_sentence && `Other limiter: ${kernel.limiter_sentence}.`].filter(Boolean);
   const won = sweepsOf(kernel).filter((sweep) => sweep.winner);
   return (sentences.length > 0 || won.length > 0) && panel("Advice",
     won.map((sweep) => decision(sweep, make("a", { href: `${kernel.address}/sweep` }, "From the sweep"))),

@@ -7,7 +7,7 @@ SELECT s.kernel_id, kernel, NULL AS label,
        local_load_sectors + local_store_sectors AS sectors, calls, est_lost_pct, est_lost_ns, verdict,
        main_cause, sites, missing_reason, _cause AS cause, cause_source, cause_reason, samples,
        stall_pct, other_limiter, other_limiter_pct,
-       (SELECT phrase FROM limiter_phrases p WHERE p.other_limiter = s.other_limiter) AS limiter_phrase,
+       #include "limiter_sentence.inc" AS limiter_sentence,
        k.origin, NULL AS vendor, est_calls, sites_in_loops,
        -- Without the compiler's marks, a spill is an access of unknown cause.
        CASE WHEN sites = 0 OR sites AND k.compiler_version >= 126

@@ -62,8 +62,6 @@ SELECT s.*, stack_limit_bytes, NULL AS stack_chain, NULL AS stack_chain_bytes,
        -- A long one is left to the reader.
        (SELECT CASE WHEN length(command) <= 40 THEN command ELSE 'PROGRAM' END FROM runs r
         WHERE r.run_id = s.run_id) AS _command,
-       replace(phrase, '%s', CASE WHEN other_limiter_pct < 1 THEN 'under 1%'
-                                  ELSE printf('%.0f%%', other_limiter_pct) END) AS _limiter_sentence,
+       #include "limiter_sentence.inc" AS _limiter_sentence,
        (SELECT register_budgets FROM kernels WHERE kernel_key = ?1) AS register_budgets
-FROM subject s LEFT JOIN devices USING (run_id, device)
-LEFT JOIN limiter_phrases USING (other_limiter);
+FROM subject s LEFT JOIN devices USING (run_id, device);
