@@ -37,31 +37,36 @@ LEFT JOIN functions f USING (kernel_key, function_no)
 WHERE c.samples > 0
 GROUP BY kernel_key, run_id, device, 5, cause;
 
+-- A kernel's samples that are charged to a cause, and the cause that leads the next by three standard
+-- deviations. Subqueries would be worked out again wherever a query names them.
+CREATE VIEW _kernel_charges AS
+SELECT run_id, device, kernel_key, sum(held) AS charged, sum(idle) AS charged_idle,
+       max(CASE WHEN place = 1 AND (held - next) * (held - next) > 9 * (held + next) THEN cause END)
+           AS leading_cause
+FROM (SELECT *, row_number() OVER by_samples AS place, lead(held, 1, 0) OVER by_samples AS next
+      FROM (SELECT run_id, device, kernel_key, cause, sum(samples) AS held, sum(idle_samples) AS idle
+            FROM _charged_samples GROUP BY 1, 2, 3, 4)
+      WHERE cause IS NOT NULL
+      WINDOW by_samples AS (PARTITION BY run_id, device, kernel_key ORDER BY held DESC))
+GROUP BY 1, 2, 3;
+
 -- A kernel's figures, with the sums of its samples.
 CREATE VIEW _kernel_samples AS
 SELECT f.*, nullif(s.samples, 0) AS samples, s.reason AS samples_reason,
-       s.reason_code AS samples_reason_code,
-       CASE WHEN s.samples THEN (
-           SELECT total(c.samples) FROM #include "charged.inc" c) END AS charged_samples,
-       CASE WHEN s.samples THEN (
-           SELECT total(c.idle_samples) FROM #include "charged.inc" c) END AS charged_idle_samples,
+       s.reason_code AS samples_reason_code, leading_cause,
+       CASE WHEN s.samples THEN coalesce(charged, 0.0) END AS charged_samples,
+       CASE WHEN s.samples THEN coalesce(charged_idle, 0.0) END AS charged_idle_samples,
        -- Samples do not see the time inside printf and malloc.
        s.samples AND EXISTS (
-           SELECT 1 FROM site_samples t JOIN call_sites USING (kernel_key, function_no, code_offset)
-           WHERE t.run_id = f.run_id AND t.device = f.device AND t.kernel_key = f.kernel_key
+           SELECT 1 FROM call_sites c CROSS JOIN site_samples t USING (kernel_key, function_no, code_offset)
+           WHERE t.run_id = f.run_id AND t.device = f.device AND c.kernel_key = f.kernel_key
              AND kind = 'system' AND issued > 0) AS has_unseen_time
-FROM _kernel_figures f LEFT JOIN sampled_kernels s USING (run_id, device, kernel_key);
+FROM _kernel_figures f LEFT JOIN sampled_kernels s USING (run_id, device, kernel_key)
+LEFT JOIN _kernel_charges USING (run_id, device, kernel_key);
 
 -- The cause that each source names, or NULL if it decides nothing.
 CREATE VIEW _kernel_evidence AS
-SELECT f.*,
-       -- The leader must be three standard deviations ahead of the next.
-       CASE WHEN samples AND NOT has_unseen_time THEN (
-           SELECT CASE WHEN (2 * max(held) - sum(held)) * (2 * max(held) - sum(held)) > 9 * sum(held)
-                       THEN substr(max(printf('%024.3f', held) || cause), 25) END
-           FROM (SELECT cause, sum(c.samples) AS held FROM #include "charged.inc" c
-                 GROUP BY cause ORDER BY 2 DESC LIMIT 2))
-       END AS sampled_cause,
+SELECT f.*, CASE WHEN samples AND NOT has_unseen_time THEN leading_cause END AS sampled_cause,
        -- In the cycles that the estimate of lost time gives to each access and call.
        CASE WHEN sass_time_pct >= 50 AND est_lost_pct > 0 THEN coalesce((
            SELECT cause FROM (
@@ -165,8 +170,11 @@ CREATE VIEW _sample_shares AS
 SELECT run_id, device, kernel_key, f.samples,
        total(t.samples * (space IS NOT NULL)) / f.samples AS access_share,
        total(t.samples * (cause = 'math')) / f.samples AS math_share,
-       (SELECT total(c.samples * (cause = 'calls')) FROM #include "charged.inc" c) / f.samples
-           AS call_share,
+       (total(t.samples * (kind <> 'helper')) + (
+           SELECT total(return_samples)
+           FROM function_samples r CROSS JOIN functions USING (kernel_key, function_no)
+           WHERE r.run_id = f.run_id AND r.device = f.device AND r.kernel_key = f.kernel_key
+             AND function_no > 0 AND NOT is_helper)) / f.samples AS call_share,
        1 - (SELECT total(idle_samples) FROM stall_samples i
             WHERE i.run_id = f.run_id AND i.device = f.device AND i.kernel_key = f.kernel_key)
            / f.samples AS issuing_share,
@@ -248,8 +256,8 @@ SELECT *,
            SELECT CASE WHEN count(*) = 0 AND NOT (SELECT may_call FROM kernels k
                                                   WHERE k.kernel_key = f.kernel_key) THEN 0
                        WHEN sum(issued) >= 10 THEN sum(issued) END
-           FROM site_samples t JOIN call_sites USING (kernel_key, function_no, code_offset)
-           WHERE t.run_id = f.run_id AND t.device = f.device AND t.kernel_key = f.kernel_key
+           FROM call_sites c CROSS JOIN site_samples t USING (kernel_key, function_no, code_offset)
+           WHERE t.run_id = f.run_id AND t.device = f.device AND c.kernel_key = f.kernel_key
              AND kind <> 'helper') * (
            SELECT coalesce(instructions, 4 * cycles * (1 - total(t.idle_samples) / f.samples))
                   / total(t.samples * (stall = 'selected'))
