@@ -2,7 +2,7 @@
 
 #include "collectors/trace.h"
 #include "inject/replay/comparer.h"
-#include "inject/state/root.h"
+#include "inject/state/bounded_wait.h"
 
 /* Under the root lock, since records come on any thread. */
 static struct {
@@ -10,9 +10,9 @@ static struct {
     uint32_t context_id;
     bool saw_other_work;
     struct since_last_read {
-        int launches;
+        int launches, records;
         uint64_t latest_start_ns;
-        int64_t latest_ns;
+        int64_t latest_ns; /* Negative if that record has no sound time. */
     } seen;
 } stopwatch;
 
@@ -21,7 +21,7 @@ static void receive(const struct trace_record *record) {
     bool is_here =
         stopwatch.symbol && (!stopwatch.context_id || record->context_id == stopwatch.context_id);
     if (is_here && strcmp(record->symbol, stopwatch.symbol) == 0) {
-        stopwatch.seen.launches += record->duration_ns >= 0;
+        stopwatch.seen.records++;
         if (record->start_ns >= stopwatch.seen.latest_start_ns) {
             stopwatch.seen.latest_start_ns = record->start_ns;
             stopwatch.seen.latest_ns = record->duration_ns;
@@ -56,18 +56,35 @@ void stopwatch_stop(void) {
     root_unlock();
 }
 
-double stopwatch_read_ns(int launches) {
+void stopwatch_count_launch(void) {
+    root_lock();
+    stopwatch.seen.launches++;
+    root_unlock();
+}
+
+static int missing_records(void) {
     trace_flush(false);
     root_lock();
-    struct since_last_read seen = stopwatch.seen;
-    stopwatch.seen = (struct since_last_read){0};
-    stopwatch.saw_other_work |= seen.launches > launches;
+    int missing = stopwatch.seen.launches - stopwatch.seen.records;
     root_unlock();
-    return seen.launches == launches ? (double)seen.latest_ns : UNKNOWN;
+    return missing;
+}
+
+/* CUPTI holds a buffer back until all its records are complete, so one flush may not bring them. */
+double stopwatch_read_ns(void) {
+    struct bounded_wait wait = bounded_wait_start();
+    while (missing_records() > 0 && bounded_wait_pause(&wait, 0))
+        ;
+    root_lock();
+    struct since_last_read seen = stopwatch.seen;
+    stopwatch.saw_other_work |= seen.records > seen.launches;
+    stopwatch.seen = (struct since_last_read){0};
+    root_unlock();
+    return seen.launches && seen.records == seen.launches ? (double)seen.latest_ns : UNKNOWN;
 }
 
 bool stopwatch_saw_other_work(void) {
-    trace_flush(false);
+    stopwatch_read_ns();
     root_lock();
     bool saw_any = stopwatch.saw_other_work;
     root_unlock();

@@ -11,9 +11,12 @@ bool stopwatch_prepare(struct reason *why);
 bool stopwatch_start(const struct context *context, const char *symbol, struct reason *why);
 void stopwatch_stop(void);
 
-/* For an idle context, in which `launches` of the kernel have run since the last call: the time of
- * the last one. Negative if the trace has not got them all. */
-double stopwatch_read_ns(int launches);
+/* After each launch of the kernel that the replay makes. */
+void stopwatch_count_launch(void);
+
+/* For an idle context: the time of the last of those launches. Negative if there has been none
+ * since the last call, or if the trace has not got them all by the deadline. */
+double stopwatch_read_ns(void);
 
 /* Whether any kernel has run there since the start that the replay did not launch. */
 bool stopwatch_saw_other_work(void);

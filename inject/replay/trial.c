@@ -62,6 +62,7 @@ static bool execute(struct trial *trial, const struct build *build) {
                       "it cannot be launched: error %d", (int)result);
         return build->outcome != NULL;
     }
+    stopwatch_count_launch();
     enum drained drained = queue_wait(&trial->queue, HANG_DEADLINES * root.deadline_ns +
                                                          HANG_RATIO * trial->shipped_ns);
     if (drained == DRAINED_IDLE)
@@ -99,7 +100,6 @@ static bool learn_from_shipped(struct trial *trial) {
     for (int i = 0; ran && i < REPETITIONS; i++)
         ran = reset(trial, shipped) && execute(trial, shipped) && check_pinned(trial, shipped) &&
               snapshot_note_repetition(trial->snapshot, trial->why);
-    stopwatch_read_ns(1 + REPETITIONS);
     return ran;
 }
 
@@ -143,7 +143,6 @@ static bool compare_variant(struct trial *trial, const struct build *build) {
     if (!reset(trial, build) || !queue_finish(&trial->queue, trial->why) ||
         !execute_counted(trial, build))
         return false;
-    stopwatch_read_ns(1);
     return !is_in_contest(build) ||
            (builds_copy_variables(&trial->builds, build, FROM_VARIANT, &trial->queue, trial->why) &&
             snapshot_compare(trial->snapshot, &build->outcome->comparison, trial->why) &&
@@ -176,8 +175,8 @@ static bool take_turn(struct trial *trial, struct build *build, bool warms_cache
         for (int i = 0; i <= warms_caches; i++)
             if (!reset(trial, build) || !execute(trial, build) || !check_pinned(trial, build))
                 return false;
-        double ns = stopwatch_read_ns(1 + warms_caches);
-        if (ns >= 0)
+        double ns = stopwatch_read_ns();
+        if (ns >= 0 && is_in_contest(build))
             build->turns.ns[build->turns.count++] = ns;
         if (ns >= 0 || !is_in_contest(build))
             return true;

@@ -1,4 +1,5 @@
 /* CUPTI's activity trace. */
+#include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -155,7 +156,11 @@ CUptiResult cuptiActivityFlushAll(uint32_t flags) {
     }
     MAY_FAIL();
     gpu_for_each_running(flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED ? add_unfinished : add_nothing);
-    deliver();
+    /* A buffer is held back while any record in it is incomplete. */
+    static atomic_int flushes;
+    int64_t every = gpu_variable("STANDIN_LATE_RECORDS");
+    if (flags & CUPTI_ACTIVITY_FLAG_FLUSH_FORCED || !every || ++flushes % every == 0)
+        deliver();
     return CUPTI_SUCCESS;
 }
 

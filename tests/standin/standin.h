@@ -9,6 +9,7 @@
  *   STANDIN_FAIL_CALL=N      the Nth call to CUPTI fails, and is named on standard error
  *   STANDIN_DROP=N           the trace drops every Nth record, and PC sampling half of its samples
  *   STANDIN_BAD_TIME=N       every Nth record has a zero or reversed time
+ *   STANDIN_LATE_RECORDS=N   only every Nth flush that is not forced gives records
  *   STANDIN_DELAY=NAME:MS    that CUPTI function takes so long
  *   STANDIN_LARGE=1          eager patching fails halfway, as in a large program or beside cuBLAS
  *   STANDIN_STAY_SLOW=1      a kernel that has been patched stays as slow

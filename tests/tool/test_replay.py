@@ -63,6 +63,14 @@ def test_a_replay_gives_what_a_rerun_gives():
     assert replayed.rows[AT_40]["local_loads"] > 0 and rerun.runs() == 5
 
 
+@pytest.mark.parametrize("fault", ["LATE_RECORDS=3", "BAD_TIME=41"])
+def test_a_late_or_bad_record_spoils_nothing(fault):
+    name, every = fault.split("=")
+    swept = sweep(work(), **{f"STANDIN_{name}": every})
+    assert_replayed(swept)
+    assert swept.rows[AT_64]["speedup"] == pytest.approx(sweep(work()).rows[AT_64]["speedup"])
+
+
 @pytest.mark.parametrize("memory", ["pitched", "async", "mapped", "pinned", "plain bytes=4097"])
 def test_each_kind_of_memory_is_put_back(memory):
     gone = ["buffer 1 plain; free 1", "buffer 2 mapped; free 2", "buffer 3 reserved"]
