@@ -1,5 +1,6 @@
 /* The spillscope command: finds the verb that its first argument names, and runs it. */
 #include <errno.h>
+#include <sqlite3.h>
 #include <stdio.h>
 
 #include "base/log.h"
@@ -60,6 +61,7 @@ static int dispatch(int count, char **words) {
 }
 
 int main(int count, char **words) {
+    sqlite3_config(SQLITE_CONFIG_MEMSTATUS, 0); /* It would take a lock for each allocation. */
     int status = dispatch(count - 1, words + 1);
     if (fflush(stdout) == 0 && !ferror(stdout))
         return status;

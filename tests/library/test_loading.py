@@ -42,7 +42,18 @@ def test_cannot_install_a_handler_exit_or_print():
     imports = run("nm", "-D", "--undefined-only", RELEASE / "lib/libspillscope.so").stdout
     names = {line.split()[-1].split("@")[0] for line in imports.splitlines()}
     assert "write" in names
-    assert not names & {"signal", "sigaction", "exit", "_exit", "printf", "puts", "stdout"}
+    assert not names & {"signal", "sigaction", "exit", "printf", "puts", "stdout"}
+
+
+def test_only_a_replay_can_end_the_program():
+    code = run("objdump", "-dl", RELEASE / "lib/libspillscope.so").stdout
+    file, callers = None, set()
+    for line in code.splitlines():
+        if place := re.match(r"\S*?(\w+/\w+\.[ch]):\d+", line):
+            file = place[1]
+        elif re.search(r"\s<_exit@plt>$", line):
+            callers.add(file)
+    assert callers == {"replay/orders.c"}
 
 
 @pytest.mark.parametrize("ways", [["inject"], ["preload"], ["inject", "preload"]])
