@@ -16,8 +16,17 @@ import threading
 import time
 from pathlib import Path
 
-from harness import program
-from ways import OPTIONS, available, check_ending, coverage, other_builds, prefixes, print_table
+from harness import program, run
+from ways import (
+    OPTIONS,
+    TOOL,
+    available,
+    check_ending,
+    coverage,
+    other_builds,
+    prefixes,
+    print_table,
+)
 
 NUMBERS = itertools.count()
 AT_ONCE = 20  # Each takes about 0.6 GB while it waits.
@@ -120,8 +129,8 @@ def take_turns(title, command, ways, warm_up, amount, turns):
     with ready(names, command, ["--overhead", f"{1 / len(names):.2f}"]) as workers:
         for worker in workers:
             worker.work(warm_up)
-            if worker.name == "spillscope" or worker.name in other_builds():
-                time.sleep(2.5)  # It gives the counters back.
+            if worker.name in ("spillscope", "stopped", *other_builds()):
+                time.sleep(2.5)  # It gives the counters back, or leaves.
             worker.pin()
         shuffler = random.Random(0)
         for _ in range(turns):
@@ -134,12 +143,16 @@ def take_turns(title, command, ways, warm_up, amount, turns):
 
 
 def train_steady(rounds):
-    ways = ["bare", "callback alone", "CUPTI alone", "spillscope"]
+    ways = ["bare", "callback alone", "CUPTI alone", "spillscope", "stopped"]
     take_turns("train.py in turns, ms a step", TRAINING, ways, 10, 4, 5 * rounds)
 
 
 def launches_steady(rounds):
-    command, ways = [program("paced_launches")], ["bare", "CUPTI alone", "spillscope"]
+    command = [program("paced_launches")]
+    ways = ["bare", "CUPTI alone", "spillscope", "stopped", "apply"]
+    if available("apply"):  # Its launches cost the same whichever program has the winners.
+        narrow = ["--method", "replay", "--kernel", "k_spill", "--regs", 64]
+        run(TOOL, "sweep", "-fo", "winners.db", *narrow, "--", program("zoo"), 5)
     take_turns("empty launches in turns, us each", command, ways, 20000, 5000, 10 * rounds)
 
 

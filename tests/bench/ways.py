@@ -73,6 +73,8 @@ def prefixes(metrics=METRICS, output="bench.db", flags=()):
         "CUPTI alone": alone,
         "unpatched": [*record, "--sass", "never", "--"],
         "spillscope": [*record, "--"],
+        "stopped": [*record, "--stop-after", "1", "--"],
+        "apply": [TOOL, "apply", "winners.db", "--"],
         **{
             name: [f"{folder}/bin/spillscope", *record[1:], "--"]
             for name, folder in other_builds().items()

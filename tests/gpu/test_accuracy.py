@@ -1,10 +1,13 @@
 """The figures against Nsight Compute, CUDA events and the source."""
 
+import shutil
+from pathlib import Path
+
 import pytest
 
 from estimates import NOT_FITTED, PROGRAMS, mean_error, pairs_of, with_samples_of
 from expected import CAUSES, FAULTS, PAIRS, REFERENCE, is_miss
-from harness import by_kernel, program, rows, run, some, value, values
+from harness import by_kernel, program, rows, run, some, tool_json, value, values
 from on_gpu import LIBRARY, event_times, keep, needs_gpu, nsight_compute, record
 
 pytestmark = needs_gpu
@@ -83,6 +86,15 @@ def test_bare_injection_gives_the_same_counts(variable):
                 FROM kernel_summary ORDER BY 1"""
     assert len(values("bare.db", counts)) == 9
     assert values("bare.db", counts) == values("run.db", counts)
+
+
+def test_a_recording_keeps_the_code_and_says_where_it_came_from():
+    shutil.copy(program("zoo"), "zoo")
+    record("./zoo", 5)
+    assert by_kernel("run.db")["k_spill"]["origin"] == str(Path("zoo").resolve())
+    Path("zoo").unlink()
+    lines = tool_json("annotate", "run.db", "k_spill")["lines"]
+    assert 24 <= max(line["live_registers"] or 0 for line in lines) <= 32
 
 
 def test_a_rerun_completes_kernels_launched_once():

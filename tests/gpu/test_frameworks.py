@@ -1,15 +1,20 @@
 """Programs in each framework give the same results, and their kernels are measured."""
 
 import os
+import re
+import site
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
-from harness import rows, run, value, values
+from harness import RELEASE, rows, run, tool_json, value, values
 from on_gpu import TOOL, keep, needs_gpu, python, record
 
 pytestmark = needs_gpu
 
+WHEELS = list(RELEASE.glob("spillscope-*.whl"))
 COVERED = """
     SELECT total(est_total_ns * (achieved_occupancy IS NOT NULL AND local_loads IS NOT NULL))
            / total(est_total_ns) FROM launch_shapes
@@ -29,6 +34,23 @@ def test_training():
     assert value("run.db", COVERED) > 0.95 and os.path.getsize("run.db") < 5e6
     report = run(TOOL, "report", "run.db").stdout.splitlines()
     assert len(report) <= 40 and max(map(len, report)) <= 132
+    kernels = tool_json("report", "run.db")
+    assert {"PyTorch", "cuBLAS"} <= {kernel["vendor"] for kernel in kernels}
+    assert [kernel["kernel"] for kernel in kernels if not kernel["origin"]] == []
+
+
+@pytest.mark.skipif(not WHEELS, reason="`./dev wheel` has not made one")
+def test_the_wheel_records_with_the_cupti_of_pip():
+    script = python("train.py", 2, needs="torch")[1:]
+    run(sys.executable, "-m", "venv", "--without-pip", "venv")
+    own = Path("venv/bin").resolve()
+    run(sys.executable, "-m", "pip", "--python", own / "python", "install", "--no-index", *WHEELS)
+    (packages,) = Path("venv").glob("lib/python3*/site-packages")
+    (packages / "torch.pth").write_text("\n".join(site.getsitepackages()))
+    no_toolkit = {"CUDA_HOME": "/nonexistent"}
+    run(own / "spillscope", "record", "-o", "run.db", "--", own / "python", *script, env=no_toolkit)
+    assert value("run.db", COVERED) > 0.95
+    assert "-packages/nvidia/" in value("run.db", "SELECT cupti_path FROM run_info")
 
 
 @pytest.mark.parametrize(
@@ -57,6 +79,13 @@ def test_same_results(name, needs, kernel):
     assert values("run.db", "SELECT kernel FROM kernel_summary WHERE unread_reason NOT NULL") == []
     if name == "cupy_then_torch":
         assert "-packages/nvidia/" in value("run.db", "SELECT cupti_path FROM run_info")
+
+
+def test_the_choice_of_tritons_autotuner():
+    printed = record(*python("frameworks.py", "triton_autotuner", needs="triton")).stdout
+    report = run(TOOL, "report", "run.db").stdout
+    (warps,) = re.findall(r"^\w{8} +tuned +(\d+) .* went on to use it$", report, re.M)
+    assert f"num_warps: {warps}," in printed
 
 
 def test_a_split_pytorch_graph():

@@ -83,6 +83,15 @@ def test_capture_on_another_thread():
     assert values("run.db", LAUNCHES) == [("k_spill", 200, 1)]
 
 
+@pytest.mark.parametrize("sampling", ["never", "first"])
+def test_leaving_beside_threads_and_captures(sampling):
+    done = hazard("busy_threads", flags=["--stop-after", 1, "--sampling", sampling])
+    assert done.stdout == run(program("hazards"), "busy_threads").stdout
+    assert "the program goes on, unrecorded" in done.stderr
+    assert value("run.db", "SELECT complete FROM run_info") == 1
+    assert 0 < value("run.db", "SELECT launches FROM kernel_summary") < 16 * 3000
+
+
 @pytest.mark.parametrize("mode", ["whole", "split"])
 @pytest.mark.parametrize("name, launches", [("graph_changes", 23), ("graph_with_copies", 6)])
 def test_graphs_give_the_same_results(name, launches, mode):

@@ -105,3 +105,10 @@ def test_triton_keeps_its_results(allocator):
     table, printed = sweep(*command, flags=REPLAY, **variables)
     assert set(printed) == set(run(*command, **variables).stdout.splitlines())
     assert at(table, "softmax", "control")["results"] == "identical"
+
+
+def test_training_keeps_its_results():
+    command = python("train.py", 2, needs="torch")
+    loss = run(*command).stdout.split()[-1]
+    _, printed = sweep(*command, flags=REPLAY, timeout=600)
+    assert {line.split()[-1] for line in printed} == {loss}

@@ -4,12 +4,14 @@ import re
 
 import pytest
 
-from harness import by_kernel, program, values, warnings
-from on_gpu import event_times, keep, needs_gpu, record
+from estimates import PROGRAMS
+from harness import WORKLOADS, by_kernel, program, run, some, tool_json, value, values, warnings
+from on_gpu import event_times, keep, needs_gpu, python, record
 
 pytestmark = needs_gpu
 
 AUTO, FIRST = ["--sampling", "auto"], ["--sampling", "first"]
+SHAPES = "__device__ Shape *shapes[SHAPES];"
 
 
 @pytest.mark.parametrize("variables", [{}, {"ZOO_GRAPH": 1}])
@@ -30,6 +32,53 @@ def test_a_kernel_has_counters_and_samples():
     kernel = by_kernel("run.db")["k_spill"]
     assert (kernel["counts_source"], kernel["cause_source"]) == ("counters", "samples")
     assert kernel["samples"] > 10000
+
+
+@pytest.mark.parametrize("launches, flags", [(4, AUTO), (1, FIRST), (1, [*AUTO, "--rerun"])])
+def test_a_kernel_that_is_too_long_to_patch(launches, flags):
+    record(program("long_kernel"), launches, flags=flags)
+    kernel = by_kernel("run.db")["render(float*, int)"]
+    assert (kernel["main_cause"], kernel["cause_source"]) == ("call_save", "samples")
+    leading = """SELECT function FROM stall_costs WHERE kernel_id = ? AND cause = 'call_save'
+                 ORDER BY samples DESC LIMIT 2"""
+    functions = {
+        name.partition("(")[0] for (name,) in values("run.db", leading, kernel["kernel_id"])
+    }
+    assert functions == {"Sphere::distance", "Disc::distance"}
+    source = (WORKLOADS / "long_kernel.cu").read_text().splitlines()
+    first, last = (source.index(text) for text in ("struct Sphere : Shape {", SHAPES))
+    lines = tool_json("annotate", "run.db", "render")["lines"]
+    assert first < max(lines, key=lambda line: line["samples"] or 0)["line"] < last
+
+
+@pytest.mark.parametrize("name", PROGRAMS)
+def test_samples_and_counts_name_the_same_cause(name):
+    record(program(name), flags=["--deadline-ms", 2000], output="counted.db")
+    record(program(name), flags=[*FIRST, "--sass", "never"])
+    leading = """SELECT cause FROM stall_costs WHERE kernel = ? AND cause IS NOT NULL
+                 GROUP BY cause ORDER BY sum(samples) DESC LIMIT 1"""
+    counted = {
+        kernel: [(row["main_cause"],)]
+        for kernel, row in by_kernel("counted.db").items()
+        if re.fullmatch(r"(?!printf).*_fault", kernel)
+        and row["mean_ns"] > 100_000
+        and row["cause_source"] == "sass"
+    }
+    assert {kernel: values("run.db", leading, kernel) for kernel in some(counted)} == counted
+
+
+def test_a_compiled_model_in_graphs():
+    command = python("train.py", 50, "reduce-overhead", needs="torch")
+    bare = run(*command).stdout
+    assert record(*command, flags=AUTO).stdout.split()[-1] == bare.split()[-1]
+    decided = """SELECT total(est_total_ns * (main_cause IS NOT NULL)) / total(est_total_ns)
+                 FROM kernel_summary WHERE coalesce(main_cause, cause_candidates) IS NOT NULL"""
+    assert value("run.db", "SELECT sum(graph_launches) FROM kernel_summary") > 0
+    assert value("run.db", decided) >= 0.95
+
+
+def test_two_kernels_that_need_each_other_meet():
+    assert record(program("pair"), flags=FIRST).stdout == "pair: met\n"
 
 
 def test_sampled_kernels_take_their_bare_time():

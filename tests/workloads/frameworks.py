@@ -4,6 +4,7 @@ frameworks.py NAME
 """
 
 import sys
+import time
 
 CUPY_SOURCE = r"""
 extern "C" __global__ void __launch_bounds__(256, 8) cupy_mix(const float *in, float *out, int n) {
@@ -150,7 +151,10 @@ def triton_autotuner():
         tl.store(y + i, e / tl.sum(e, 0))
 
     x = torch.ones(4096, 8192, device="cuda")
-    tuned[(4096,)](x, torch.empty_like(x), 8192)
+    for _ in range(20):
+        tuned[(4096,)](x, torch.empty_like(x), 8192)
+        torch.cuda.synchronize()
+        time.sleep(0.02)
     print(tuned.best_config)
 
 

@@ -198,6 +198,30 @@ static void capture_beside_launches() {
     other.join();
 }
 
+// For about three seconds, 16 threads add 1 to a sum of their own, and another captures by fits.
+static void busy_threads() {
+    std::vector<std::thread> all;
+    for (int t = 0; t < 16; t++)
+        all.emplace_back([t] {
+            for (int i = 0; i < 3000; i++, usleep(1000))
+                k_add<<<1, 1, 0, cudaStreamPerThread>>>(out + t, 1);
+            CHECK(cudaGetLastError());
+            CHECK(cudaStreamSynchronize(cudaStreamPerThread));
+        });
+    cudaStream_t stream;
+    CHECK(cudaStreamCreateWithFlags(&stream, cudaStreamNonBlocking));
+    for (int i = 0; i < 10; i++, usleep(150000)) {
+        cudaGraph_t graph;
+        CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeThreadLocal));
+        k_add<<<1, 32, 0, stream>>>(out, 1);
+        usleep(150000);
+        CHECK(cudaStreamEndCapture(stream, &graph));
+    }
+    for (auto &thread : all)
+        thread.join();
+    printf("result %llx\n", checksum(out, 16 * sizeof *out));
+}
+
 // k_add runs 3 + 3 + 2 + 3 * 5 = 23 times.
 static void graph_changes() {
     cudaStream_t stream;
@@ -445,6 +469,7 @@ int main(int count, char **words) {
                           CASE(reload),
                           CASE(persistent),
                           CASE(capture_beside_launches),
+                          CASE(busy_threads),
                           CASE(graph_changes),
                           CASE(graph_with_copies),
                           CASE(graph_conditional),
