@@ -41,7 +41,8 @@ void effects_run(const struct CUfunc_st *function, void **values) {
         compare_pages(values);
         return;
     }
-    if (!values)
+    if (!values ||
+        strcmp(function->code->name, "spillscope_doctor") == 0) /* Its argument is a number. */
         return;
     uint8_t *buffer = memory_at(argument(values, 0));
     size_t bytes = argument(values, 1);

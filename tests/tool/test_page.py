@@ -467,7 +467,8 @@ def test_a_sweep_opens_with_the_decision_of_the_text(page):
     page.load(SWEEP)
     report = " ".join(tool("report", "--all", SWEEP).stdout.split())
     assert "wins for 2 of 9" in page.text("#detail h2") and page.is_on_screen(".findings")
-    assert page.texts(".findings b.winner") == re.findall(r"[\d.]+ times as fast", report)
+    decision = report.partition("Faster builds, by the time saved")[2]
+    assert page.texts(".findings b.winner") == re.findall(r"[\d.]+ times as fast", decision)
     assert page.texts(".change code") == ["__maxnreg__(64)", "__maxnreg__(128)"]
     assert all(sentence in report for sentence in page.texts(".change"))
     assert page.texts(".findings .badge") == ["unverified"] * 2
