@@ -138,6 +138,12 @@ static void *run(void *unused) {
     save();
     while (!writer.has_ended && sleep_for_tick())
         threads_run_as_library(tick);
+    /* If it ends by itself, the program may go on for days, and its stack should not stay. */
+    pthread_mutex_lock(&writer.lock);
+    if (writer.running)
+        pthread_detach(writer.thread);
+    writer.running = false;
+    pthread_mutex_unlock(&writer.lock);
     return NULL;
 }
 

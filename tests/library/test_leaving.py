@@ -37,11 +37,10 @@ def test_it_writes_all_so_far_and_leaves_nothing_behind(sampling):
 def test_sixteen_threads_and_captures_go_on_unharmed():
     launcher = "thread repeat 300 launch k_spill grow=1 times=3 per_thread; sleep 5"
     capture = "graph begin stream=1; sleep 30; launch k_call stream=1; graph end stream=1; sleep 70"
-    done = stopped(
-        *[launcher] * 16, f"repeat 20 {capture}", UNTIL_LEFT, "join", "executions k_spill"
-    )
-    assert done.stdout == f"k_spill ran {16 * 900}\n"
-    assert 0 < by_kernel("run.db")["k_spill"]["launches"] < 16 * 900
+    after = ["join", "launch k_spill", "executions k_spill"]
+    done = stopped(*[launcher] * 16, f"repeat 20 {capture}", UNTIL_LEFT, *after)
+    assert done.stdout == f"k_spill ran {16 * 900 + 1}\n"
+    assert 0 < by_kernel("run.db")["k_spill"]["launches"] <= 16 * 900
 
 
 def test_it_does_not_leave_during_a_capture():
