@@ -152,7 +152,6 @@ static bool compare_variant(struct trial *trial, const struct build *build) {
 static bool compare_variants(struct trial *trial) {
     struct reason why;
     if (root.settings.number[SETTING_COUNTERS] != COUNTERS_NEVER) {
-        warm_up_wait();
         trial->counters = counters_enable(root_api(), trial->context->handle,
                                           trial->context->device->attributes.record.device,
                                           receive_counters, &why);
@@ -277,6 +276,7 @@ void trial_run(const char *folder, const struct trial_order *order, const struct
     *outcome = (struct trial_outcome){.end = TRIAL_REFUSED};
     for (int i = 0; i < TRIAL_MOST_VARIANTS; i++)
         outcome->variants[i].figures = unknown;
+    warm_up_wait();
     if (prepare(&trial, folder, shape)) {
         root_api()->cuCtxGetLimit(&stack_limit_bytes, CU_LIMIT_STACK_SIZE);
         if (stopwatch_start(context, shape->kernel->code->symbol, trial.why))
