@@ -6,6 +6,7 @@
 -- more read, SQLite would pass over the index, and read all the run's shapes for each kernel.
 
 -- Every sample, by the cause that it is charged to. A helper's calls and returns are no `calls`.
+-- Each part starts from sampled_kernels, so that a verb which narrows that reads no other samples.
 CREATE VIEW _charged_samples AS
 SELECT run_id, device, kernel_key, function_no,
        coalesce((SELECT cause FROM access_sites a
@@ -14,18 +15,18 @@ SELECT run_id, device, kernel_key, function_no,
                 (SELECT 'calls' FROM call_sites c
                  WHERE c.kernel_key = s.kernel_key AND c.function_no = s.function_no
                    AND c.code_offset = s.code_offset AND kind <> 'helper')) AS cause,
-       samples, idle_samples
-FROM site_samples s
+       s.samples, idle_samples
+FROM sampled_kernels CROSS JOIN site_samples s USING (run_id, device, kernel_key)
 UNION ALL
 SELECT run_id, device, kernel_key, function_no,
        (SELECT 'calls' FROM functions f
         WHERE f.kernel_key = s.kernel_key AND f.function_no = s.function_no AND f.function_no > 0
           AND NOT is_helper),
        return_samples, return_idle_samples
-FROM function_samples s
+FROM sampled_kernels CROSS JOIN function_samples s USING (run_id, device, kernel_key)
 UNION ALL
 SELECT run_id, device, kernel_key, function_no, NULL, other_samples, other_idle_samples
-FROM function_samples;
+FROM sampled_kernels CROSS JOIN function_samples USING (run_id, device, kernel_key);
 
 CREATE VIEW stall_costs AS
 SELECT run_id, device, kernel_id, k.name AS kernel, coalesce(f.name, k.name) AS function, cause,

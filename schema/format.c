@@ -39,6 +39,7 @@ static const struct addition {
     {2, "stall_samples", NULL, NULL},
     {2, "site_samples", NULL, NULL},
     {2, "function_samples", NULL, NULL},
+    {2, "instruction_samples", NULL, NULL},
     {2, "skipped_code", NULL, NULL},
     /* These are the words that format 1 stored, whatever the code's sentence is now. */
     {2, "sweep_variants", "reason_code",

@@ -54,6 +54,7 @@ static const struct {
     {"stall_samples", &samples},
     {"site_samples", &samples},
     {"function_samples", &samples},
+    {"instruction_samples", &samples},
 };
 
 /* Checks each table of the source, and returns the statements that copy them, for sqlite3_free. */

@@ -54,5 +54,7 @@ DELETE FROM main.site_samples
 WHERE run_id IN (SELECT run_id FROM run_map) AND (device, kernel_key) IN resampled;
 DELETE FROM main.function_samples
 WHERE run_id IN (SELECT run_id FROM run_map) AND (device, kernel_key) IN resampled;
+DELETE FROM main.instruction_samples
+WHERE run_id IN (SELECT run_id FROM run_map) AND (device, kernel_key) IN resampled;
 DELETE FROM main.sampled_kernels
 WHERE run_id IN (SELECT run_id FROM run_map) AND (device, kernel_key) IN resampled;

@@ -173,5 +173,6 @@ void samples_record_free(struct samples_record *samples) {
         return;
     free(samples->functions);
     free(samples->sites.items);
+    free(samples->other_instructions.items);
     free(samples);
 }

@@ -289,12 +289,21 @@ struct function_samples {
     struct charged_samples other_code; /* To neither those nor any site. */
 };
 
+/* What one instruction has of its function's `returns` or `other_code`. */
+struct instruction_samples {
+    int function;
+    uint32_t offset;
+    double samples;
+    bool is_return;
+};
+
 /* A kernel's samples, from all its shapes. Each is charged once, so the parts add up to `stalls`.
  */
 struct samples_record {
     int64_t stalls[STALL_COUNT], idle_stalls[STALL_COUNT];
     struct function_samples *functions; /* One for each of the kernel's functions. */
     ARRAY(struct site_samples) sites;
+    ARRAY(struct instruction_samples) other_instructions; /* Not those outside the known code. */
 };
 
 /* Describes this process as a run that starts now. False without memory. */

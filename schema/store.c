@@ -34,6 +34,8 @@ enum statement {
     PUT_SITE_SAMPLES,
     PUT_FUNCTION_SAMPLES,
     CLEAR_SITE_SAMPLES,
+    PUT_INSTRUCTION_SAMPLES,
+    CLEAR_INSTRUCTION_SAMPLES,
     STATEMENT_COUNT
 };
 
@@ -255,6 +257,11 @@ static void put_charges(struct store *store, int device, const struct kernel_rec
             integer(site->offset), CHARGED(site->charged), real(site->issued));
     }
 #undef CHARGED
+    PUT(store, CLEAR_INSTRUCTION_SAMPLES, integer(device), integer(kernel->key));
+    FOR_EACH (other, samples->other_instructions)
+        PUT(store, PUT_INSTRUCTION_SAMPLES, integer(device), integer(kernel->key),
+            integer(other->function), integer(other->offset), real(other->samples),
+            integer(other->is_return));
 }
 
 void store_put_samples(struct store *store, int device, const struct kernel_record *kernel,

@@ -309,6 +309,18 @@ CREATE TABLE function_samples (
     PRIMARY KEY (run_id, device, kernel_key, function_no)
 ) WITHOUT ROWID;
 
+-- The samples of function_samples again, by instruction, for `annotate`.
+CREATE TABLE instruction_samples (
+    run_id INTEGER NOT NULL,
+    device INTEGER NOT NULL,
+    kernel_key INTEGER NOT NULL,
+    function_no INTEGER NOT NULL,
+    code_offset INTEGER NOT NULL,
+    samples REAL NOT NULL,
+    is_return INTEGER NOT NULL,
+    PRIMARY KEY (run_id, device, kernel_key, function_no, code_offset)
+) WITHOUT ROWID;
+
 -- Which kernel as shipped, under which limit, a kernel of a run stands for.
 CREATE TABLE sweep_variants (
     run_id INTEGER NOT NULL REFERENCES runs, -- that of the program as shipped, if it did not run

@@ -27,3 +27,5 @@ INSERT OR REPLACE INTO stall_samples VALUES (1, ?, ?, ?, ?, ?);
 INSERT OR REPLACE INTO site_samples VALUES (1, ?, ?, ?, ?, ?, ?, ?);
 INSERT OR REPLACE INTO function_samples VALUES (1, ?, ?, ?, ?, ?, ?, ?);
 DELETE FROM site_samples WHERE run_id = 1 AND device = ? AND kernel_key = ?;
+INSERT OR REPLACE INTO instruction_samples VALUES (1, ?, ?, ?, ?, ?, ?);
+DELETE FROM instruction_samples WHERE run_id = 1 AND device = ? AND kernel_key = ?;

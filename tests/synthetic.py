@@ -8,7 +8,8 @@ from harness import DROP_KEPT_SUMMARY, edited_copy, tool
 
 CODE = ["kernels", "functions", "access_sites", "call_sites"]
 MEASURED = ["shapes", "counter_totals", "sass_totals", "function_counts", "site_counts"]
-SAMPLED = ["sampled_kernels", "stall_samples", "site_samples", "function_samples"]
+SAMPLED = ["sampled_kernels"]
+SAMPLED += [f"{part}_samples" for part in ("stall", "site", "function", "instruction")]
 
 
 def with_kernels(source, target, count):

@@ -18,6 +18,7 @@ struct charger {
     size_t work;
     struct samples_record *result;
     uint32_t *site_numbers; /* By instruction: 1 + its position in result.sites, or 0. */
+    double *other_samples;  /* By instruction: what it is charged that no site is. */
     struct spots causes;    /* Of the stall at hand. */
 };
 
@@ -34,13 +35,18 @@ static bool is_empty(struct charged_samples amount) {
     return amount.samples == 0 && amount.idle_samples == 0;
 }
 
-static struct charged_samples *account_of(const struct charger *charger, struct spot spot) {
-    uint32_t site = charger->site_numbers[graph_number(&charger->graph, spot)];
+static void charge(const struct charger *charger, struct spot spot, struct charged_samples amount,
+                   double share) {
+    size_t number = graph_number(&charger->graph, spot);
+    uint32_t site = charger->site_numbers[number];
     struct function_samples *function = &charger->result->functions[spot.function];
-    if (site)
-        return &charger->result->sites.items[site - 1].charged;
-    return graph_step(&charger->graph, spot).kind == STEP_RETURN ? &function->returns
-                                                                 : &function->other_code;
+    if (site) {
+        add(&charger->result->sites.items[site - 1].charged, amount, share);
+        return;
+    }
+    bool is_return = graph_step(&charger->graph, spot).kind == STEP_RETURN;
+    add(is_return ? &function->returns : &function->other_code, amount, share);
+    charger->other_samples[number] += amount.samples * share;
 }
 
 static bool add_site(struct charger *charger, struct site_samples site) {
@@ -90,8 +96,8 @@ static void share_out(const struct charger *charger, const struct spot *spots, s
                       struct charged_samples amount) {
     double all = issued_by(charger, spots, count);
     for (size_t i = 0; i < count; i++)
-        add(account_of(charger, spots[i]), amount,
-            all > 0 ? graph_issued(&charger->graph, spots[i]) / all : 1 / (double)count);
+        charge(charger, spots[i], amount,
+               all > 0 ? graph_issued(&charger->graph, spots[i]) / all : 1 / (double)count);
 }
 
 /* Moves the causes that give long stalls to the front, and returns how many they are. */
@@ -119,6 +125,8 @@ static bool charge_scoreboard(struct charger *charger, struct spot waiter,
         /* The instruction that waits is no cause, even if it is a site. */
         add(&charger->result->functions[waiter.function].other_code, long_stall, 1);
         add(&charger->result->functions[waiter.function].other_code, short_stall, 1);
+        charger->other_samples[graph_number(&charger->graph, waiter)] +=
+            long_stall.samples + short_stall.samples;
         return true;
     }
     /* If none is of the stall's kind, the wait was still for one of them. */
@@ -184,7 +192,7 @@ static bool charge_arrival(struct charger *charger, struct spot spot,
     struct charged_samples part = {0};
     add(&part, amount, share);
     share_out(charger, causes->list.items, causes->list.count, part);
-    add(account_of(charger, spot), amount, 1 - share);
+    charge(charger, spot, amount, 1 - share);
     return true;
 }
 
@@ -205,7 +213,7 @@ static void charge_departure(const struct charger *charger, const struct pc_samp
     shares[STALL_SELECTED] = shares[STALL_WAIT] = 1;
     shares[STALL_BRANCH_RESOLVING] = arrivals > 0 ? departures / (departures + arrivals) : 1;
     for (enum stall stall = 0; stall < STALL_COUNT; stall++)
-        add(account_of(charger, jump), stalled(at, stall), shares[stall]);
+        charge(charger, jump, stalled(at, stall), shares[stall]);
 }
 
 static bool charge_instruction(struct charger *charger, const struct pc_samples *at) {
@@ -225,13 +233,30 @@ static bool charge_instruction(struct charger *charger, const struct pc_samples 
     }
     struct spot spot;
     if (graph_find(&charger->graph, at->function, at->offset, &spot)) {
-        add(account_of(charger, spot), own, 1);
+        charge(charger, spot, own, 1);
         return charge_scoreboard(charger, spot, at) && charge_arrival(charger, spot, arrival);
     }
     size_t functions = charger->graph.kernel->functions.count;
     int function = at->function >= 0 && (size_t)at->function < functions ? at->function : 0;
     if (functions)
         add(&charger->result->functions[function].other_code, all, 1);
+    return true;
+}
+
+static bool list_other_instructions(const struct charger *charger) {
+    const struct graph *graph = &charger->graph;
+    struct spot spot = {0};
+    for (size_t number = 0; number < graph->step_count; number++) {
+        while ((size_t)spot.function + 1 < graph->kernel->functions.count &&
+               graph->functions[spot.function + 1].first_step <= number)
+            spot.function++;
+        spot.step = (uint32_t)(number - graph->functions[spot.function].first_step);
+        struct instruction_samples other = {spot.function, graph_offset(graph, spot),
+                                            charger->other_samples[number],
+                                            graph_step(graph, spot).kind == STEP_RETURN};
+        if (other.samples > 0 && !ARRAY_PUSH(charger->result->other_instructions, other))
+            return false;
+    }
     return true;
 }
 
@@ -255,12 +280,15 @@ struct samples_record *charging_charge(const struct kernel_record *kernel,
         (result->functions = calloc(kernel->functions.count + 1, sizeof *result->functions)) &&
         graph_build(&charger.graph, kernel, samples, count) &&
         (charger.search = producers_new(&charger.graph, charger.work)) &&
-        (charger.site_numbers = calloc(charger.graph.step_count + 1, sizeof(uint32_t)));
+        (charger.site_numbers = calloc(charger.graph.step_count + 1, sizeof(uint32_t))) &&
+        (charger.other_samples = calloc(charger.graph.step_count + 1, sizeof(double)));
     for (int i = 0; charged && i < (int)kernel->functions.count; i++)
         charged = add_sites(&charger, i);
     for (size_t i = 0; charged && i < count; i++)
         charged = charge_instruction(&charger, &samples[i]);
+    charged = charged && list_other_instructions(&charger);
     free(charger.causes.list.items);
+    free(charger.other_samples);
     free(charger.site_numbers);
     producers_free(charger.search);
     graph_clear(&charger.graph);

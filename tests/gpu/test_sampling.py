@@ -48,7 +48,7 @@ def test_a_kernel_that_is_too_long_to_patch(launches, flags):
     source = (WORKLOADS / "long_kernel.cu").read_text().splitlines()
     first, last = (source.index(text) for text in ("struct Sphere : Shape {", SHAPES))
     lines = tool_json("annotate", "run.db", "render")["lines"]
-    assert first < max(lines, key=lambda line: line["samples"] or 0)["line"] < last
+    assert first < max(lines, key=lambda line: line["charged_samples"])["line"] < last
 
 
 @pytest.mark.parametrize("name", PROGRAMS)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import by_kernel, compiled, cubin, value, values, warnings
+from harness import by_kernel, compiled, cubin, tool, tool_json, value, values, warnings
 from on_standin import WARPS, record
 
 AUTO, FIRST = ["--sampling", "auto"], ["--sampling", "first"]
@@ -12,6 +12,7 @@ SAMPLED = """SELECT name, samples > 0, reason_code FROM sampled_kernels JOIN ker
              USING (kernel_key) ORDER BY 1"""
 CHARGED = """SELECT (SELECT total(samples) FROM site_samples)
                   + (SELECT total(return_samples + other_samples) FROM function_samples)"""
+SAMPLE_COLUMNS = ["samples", "charged_samples"]
 GRAPH = "graph begin stream=1; launch k_spill stream=1; graph end stream=1; graph instantiate"
 
 
@@ -39,6 +40,22 @@ def test_every_sample_is_stored_once_by_stall_and_once_by_code():
     assert (throttled + selected, idle, selected_idle) == (samples, throttled, 0)
     assert value("run.db", CHARGED) == pytest.approx(samples)
     assert value("run.db", "SELECT total(idle_samples) FROM site_samples") == throttled
+
+
+@pytest.mark.parametrize("kernel", ["k_spill", "k_recurse", "k_trig"])
+def test_annotate_places_every_sample(kernel):
+    record(f"kernel {kernel} ns=5000000", f"launch {kernel} times=3", flags=FIRST)
+    summary = by_kernel("run.db")[kernel]
+    annotation = tool_json("annotate", "--sass", "run.db", kernel)
+    # Unlike a GPU, the stand-in also samples the padding after the code.
+    padding = "SELECT total(samples) FROM instruction_samples WHERE code_offset > ?"
+    in_padding = value("run.db", padding, annotation["instructions"][-1]["code_offset"])
+    for table in ("lines", "instructions"):
+        samples, charged = (sum(row[key] for row in annotation[table]) for key in SAMPLE_COLUMNS)
+        assert samples + in_padding == pytest.approx(summary["samples"])
+        assert 0 < 100 * charged / summary["samples"] == pytest.approx(summary["stall_pct"])
+    assert [line for line in annotation["lines"] if line["samples"] and not line["causes"]]
+    assert "samples  charged" in tool("annotate", "run.db", kernel).stdout
 
 
 def test_first_takes_the_place_of_the_counters():

@@ -125,6 +125,7 @@ def test_merge_copies_every_table():
            INSERT INTO sampled_kernels SELECT 1, 0, min(kernel_key), 9, 'no', 'failed' FROM kernels;
            INSERT INTO stall_samples SELECT 1, 0, kernel_key, 'wait', 9, 4 FROM sampled_kernels;
            INSERT INTO site_samples SELECT 1, 0, kernel_key, 0, 16, 2, 1, 0.5 FROM sampled_kernels;
+           INSERT INTO instruction_samples SELECT 1, 0, kernel_key, 0, 0, 6, 0 FROM sampled_kernels;
            INSERT INTO function_samples SELECT 1, 0, kernel_key, 0, 1, 0, 6, 3 FROM sampled_kernels
         """,
     )

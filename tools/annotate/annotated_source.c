@@ -10,9 +10,9 @@
 enum { CONTEXT_LINES = 2, LONGEST_GAP = 12 };
 
 /* Those of `lines`, in their order, and one more. */
-#define SOURCE_COLUMNS                                                                  \
-    "file line text local_sites samples live_registers defined_at_peak defined_spills " \
-    "local_loads local_stores causes is_peak warning"
+#define SOURCE_COLUMNS                                                                   \
+    "file line text local_sites samples charged_samples live_registers defined_at_peak " \
+    "defined_spills local_loads local_stores causes is_peak warning"
 
 static const char *const state_names[] = {[SOURCE_MISSING] = "missing",
                                           [SOURCE_CHANGED] = "changed",

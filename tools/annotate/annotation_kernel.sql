@@ -18,14 +18,14 @@ FROM access_costs a JOIN annotated_kernel s
 ON a.kernel_key = ?1 AND a.run_id = s.run_id AND a.device IS s.device
 UNION ALL
 SELECT caller_no, code_offset, line_address, CASE WHEN kind <> 'helper' THEN 'calls' END, 0, NULL, NULL,
-       calls, CASE WHEN kind <> 'helper' THEN c.samples END, loop_depth, callee_no
+       calls, c.samples, loop_depth, callee_no
 FROM call_site_costs c JOIN annotated_kernel s
 ON c.kernel_key = ?1 AND c.run_id = s.run_id AND c.device IS s.device;
 CREATE INDEX temp.annotated_sites_by_place ON annotated_sites (function_no, code_offset);
 
 -- A helper has no source, so it takes the line of the call to it that ran the most.
 CREATE TEMP TABLE annotated_functions AS
-SELECT function_no, coalesce(f.name, k.name) AS function, section, start_offset, size_bytes,
+SELECT function_no, coalesce(f.name, k.name) AS function, section, start_offset, size_bytes, is_helper,
        CASE WHEN is_helper THEN (SELECT line_address FROM annotated_sites WHERE callee_no = f.function_no
                                  ORDER BY executed DESC, loop_depth DESC, line_address) END AS call_address
 FROM functions f JOIN kernels k USING (kernel_key) WHERE kernel_key = ?1;
@@ -35,5 +35,5 @@ SELECT kernel_id, name AS kernel, run_id, device, architecture, registers, sampl
        compiled_from_ptx AS _compiled_from_ptx, unread_reason AS _unread_reason,
        command AS _command, directory AS _directory,
        cubin_key IN (SELECT cubin_key FROM line_tables) AS _has_lines,
-       (SELECT total(samples) FROM annotated_sites) AS _charged_samples, NULL AS _label
+       NULL AS _label
 FROM annotated_kernel JOIN kernels USING (kernel_key) JOIN runs USING (run_id);

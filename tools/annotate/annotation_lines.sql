@@ -1,6 +1,7 @@
 -- A row for each source line that has instructions. The file of the kernel's first comes first.
 SELECT file, line, NULL AS text, count(CASE WHEN _is_access THEN 1 END) AS local_sites,
-       sum(samples) AS samples, max(live_registers) AS live_registers,
+       sum(samples) AS samples, sum(charged_samples) AS charged_samples,
+       max(live_registers) AS live_registers,
        sum(defined_at_peak) AS defined_at_peak, sum(defined_spills) AS defined_spills,
        sum(CASE WHEN _is_access THEN executed * NOT _is_store END) AS local_loads,
        sum(CASE WHEN _is_access THEN executed * _is_store END) AS local_stores,

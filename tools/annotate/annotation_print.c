@@ -100,7 +100,7 @@ static void sheet_add(struct sheet *sheet, const char *first, const struct row *
         bool is_peak = strcmp(name, "live_registers") == 0 && row_integer(*row, "is_peak");
         double number = row_number(*row, name);
         snprintf(texts[i], sizeof texts[i], "%s%s", is_peak ? "*" : "",
-                 quantity_count(strcmp(name, "samples") == 0 ? round(number) : number).text);
+                 quantity_count(strstr(name, "samples") ? round(number) : number).text);
         if (*row_text(*row, name))
             cells[i + 1] = *row_cell(*row, name);
     }
@@ -128,10 +128,9 @@ static char *without_tabs(const char *text) {
 
 void annotation_print_source(enum format format, const struct table *source) {
     static const struct figure figures[] = {
-        {"samples", "samples"},        {"local_sites", "sites"},
-        {"local_loads", "loads"},      {"local_stores", "stores"},
-        {"live_registers", "live"},    {"defined_at_peak", "at peak"},
-        {"defined_spills", "spilled"}, {0}};
+        {"samples", "samples"},         {"charged_samples", "charged"}, {"local_sites", "sites"},
+        {"local_loads", "loads"},       {"local_stores", "stores"},     {"live_registers", "live"},
+        {"defined_at_peak", "at peak"}, {"defined_spills", "spilled"},  {0}};
     for (struct row row = {source, 0}; row.index < source->rows;) {
         const char *path = row_text(row, "file");
         struct sheet sheet;
@@ -159,6 +158,7 @@ void annotation_print_source(enum format format, const struct table *source) {
 
 void annotation_print_instructions(enum format format, const struct table *instructions) {
     static const struct figure figures[] = {{"samples", "samples"},
+                                            {"charged_samples", "charged"},
                                             {"executed", "executed"},
                                             {"live_registers", "live"},
                                             {"defined_at_peak", "at peak"},

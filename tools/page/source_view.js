@@ -36,6 +36,8 @@ function sourceView(kernel, query) {
   const columns = [
     figure("sites", "local_sites", unlessNone(plain), { help: "local accesses in the code" }),
     figure("samples", "samples", unlessNone(count)),
+    figure("charged", "charged_samples", unlessNone(count),
+           { help: "the samples that local accesses and calls caused" }),
     figure("live", "live_registers", unlessNone(plain), { help: "the most registers that are live at this line" }),
     figure("at peak", "defined_at_peak", unlessNone(plain),
            { help: "of the registers that are live at the kernel's peak, those set here" }),

@@ -38,10 +38,10 @@ static void print_for_people(enum format format, const struct annotation *annota
                    "live: the most live registers, with * at the peak. at peak, spilled: how "
                    "many of the registers that are live there, or spilled, were set here.");
     if (row_has(kernel, "samples"))
-        print_item(
-            format, "samples: those charged to local accesses and calls, %s of the kernel's %s.",
-            quantity_count((double)(int64_t)(row_number(kernel, "_charged_samples") + 0.5)).text,
-            quantity_count(row_number(kernel, "samples")).text);
+        print_item(format,
+                   "samples: of the kernel's %s, each at the instruction that caused its stall. "
+                   "charged: those of them that local accesses and calls caused.",
+                   quantity_count(row_number(kernel, "samples")).text);
 }
 
 static void print_data(enum format format, const struct annotation *annotation, bool with_sass) {
