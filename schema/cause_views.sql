@@ -119,16 +119,17 @@ SELECT f.*, CASE WHEN samples AND NOT has_unseen_time THEN leading_cause END AS 
            SELECT cause FROM access_sites a WHERE a.kernel_key = f.kernel_key
            GROUP BY cause ORDER BY sum(loop_depth > 0) DESC, count(*) DESC, cause DESC LIMIT 1),
            CASE WHEN may_call THEN 'calls' END)
-       END AS sites_cause
+       END AS sites_cause,
+       may_call OR EXISTS (SELECT 1 FROM access_sites a WHERE a.kernel_key = f.kernel_key) AS has_sites
 FROM _kernel_samples f JOIN kernels USING (kernel_key);
 
 -- Samples measure time and SASS counts only imply it, so samples win where the two disagree.
 CREATE VIEW _kernel_causes AS
 SELECT *,
-       CASE WHEN launches IS NULL THEN sites_cause
+       CASE WHEN launches IS NULL THEN CASE WHEN has_sites THEN sites_cause END
             ELSE coalesce(sampled_cause, sass_cause,
                           CASE WHEN candidates NOT LIKE '%,%' THEN candidates END) END AS main_cause,
-       CASE WHEN launches IS NULL THEN CASE WHEN sites_cause IS NOT NULL THEN 'sites' END
+       CASE WHEN launches IS NULL THEN CASE WHEN has_sites THEN 'sites' END
             WHEN sampled_cause IS NOT NULL
             THEN CASE WHEN sampled_cause = sass_cause THEN 'sass' ELSE 'samples' END
             WHEN sass_time_pct >= 50 AND est_lost_pct > 0 THEN 'sass'

@@ -49,7 +49,13 @@ static bool index_kernels(struct cubin *cubin, struct reason *why) {
     return true;
 }
 
-struct cubin *cubin_read(struct bytes image, struct reason *why) {
+static bool read_for_running(struct reader *reader, int64_t work) {
+    waits_find(reader);
+    reader->work_left = work; /* The search for waits may have used it up. */
+    return outline_keep(reader);
+}
+
+static struct cubin *read_cubin(struct bytes image, bool will_run, struct reason *why) {
     int64_t work = WORK_FLOOR + WORK_PER_BYTE * (int64_t)image.size;
     struct reader reader = {.why = why, .work_left = work};
     if (!check_supported(image, why) || !elf_file_open(&reader.elf, image, why))
@@ -66,16 +72,23 @@ struct cubin *cubin_read(struct bytes image, struct reason *why) {
                 build_read(&reader) && causes_assign(&reader) && lines_read(&reader);
     reader.work_left = work; /* The search for causes may have left little. */
     read = read && warpgroups_read(&reader) && pressure_find(&reader);
-    if (read)
-        waits_find(&reader);
-    reader.work_left = work; /* The search for waits may have used it up. */
-    read = read && outline_keep(&reader) && index_kernels(cubin, why);
+    read = read && (!will_run || read_for_running(&reader, work)) && index_kernels(cubin, why);
+    FOR_EACH (function, cubin->functions)
+        function->can_wait |= !will_run;
     free(reader.function_of_symbol);
     free(reader.function_of_section);
     if (read)
         return cubin;
     cubin_free(cubin);
     return NULL;
+}
+
+struct cubin *cubin_read(struct bytes image, struct reason *why) {
+    return read_cubin(image, true, why);
+}
+
+struct cubin *cubin_read_for_report(struct bytes image, struct reason *why) {
+    return read_cubin(image, false, why);
 }
 
 void cubin_free(struct cubin *cubin) {

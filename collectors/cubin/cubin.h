@@ -11,6 +11,11 @@ struct cubin;
 
 /* The result does not refer to `image`. NULL for a damaged or unsupported cubin. */
 struct cubin *cubin_read(struct bytes image, struct reason *why);
+
+/* Quicker, as it leaves out what only measuring needs: every kernel is taken to be able to wait,
+ * and no function has an outline for charging samples. */
+struct cubin *cubin_read_for_report(struct bytes image, struct reason *why);
+
 void cubin_free(struct cubin *cubin);
 
 /* A checksum of every byte of the image, from which the keys of its kernels derive. */

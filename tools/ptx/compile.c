@@ -28,7 +28,7 @@ static struct cubin *read_result(const char *path, struct reason *why) {
     size_t size = 0;
     char *bytes = files_read(path, &size, why);
     struct cubin *cubin =
-        bytes ? cubin_read((struct bytes){(const uint8_t *)bytes, size}, why) : NULL;
+        bytes ? cubin_read_for_report((struct bytes){(const uint8_t *)bytes, size}, why) : NULL;
     free(bytes);
     return cubin;
 }

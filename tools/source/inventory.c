@@ -65,6 +65,7 @@ struct listing {
     struct inventory *inventory;
     size_t type_number;
     int fatbin_no;
+    bool has_kernels;
 };
 
 /* Equal symbols are one kernel if `scope` is equal too. */
@@ -85,7 +86,8 @@ static void list_kernel(struct listed_kernel **table, struct bytes symbol, int s
 }
 
 static void add_kernel(struct bytes symbol, bool is_local, void *state) {
-    const struct listing *listing = state;
+    struct listing *listing = state;
+    listing->has_kernels = true;
     list_kernel(&listing->inventory->kernels, symbol, is_local ? listing->fatbin_no : 0, listing);
     list_kernel(&listing->inventory->names, symbol, 0, listing);
 }
@@ -136,15 +138,16 @@ static bool number_type(struct inventory *inventory, struct code_type *type, str
 }
 
 bool inventory_add(struct inventory *inventory, const struct code_entry *entry, struct bytes image,
-                   struct reason *why) {
+                   bool *has_kernels, struct reason *why) {
     struct code_type type = type_of(entry);
     if (!number_type(inventory, &type, why))
         return false;
-    struct listing listing = {inventory, type.number, entry->fatbin_no};
+    struct listing listing = {inventory, type.number, entry->fatbin_no, false};
     note_fatbin(
         inventory, entry,
         (entry->kind == CODE_CUBIN && kernel_symbols_of_cubin(image, add_kernel, &listing)) ||
             (entry->kind == CODE_PTX && kernel_symbols_of_ptx(image, add_kernel, &listing)));
+    *has_kernels = listing.has_kernels;
     return true;
 }
 

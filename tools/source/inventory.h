@@ -36,7 +36,7 @@ bool inventory_match(struct target target, const struct code_entry *entry);
 /* Call it for each entry, in the file's order. `image` is the entry unpacked, or empty if it does
  * not unpack. Cubins that were compiled from its PTX may follow inventory_choose. */
 bool inventory_add(struct inventory *inventory, const struct code_entry *entry, struct bytes image,
-                   struct reason *why);
+                   bool *has_kernels, struct reason *why);
 
 /* Call it after the file's last entry. If the architecture of `target` is 0, it picks that of the
  * newest cubins, or of those with the most kernels, by name, if the newest have under half as many,

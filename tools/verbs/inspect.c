@@ -1,6 +1,7 @@
 /* `spillscope inspect`: makes a recording from the device code in a file. It walks the file
- * twice: to choose an architecture, and then to read that one's cubins. In between, it compiles
- * the PTX that has none. */
+ * twice: to list all its kernels and choose an architecture, and to read that one's cubins. Then it
+ * compiles the PTX that has none. */
+#include <pthread.h>
 #include <stdlib.h>
 
 #include "base/files.h"
@@ -35,16 +36,26 @@ struct inspection {
     int cubins, kernels;
 };
 
+/* The walk that lists. It shares nothing that the one that reads changes. */
+struct listing_walk {
+    struct code_file file;
+    struct inventory *inventory;
+    struct ptx_work *ptx;
+    bool is_done;
+    struct reason why;
+};
+
 /* An entry that does not unpack is no error yet: it may be for another architecture. */
 static bool note_entry(const struct code_entry *entry, void *state, struct reason *why) {
-    struct inspection *inspection = state;
+    struct listing_walk *listing = state;
     struct bytes image = {0};
     void *buffer = NULL;
     if ((entry->kind == CODE_CUBIN || entry->kind == CODE_PTX) &&
-        !code_file_unpack(&inspection->file, entry, &image, &buffer, why))
+        !code_file_unpack(&listing->file, entry, &image, &buffer, why))
         image = (struct bytes){0};
-    inspect_ptx_note(&inspection->ptx, entry, image);
-    bool noted = inventory_add(&inspection->inventory, entry, image, why);
+    bool has_kernels = false;
+    bool noted = inventory_add(listing->inventory, entry, image, &has_kernels, why);
+    inspect_ptx_note(listing->ptx, entry, image.size, has_kernels);
     free(buffer);
     return noted;
 }
@@ -98,7 +109,7 @@ static bool read_cubin(struct inspection *inspection, const struct code_entry *e
     struct bytes image;
     void *buffer = NULL;
     struct cubin *cubin = code_file_unpack(&inspection->file, entry, &image, &buffer, why)
-                              ? cubin_read(image, why)
+                              ? cubin_read_for_report(image, why)
                               : NULL;
     bool is_linked = cubin && !is_relocatable(image);
     free(buffer);
@@ -118,14 +129,16 @@ static bool read_entry(const struct code_entry *entry, void *state, struct reaso
     return !inventory_match(inspection->target, entry) || read_cubin(inspection, entry, false, why);
 }
 
-static bool walk(struct inspection *inspection, fatbin_visitor *visit, struct reason *why) {
+static bool walk(struct code_file *file, fatbin_visitor *visit, void *state, struct reason *why) {
     struct code_entry text;
-    if (!inspect_ptx_is_text(inspection->file.contents, &text))
-        return code_file_walk(&inspection->file, visit, inspection, why);
-    /* Whoever names a file of PTX expects it to be compiled. */
-    if (inspection->ptx_mode == PTX_AUTO)
-        inspection->ptx_mode = PTX_ALWAYS;
-    return visit(&text, inspection, why);
+    return inspect_ptx_is_text(file->contents, &text) ? visit(&text, state, why)
+                                                      : code_file_walk(file, visit, state, why);
+}
+
+static void *list_kernels(void *state) {
+    struct listing_walk *listing = state;
+    listing->is_done = walk(&listing->file, note_entry, listing, &listing->why);
+    return NULL;
 }
 
 /* Settles the architecture, and compiles what it lacks. Fails if that leaves no cubin. */
@@ -138,7 +151,7 @@ static bool find_cubins(struct inspection *inspection, struct reason *why) {
         return fail(why, "it holds no CUDA device code");
     inspect_ptx_compile(&inspection->ptx, &inspection->file, *target, inspection->ptx_mode);
     FOR_EACH (cubin, inspection->ptx.compiled)
-        if (!inventory_add(&inspection->inventory, cubin, cubin->stored, why))
+        if (!inventory_add(&inspection->inventory, cubin, cubin->stored, &(bool){false}, why))
             return false;
 
     const char *obstacle = inspection->ptx.obstacle.text;
@@ -156,6 +169,36 @@ static bool find_cubins(struct inspection *inspection, struct reason *why) {
     return *obstacle && fail(why, "%s. The PTX was not compiled: %s", why->text, obstacle);
 }
 
+/* Listing unpacks the code of every architecture, which takes as long as reading that of one. So if
+ * the architecture is given, the two go side by side. */
+static bool list_and_read(struct inspection *inspection, struct reason *why) {
+    struct listing_walk listing = {
+        inspection->file, &inspection->inventory, &inspection->ptx, false, {{0}, 0}};
+    struct reason unread = {0};
+    pthread_t thread;
+    bool is_side_by_side = inspection->target.architecture &&
+                           pthread_create(&thread, NULL, list_kernels, &listing) == 0;
+    bool is_read = is_side_by_side && walk(&inspection->file, read_entry, inspection, &unread);
+    if (is_side_by_side)
+        pthread_join(thread, NULL);
+    else
+        list_kernels(&listing);
+    if (!listing.is_done) {
+        *why = listing.why;
+        return false;
+    }
+    /* Whoever names a file of PTX expects it to be compiled. */
+    if (inspection->ptx_mode == PTX_AUTO &&
+        inspect_ptx_is_text(inspection->file.contents, &(struct code_entry){0}))
+        inspection->ptx_mode = PTX_ALWAYS;
+    if (!find_cubins(inspection, why))
+        return false;
+    if (!is_side_by_side)
+        return walk(&inspection->file, read_entry, inspection, why);
+    *why = unread;
+    return is_read;
+}
+
 static sqlite3 *inspect(struct inspection *inspection, char *const *operands, struct reason *why) {
     struct run_record run;
     memory_check(run_record_start(&run, "inspect", operands));
@@ -164,8 +207,7 @@ static sqlite3 *inspect(struct inspection *inspection, char *const *operands, st
     bool read = code_file_open(&inspection->file, operands[0], why) &&
                 ((inspection->origin = realpath(operands[0], NULL)) ||
                  (inspection->origin = files_absolute(operands[0], why))) &&
-                walk(inspection, note_entry, why) && find_cubins(inspection, why) &&
-                (inspection->store = store_create(why)) && walk(inspection, read_entry, why);
+                (inspection->store = store_create(why)) && list_and_read(inspection, why);
     FOR_EACH (cubin, inspection->ptx.compiled)
         read = read && read_cubin(inspection, cubin, true, why);
     sqlite3 *database = NULL;

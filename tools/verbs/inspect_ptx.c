@@ -18,9 +18,8 @@
 /* What is compiled unasked. Starting ptxas costs as much as compiling a few kilobytes. */
 enum { AUTO_BYTES = 2 << 20, AUTO_MODULES = 100 };
 
-static void count_kernel(struct bytes symbol, bool is_local, void *count) {
-    (void)symbol, (void)is_local;
-    ++*(size_t *)count;
+static void ignore_kernel(struct bytes symbol, bool is_local, void *state) {
+    (void)symbol, (void)is_local, (void)state;
 }
 
 bool inspect_ptx_is_text(struct bytes file, struct code_entry *entry) {
@@ -28,7 +27,7 @@ bool inspect_ptx_is_text(struct bytes file, struct code_entry *entry) {
     struct bytes text = bytes_start_with(file, mark) ? bytes_from(file, strlen(mark)) : file;
     size_t start_bytes = text.size < CODE_START_BYTES ? text.size : CODE_START_BYTES;
     if (!text.size || memchr(text.data, '\0', start_bytes - 1) ||
-        !kernel_symbols_of_ptx(text, count_kernel, &(size_t){0}))
+        !kernel_symbols_of_ptx(text, ignore_kernel, NULL))
         return false;
     *entry = (struct code_entry){.kind = CODE_PTX, .fatbin_no = 1, .stored = text};
     char *copy = memory_need(strndup((const char *)text.data, text.size));
@@ -46,12 +45,12 @@ bool inspect_ptx_is_text(struct bytes file, struct code_entry *entry) {
     return entry->architecture != 0;
 }
 
-void inspect_ptx_note(struct ptx_work *work, const struct code_entry *entry, struct bytes image) {
-    size_t kernels = 0;
+void inspect_ptx_note(struct ptx_work *work, const struct code_entry *entry, size_t bytes,
+                      bool has_kernels) {
     if (entry->kind == CODE_CUBIN)
         memory_check(ARRAY_PUSH(work->cubins, *entry));
-    if (entry->kind == CODE_PTX && kernel_symbols_of_ptx(image, count_kernel, &kernels) && kernels)
-        memory_check(ARRAY_PUSH(work->modules, (struct ptx_module){*entry, image.size}));
+    if (entry->kind == CODE_PTX && has_kernels)
+        memory_check(ARRAY_PUSH(work->modules, (struct ptx_module){*entry, bytes}));
 }
 
 static bool suits(const struct code_entry *ptx, struct target target) {

@@ -22,8 +22,9 @@ struct ptx_work {
 /* Whether the file is PTX text, and then the one entry that stands for it. */
 bool inspect_ptx_is_text(struct bytes file, struct code_entry *entry);
 
-/* Call it for each entry, in the file's order, with the entry unpacked. */
-void inspect_ptx_note(struct ptx_work *work, const struct code_entry *entry, struct bytes image);
+/* Call it for each entry, in the file's order, with its size unpacked. */
+void inspect_ptx_note(struct ptx_work *work, const struct code_entry *entry, size_t bytes,
+                      bool has_kernels);
 
 /* For each fatbin without a cubin for `target`, compiles the newest PTX that suits it, and says so.
  * PTX_AUTO compiles nothing if that would take long. */

@@ -60,11 +60,52 @@ static bool is_word(struct bytes word, const char *text) {
     return word.size == strlen(text) && bytes_start_with(word, text);
 }
 
+/* The first `word` in `text`, or its end. `known` is an earlier answer, or NULL. The words end in a
+ * rare character, and memchr for that is several times as fast as memmem. */
+static const uint8_t *find_again(struct bytes text, const char *word, const uint8_t *known) {
+    const uint8_t *end = text.data + text.size;
+    size_t last = strlen(word) - 1;
+    if (known && known >= text.data)
+        return known;
+    for (const uint8_t *at = text.size > last ? text.data + last : end;
+         (at = memchr(at, word[last], (size_t)(end - at))); at++)
+        if (memcmp(at - last, word, last) == 0)
+            return at - last;
+    return end;
+}
+
+/* Where the next words of interest are. */
+struct landmarks {
+    const uint8_t *entry, *comment;
+};
+
+/* Nearly all of a module is instructions, so this skips to the last line with a semicolon before
+ * the next kernel. Only a block comment runs over a line's end, so it stops before one of those
+ * too. */
+static void skip_statements(struct bytes *text, struct landmarks *next) {
+    const struct landmarks before = *next;
+    if (!text->size)
+        return;
+    next->entry = find_again(*text, ".entry", next->entry);
+    next->comment = find_again(*text, "/*", next->comment);
+    if (next->entry == before.entry && next->comment == before.comment)
+        return;
+    const uint8_t *stop = next->entry < next->comment ? next->entry : next->comment;
+    const uint8_t *semicolon = memrchr(text->data, ';', (size_t)(stop - text->data));
+    const uint8_t *line =
+        semicolon ? memrchr(text->data, '\n', (size_t)(semicolon - text->data)) : NULL;
+    if (line)
+        *text = bytes_from(*text, (size_t)(line - text->data));
+}
+
 bool kernel_symbols_of_ptx(struct bytes ptx, kernel_symbol_visitor *visit, void *state) {
+    struct landmarks next = {0};
     struct bytes previous = next_word(&ptx);
     if (!is_word(previous, ".version"))
         return false;
     for (struct bytes word; (word = next_word(&ptx)).size; previous = word) {
+        if (is_word(word, ".reg"))
+            skip_statements(&ptx, &next);
         if (!is_word(word, ".entry") || is_word(previous, ".extern"))
             continue;
         struct bytes symbol = next_word(&ptx);
