@@ -63,7 +63,7 @@ def test_a_recording_is_annotated_without_the_program():
         <= by_kernel("run.db")["k_spill"]["registers"]
     )
     charged = value("run.db", "SELECT sum(samples) FROM access_costs")
-    assert sum(line["samples"] for line in found["lines"]) == pytest.approx(charged) and charged > 0
+    assert 0 < sum(line["charged_samples"] for line in found["lines"]) == pytest.approx(charged)
 
 
 def test_code_that_was_not_launched_or_not_selected_is_not_kept():
