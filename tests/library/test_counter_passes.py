@@ -13,8 +13,8 @@ STALLS = ["barrier", "wait", "membar", "drain", "long_scoreboard", "short_scoreb
 def passes(chip, *more):
     source = (ROOT / "collectors/counters.c").read_text()
     metrics = some(re.findall(r'^ +\[[A-Z_]+\] = "(.+)",$', source, re.M))
-    cupti = next(toolkit_root().rglob("libcupti.so.*"))
     header = next(toolkit_root().rglob("cupti_profiler_host.h"))
+    cupti = next(header.parents[1].glob("lib*/libcupti.so.*"))
     flags = [f"-I{header.parent}", f"-L{cupti.parent}", f"-l:{cupti.name}"]
     counter = compiled("count_passes.cu", *flags)
     return int(run(counter, chip, *metrics, *more, env={"LD_LIBRARY_PATH": cupti.parent}).stdout)
