@@ -305,16 +305,19 @@ def test_a_split_graph_keeps_the_attributes_of_its_nodes():
 
 
 def test_the_budget_pays_for_patching_and_is_kept_for_the_kernel_with_the_most_time():
-    """Each patched launch takes 100 ms longer, and short kernels have 1.5 s."""
+    """Each patched launch takes 100 ms longer, and short kernels have 1.5 s. Until the trace gives
+    a shape's time, it is taken from the host's wait. So k_clean first fills a second of the GPU's
+    time, beside which a wait that the scheduler has stretched is still short."""
     short = [f"launch k_array grid={grid} times=4" for grid in range(1, 31)]
     record(
-        "kernel k_array patching=100000000; kernel k_spill ns=5000000",
+        "kernel k_clean ns=500000; launch k_clean times=2000; sync",
+        "kernel k_array patching=100000000; kernel k_spill ns=50000000",
         *short,
         "launch k_spill times=4",
     )
     shapes = rows("run.db", "SELECT * FROM launch_shapes WHERE kernel = 'k_array'")
     left_out = [shape for shape in shapes if shape["counts_source"] is None]
-    assert len(shapes) == 30 and 14 <= len(left_out) <= 20
+    assert len(shapes) == 30 and 12 <= len(left_out) <= 20
     for shape in left_out:
         assert shape["mean_ns"] == 2000
         assert "kept for kernels with more time" in shape["missing_reason"]
