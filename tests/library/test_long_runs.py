@@ -145,8 +145,9 @@ def test_a_shape_is_measured_once_the_counters_are_free():
 
 
 def test_a_window_opens_when_launches_slow_down():
+    """A gap can last 200 times what its window cost, so the pause allows for a preempted switch."""
     record(
-        "launch k_clean times=30000; sync; sleep 300",
+        "launch k_clean times=30000; sync; sleep 6000",
         "kernel k_clean ns=90000; launch k_clean times=30",
         flags=["--overhead", "1"],
     )
