@@ -317,7 +317,7 @@ def test_the_budget_pays_for_patching_and_is_kept_for_the_kernel_with_the_most_t
     )
     shapes = rows("run.db", "SELECT * FROM launch_shapes WHERE kernel = 'k_array'")
     left_out = [shape for shape in shapes if shape["counts_source"] is None]
-    assert len(shapes) == 30 and 12 <= len(left_out) <= 20
+    assert len(shapes) == 30 and 14 <= len(left_out) <= 20
     for shape in left_out:
         assert shape["mean_ns"] == 2000
         assert "kept for kernels with more time" in shape["missing_reason"]
