@@ -1,10 +1,14 @@
 import os
 import shutil
+import signal
 import tempfile
 
 import pytest
 
 pytest.register_assert_rewrite("harness")
+# A shell starts a background job with SIGINT ignored, and the programs under test would inherit
+# that. They do not inherit a handler.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture
