@@ -54,7 +54,9 @@
     X(cuptiPCSamplingDisable) X(cuptiPCSamplingEnable) X(cuptiPCSamplingGetData) \
     X(cuptiPCSamplingGetNumStallReasons) X(cuptiPCSamplingGetStallReasons) \
     X(cuptiPCSamplingSetConfigurationAttribute) X(cuptiPCSamplingStart) X(cuptiPCSamplingStop) \
-    X(cuptiRegisterComputeCrcCallback) X(cuptiSubscribe) X(cuptiUnsubscribe)
+    X(cuptiRegisterComputeCrcCallback) X(cuptiSubscribe) X(cuptiUnsubscribe) \
+    /* For --stop-after. */ \
+    X(cuptiEnableDomain) X(cuptiFinalize) X(cuptiProfilerDeInitialize)
 // clang-format on
 
 struct api {

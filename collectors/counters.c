@@ -50,10 +50,21 @@ struct counters {
     char range_names[BATCH_RANGES][8]; /* Ranges of one name would be added up. */
 };
 
+static atomic_bool is_initialized;
+
 bool counters_initialize(const struct api *api, struct reason *why) {
     cupti_load_perfworks(api->cupti_path);
     PROFILER_PARAMS(CUpti_Profiler_Initialize_Params, initialize);
-    return CUPTI_CALL(api, why, cuptiProfilerInitialize, &initialize);
+    if (!CUPTI_CALL(api, why, cuptiProfilerInitialize, &initialize))
+        return false;
+    is_initialized = true;
+    return true;
+}
+
+void counters_deinitialize(const struct api *api) {
+    PROFILER_PARAMS(CUpti_Profiler_DeInitialize_Params, deinitialize);
+    if (atomic_exchange(&is_initialized, false))
+        api->cuptiProfilerDeInitialize(&deinitialize);
 }
 
 struct counters *counters_enable(const struct api *api, CUcontext context, int device,

@@ -15,6 +15,9 @@ typedef void counters_receiver(void *tag, const struct counters_record *record,
 /* Loads the profiler, which takes a tenth of a second the first time. Needs no context. */
 bool counters_initialize(const struct api *api, struct reason *why);
 
+/* Unloads it if it was loaded, once every session has been freed. */
+void counters_deinitialize(const struct api *api);
+
 /* Enables the range profiler, which SASS metrics need too. It does not take the counters yet. */
 struct counters *counters_enable(const struct api *api, CUcontext context, int device,
                                  counters_receiver *receive, struct reason *why);

@@ -2,9 +2,9 @@
 
 #include "base/clock.h"
 #include "collectors/trace.h"
-#include "inject/hooks/dispatch.h"
 #include "inject/hooks/region.h"
 #include "inject/measure/upkeep.h"
+#include "inject/output/writer.h"
 #include "inject/state/notes.h"
 #include "inject/state/profiler_lock.h"
 #include "inject/state/root.h"
@@ -37,9 +37,7 @@ static bool let_go(void) {
         is_clear =
             context->has_ended || (!context->measuring.counters && !context->sampling.is_on &&
                                    !context->measuring.open.shape);
-    if (is_clear)
-        dispatch_unsubscribe();
-    else
+    if (!is_clear)
         profiler_lock_allow();
     return is_clear;
 }
@@ -51,8 +49,9 @@ void leaving_tick(void) {
         region_close();
         notes_remark("the recording was stopped %ld s after its first launch, by --stop-after",
                      root.settings.number[SETTING_STOP_AFTER]);
-    } else if (is_closed) {
-        has_left = upkeep_stop_everything(end_trace) && let_go();
+    } else if (is_closed && upkeep_stop_everything(end_trace) && let_go()) {
+        has_left = true;
+        writer_end_recording();
     }
 }
 

@@ -3,6 +3,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "inject/entry/detaching.h"
 #include "inject/entry/leaving.h"
 #include "inject/hooks/applied_images.h"
 #include "inject/hooks/dispatch.h"
@@ -57,6 +58,7 @@ static bool read_settings(void) {
 static void finish_recording(void) {
     warm_up_wait();
     writer_stop();
+    detaching_cancel();
     if (leaving_is_done())
         return;
     upkeep_finish();
@@ -66,10 +68,12 @@ static void finish_recording(void) {
 }
 
 static bool each_tick(void) {
+    if (leaving_is_done())
+        return !detaching_tick();
     upkeep_tick();
     tracing_tick();
     leaving_tick();
-    return !leaving_is_done();
+    return true;
 }
 
 static bool start_recording(struct reason *why) {

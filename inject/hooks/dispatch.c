@@ -15,12 +15,24 @@ enum { MOST_CALLBACK_IDS = 2048 };
 static const struct hook *hooks[MOST_CALLBACK_IDS];
 static bool is_per_thread[MOST_CALLBACK_IDS];
 static CUpti_SubscriberHandle subscriber;
+static const struct hook only_waits = {0};
+static void (*after_each_launch)(void); /* Set before root.watches_all_calls, if at all. */
+
+static bool is_in(const struct hook *table, const struct hook *hook) {
+    while (table->id && table != hook)
+        table++;
+    return table == hook;
+}
+
+RARELY_CALLED static void end_watched_call(const struct hook *hook) {
+    if (after_each_launch && (is_in(launch_hooks, hook) || is_in(graph_launch_hooks, hook)))
+        after_each_launch();
+    exclusion_end_call();
+}
 
 static void run_hook(struct thread_state *thread, CUpti_CallbackId id,
                      const CUpti_CallbackData *data) {
-    const struct hook *hook = id < COUNT_OF(hooks) ? hooks[id] : NULL;
-    if (!hook)
-        return;
+    const struct hook *hook = id < COUNT_OF(hooks) && hooks[id] ? hooks[id] : &only_waits;
     bool is_entry = data->callbackSite == CUPTI_API_ENTER;
     int *depth = &thread->call.depth;
     if (is_entry ? (*depth)++ > 0 : *depth == 0 || --*depth > 0)
@@ -33,12 +45,14 @@ static void run_hook(struct thread_state *thread, CUpti_CallbackId id,
         .succeeded = !is_entry && *(const CUresult *)data->functionReturnValue == CUDA_SUCCESS,
     };
     void (*handle)(const struct call *) = is_entry ? hook->before : hook->after;
-    if (is_entry && root.purpose == PURPOSE_REPLAY)
+    if (is_entry)
+        thread->call.is_watched = root.watches_all_calls;
+    if (is_entry && thread->call.is_watched)
         exclusion_begin_call();
-    if (handle)
+    if (handle && root.is_active) /* CUPTI may have been detached while this thread waited. */
         handle(&call);
-    if (!is_entry && root.purpose == PURPOSE_REPLAY)
-        exclusion_end_call();
+    if (!is_entry && thread->call.is_watched)
+        end_watched_call(hook);
 }
 
 /* Modules and contexts are followed whoever's call makes them; driver calls only if the program's.
@@ -78,7 +92,6 @@ static bool may_run_kernel(const char *name) {
  * found so, since CUPTI has given some of their ids to other calls later. A replay makes all calls
  * wait. */
 static const struct hook *hook_by_name(const char *name) {
-    static const struct hook only_waits = {0};
     if (root.purpose == PURPOSE_APPLY)
         return NULL;
     if (text_starts_with(name, "cuStreamBegin") && strcasestr(name, "capture"))
@@ -118,6 +131,7 @@ bool dispatch_subscribe(struct reason *why) {
         CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING};
     const struct api *api = root_api();
     fill_hooks();
+    root.watches_all_calls = root.purpose == PURPOSE_REPLAY;
     if (!CUPTI_CALL(api, why, cuptiSubscribe, &subscriber, notify, NULL))
         return false;
     bool enabled = true;
@@ -130,6 +144,13 @@ bool dispatch_subscribe(struct reason *why) {
     if (!enabled)
         dispatch_unsubscribe();
     return enabled;
+}
+
+bool dispatch_watch_all_calls(void (*after_launch)(void), struct reason *why) {
+    after_each_launch = after_launch;
+    root.watches_all_calls = true;
+    return CUPTI_CALL(root_api(), why, cuptiEnableDomain, 1, subscriber,
+                      CUPTI_CB_DOMAIN_DRIVER_API);
 }
 
 void dispatch_unsubscribe(void) {

@@ -7,5 +7,9 @@
  * has subscribed. */
 bool dispatch_subscribe(struct reason *why);
 
+/* From now on every driver call passes replay/exclusion.h, and `after_launch` runs as each launch
+ * of a kernel or a graph returns. */
+bool dispatch_watch_all_calls(void (*after_launch)(void), struct reason *why);
+
 /* A call that is under way may not get its second hook. */
 void dispatch_unsubscribe(void);

@@ -29,7 +29,7 @@ static struct {
     int64_t saved_ns;
     char *path;
     struct store *store;
-    bool has_file, is_stale, has_warned, has_ended;
+    bool has_file, is_stale, has_warned, has_ended, is_unneeded;
 } writer = {.lock = PTHREAD_MUTEX_INITIALIZER};
 
 static bool start_run(void) {
@@ -107,15 +107,18 @@ static void save(void) {
     writer.has_warned |= !saved;
 }
 
+void writer_end_recording(void) {
+    writer_save_complete();
+    writer.has_ended = true;
+    if (writer.has_file)
+        log_line("wrote %s; the program goes on, unrecorded", writer.path);
+}
+
 /* Each save writes the whole file, so an old run saves less often. */
 static void tick(void) {
-    if (!writer.each_tick()) {
-        writer_save_complete();
-        writer.has_ended = true;
-        if (writer.has_file)
-            log_line("wrote %s; the program goes on, unrecorded", writer.path);
+    writer.is_unneeded = !writer.each_tick();
+    if (writer.has_ended)
         return;
-    }
     int64_t now_ns = clock_now_ns();
     int64_t unsaved_ns = now_ns - writer.saved_ns;
     if (unsaved_ns >= SAVE_EVERY_NS && unsaved_ns >= (now_ns - root.started_ns) / SAVES_PER_AGE)
@@ -136,7 +139,7 @@ static void *run(void *unused) {
     (void)unused;
     threads_self()->role = THREAD_WRITER;
     save();
-    while (!writer.has_ended && sleep_for_tick())
+    while (!writer.is_unneeded && sleep_for_tick())
         threads_run_as_library(tick);
     /* If it ends by itself, the program may go on for days, and its stack should not stay. */
     pthread_mutex_lock(&writer.lock);

@@ -3,19 +3,26 @@
 #include "inject/state/bounded_wait.h"
 
 static atomic_bool is_taken;
-static atomic_int open_calls;
+static atomic_int open_calls, waiting_calls;
+static _Atomic int64_t lapses_at_ns = INT64_MAX;
+
+static bool is_shut_out(void) {
+    return is_taken && clock_now_ns() < lapses_at_ns;
+}
 
 /* A call that waits does not count as open, or the replay would wait for it in turn. */
 static void wait_until_released(void) {
+    waiting_calls++;
     open_calls--;
-    for (int64_t since_ns = clock_now_ns(); is_taken;)
+    for (int64_t since_ns = clock_now_ns(); is_shut_out();)
         clock_pause(since_ns);
     open_calls++;
+    waiting_calls--;
 }
 
 void exclusion_begin_call(void) {
     open_calls++;
-    while (is_taken)
+    while (is_shut_out())
         wait_until_released();
 }
 
@@ -37,4 +44,12 @@ bool exclusion_take(void) {
 
 void exclusion_release(void) {
     is_taken = false;
+}
+
+void exclusion_lapse_in(int64_t ns) {
+    lapses_at_ns = clock_now_ns() + ns;
+}
+
+bool exclusion_is_awaited(void) {
+    return waiting_calls > 0;
 }

@@ -12,6 +12,13 @@ struct graph *graphs_find(CUgraphExec handle) {
     return graph;
 }
 
+bool graphs_any(void) {
+    root_lock();
+    bool has_any = graphs != NULL;
+    root_unlock();
+    return has_any;
+}
+
 bool graphs_add(struct graph *graph) {
     root_lock();
     HASH_ADD_PTR(graphs, handle, graph);

@@ -48,6 +48,9 @@ struct graph {
 /* NULL if it is not known. */
 struct graph *graphs_find(CUgraphExec handle);
 
+/* Whether the program has any. */
+bool graphs_any(void);
+
 /* The graph stays the caller's to free. False without memory. */
 bool graphs_add(struct graph *graph);
 

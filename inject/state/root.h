@@ -16,7 +16,8 @@
 enum purpose { PURPOSE_RECORD, PURPOSE_REPLAY, PURPOSE_APPLY };
 
 struct root {
-    atomic_bool is_active; /* False before the start, and in a forked child. */
+    atomic_bool is_active; /* False before the start, in a forked child, and once detached. */
+    atomic_bool watches_all_calls; /* So that one thread can shut the others out of the driver. */
 
     /* Set before any callback is enabled, and constant from then on. */
     struct settings settings;

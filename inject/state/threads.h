@@ -14,6 +14,7 @@ struct thread_state {
     /* The driver call that the thread is in. */
     struct open_call {
         bool is_in_library; /* CUPTI calls back for the library's own driver calls, too. */
+        bool is_watched;    /* It counts as open for a thread that shuts the others out. */
         int depth;          /* Only the outermost of nested driver calls is the program's. */
         _Alignas(void *) char memo[CALL_MEMO_BYTES]; /* From before the call until after it. */
     } call;

@@ -83,6 +83,8 @@ class Worker:
         self.process.stdin.close()
         self.read_until(None)
         check_ending(self.name, self.process.wait(), self.printed)
+        if self.name == "stopped" and "CUPTI is detached" not in self.printed:
+            print(f"CUPTI was not detached:\n{self.printed}", file=sys.stderr)
         if self.name == "spillscope":
             coverages.append(coverage(self.output))
 
@@ -131,6 +133,8 @@ def take_turns(title, command, ways, warm_up, amount, turns):
             worker.work(warm_up)
             if worker.name in ("spillscope", "stopped", *other_builds()):
                 time.sleep(2.5)  # It gives the counters back, or leaves.
+            if worker.name == "stopped":
+                worker.work(amount)  # Its next launch detaches CUPTI.
             worker.pin()
         shuffler = random.Random(0)
         for _ in range(turns):

@@ -92,6 +92,14 @@ def test_leaving_beside_threads_and_captures(sampling):
     assert 0 < value("run.db", "SELECT launches FROM kernel_summary") < 16 * 3000
 
 
+@pytest.mark.parametrize("sampling", ["never", "first"])
+def test_a_program_goes_on_after_cupti_is_detached(sampling):
+    done = hazard("lone_thread", flags=["--stop-after", 1, "--sampling", sampling])
+    assert done.stdout == run(program("hazards"), "lone_thread").stdout
+    assert "CUPTI is detached" in done.stderr
+    assert 0 < value("run.db", "SELECT launches FROM kernel_summary") < 3000
+
+
 @pytest.mark.parametrize("mode", ["whole", "split"])
 @pytest.mark.parametrize("name, launches", [("graph_changes", 23), ("graph_with_copies", 6)])
 def test_graphs_give_the_same_results(name, launches, mode):

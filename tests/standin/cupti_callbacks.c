@@ -10,6 +10,9 @@ static _Atomic CUpti_CallbackFunc subscriber;
 static void *user_data;
 static atomic_bool enabled[CUPTI_CB_DOMAIN_SIZE][CALLBACK_IDS];
 static atomic_uint last_correlation, cupti_calls;
+static atomic_int calls_in_driver; /* Past their entry callback, and before their exit callback. */
+static atomic_bool is_finalized;
+static _Thread_local int exit_callbacks_open;
 
 /* The N of a variable that is FUNCTION:N, or 0. */
 static long number_for(const char *variable, const char *function) {
@@ -22,6 +25,8 @@ static long number_for(const char *variable, const char *function) {
 
 CUptiResult callbacks_injected_failure(const char *function) {
     static atomic_int failures;
+    if (is_finalized) /* It would attach CUPTI again. */
+        abort();
     long delay_ms = number_for("STANDIN_DELAY", function);
     struct timespec delay = clock_timespec(delay_ms * MILLISECOND);
     if (delay_ms)
@@ -51,13 +56,17 @@ void callbacks_enter(struct api_call *call, CUpti_CallbackId id, const void *arg
                                    .correlationData = &call->correlation_data,
                                    .correlationId = ++last_correlation}};
     notify(CUPTI_CB_DOMAIN_DRIVER_API, id, &call->data);
+    calls_in_driver++;
 }
 
 CUresult callbacks_exit(struct api_call *call, CUresult result) {
     call->result = result;
     call->data.callbackSite = CUPTI_API_EXIT;
     call->data.functionReturnValue = &call->result;
+    calls_in_driver--;
+    exit_callbacks_open++;
     notify(CUPTI_CB_DOMAIN_DRIVER_API, call->id, &call->data);
+    exit_callbacks_open--;
     return call->result;
 }
 
@@ -69,6 +78,7 @@ void callbacks_resource(CUpti_CallbackId id, CUcontext context, void *descriptor
 
 CUptiResult cuptiSubscribe(CUpti_SubscriberHandle *handle, CUpti_CallbackFunc callback,
                            void *user) {
+    is_finalized = false;
     MAY_FAIL();
     if (subscriber)
         return CUPTI_ERROR_MULTIPLE_SUBSCRIBERS_NOT_SUPPORTED;
@@ -91,6 +101,30 @@ CUptiResult cuptiEnableCallback(uint32_t enable, CUpti_SubscriberHandle handle,
         return CUPTI_ERROR_INVALID_PARAMETER;
     enabled[domain][id] = enable;
     return CUPTI_SUCCESS;
+}
+
+CUptiResult cuptiEnableDomain(uint32_t enable, CUpti_SubscriberHandle handle,
+                              CUpti_CallbackDomain domain) {
+    MAY_FAIL();
+    for (int id = 1; handle && id < CALLBACK_IDS; id++)
+        enabled[domain][id] = enable;
+    return handle ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_PARAMETER;
+}
+
+/* Not measured: this assumes the worst of what NVIDIA's header and others' reports allow. */
+CUptiResult cuptiFinalize(void) {
+    bool is_alone = !calls_in_driver;
+    MAY_FAIL();
+    driver_wait_for_all_contexts();
+    if (!is_alone || calls_in_driver || !exit_callbacks_open || counters_are_initialized())
+        abort();
+    subscriber = NULL;
+    is_finalized = true;
+    return CUPTI_SUCCESS;
+}
+
+bool callbacks_are_finalized(void) {
+    return is_finalized;
 }
 
 CUptiResult cuptiGetCallbackName(CUpti_CallbackDomain domain, uint32_t id, const char **name) {

@@ -78,6 +78,12 @@ CUptiResult cuptiProfilerInitialize(CUpti_Profiler_Initialize_Params *call) {
     return CUPTI_SUCCESS;
 }
 
+CUptiResult cuptiProfilerDeInitialize(CUpti_Profiler_DeInitialize_Params *call) {
+    CHECK_PARAMS(call, structSize, 16);
+    is_initialized = false;
+    return CUPTI_SUCCESS;
+}
+
 CUptiResult cuptiDeviceGetChipName(CUpti_Device_GetChipName_Params *call) {
     CHECK_PARAMS(call, structSize, 32);
     call->pChipName = "GH100";

@@ -65,6 +65,8 @@ void trace_add(const struct work *work, bool has_ended) {
 
 void trace_replay(struct graph_slots *slots, uint32_t correlation, bool has_fills) {
     gpu_lock();
+    if (slots->correlation && callbacks_are_finalized())
+        abort(); /* Its slots have been freed. */
     if (is_on && has_fills && !traces_fills)
         gpu_log("device memory leaks");
     if (is_on) {

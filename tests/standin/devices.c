@@ -178,8 +178,15 @@ static CUresult health_of(CUcontext context) {
 }
 
 CUresult cuCtxSynchronize(void) {
+    struct api_call call;
+    callbacks_enter(&call, CUPTI_DRIVER_TRACE_CBID_cuCtxSynchronize, NULL);
     gpu_wait(stack[depth]->primary);
-    return health_of(stack[depth]->primary);
+    return callbacks_exit(&call, health_of(stack[depth]->primary));
+}
+
+void driver_wait_for_all_contexts(void) {
+    for (int i = 0; i < CONTEXTS; i++)
+        gpu_wait(&contexts[i]);
 }
 
 CUresult cuStreamGetCtx(CUstream stream, CUcontext *context) {

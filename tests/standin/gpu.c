@@ -248,6 +248,7 @@ const char *standin_leftovers(void) {
     const char *what = driver_context()->sass.is_on             ? "patched code"
                        : counters_are_started(driver_context()) ? "started counters"
                        : sampling_is_enabled(driver_context())  ? "sampling"
+                       : callbacks_are_finalized()              ? "no CUPTI"
                        : !trace_is_on()                         ? "no trace"
                                                                 : "nothing";
     gpu_unlock();

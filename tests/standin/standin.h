@@ -76,7 +76,8 @@ bool standin_has_hung(void);
 /* Ends the wait of the kernels that have been launched and wait for "host". */
 void standin_release(void);
 
-/* What the collectors have left in the current context that slows it, or "nothing". */
+/* What the collectors have left in the current context that slows it, or "nothing". Or else "no
+ * trace", or "no CUPTI" once that is detached. */
 const char *standin_leftovers(void);
 
 /* A further context of the device. A green one shares the primary context's modules and work. */
@@ -213,6 +214,7 @@ enum oddity effects_oddity_of(const struct code *code);
 void effects_run(const struct CUfunc_st *function, void **values);
 
 CUcontext driver_context(void);
+void driver_wait_for_all_contexts(void);
 CUfunction driver_function(CUfunction handle, CUcontext context);
 const void *driver_stream(CUstream stream, bool per_thread);
 void modules_end_context(CUcontext context);
@@ -235,6 +237,7 @@ void callbacks_enter(struct api_call *call, CUpti_CallbackId id, const void *arg
 CUresult callbacks_exit(struct api_call *call, CUresult result);
 void callbacks_resource(CUpti_CallbackId id, CUcontext context, void *descriptor);
 CUptiResult callbacks_injected_failure(const char *function);
+bool callbacks_are_finalized(void);
 
 /* Opens a driver call: `arguments` holds what the callback has left of them. */
 #define DRIVER_CALL(name, ...)               \

@@ -222,6 +222,22 @@ static void busy_threads() {
     printf("result %llx\n", checksum(out, 16 * sizeof *out));
 }
 
+// Launches for three seconds, and then makes a graph, a stream and a context anew.
+static void lone_thread() {
+    for (int i = 0; i < 3000; i++, usleep(1000))
+        launch_small(true);
+    cudaStream_t stream;
+    cudaGraphExec_t executable;
+    CHECK(cudaStreamCreate(&stream));
+    CHECK(cudaGraphInstantiate(&executable, capture(stream, 3, 1), 0));
+    CHECK(cudaGraphLaunch(executable, stream));
+    CHECK(cudaDeviceSynchronize());
+    printf("result %llx\n", checksum(out, 16 * sizeof *out));
+    CHECK(cudaDeviceReset());
+    out = zeros(4 << 20);
+    k_add<<<1, 1>>>(out, 1);
+}
+
 // k_add runs 3 + 3 + 2 + 3 * 5 = 23 times.
 static void graph_changes() {
     cudaStream_t stream;
@@ -470,6 +486,7 @@ int main(int count, char **words) {
                           CASE(persistent),
                           CASE(capture_beside_launches),
                           CASE(busy_threads),
+                          CASE(lone_thread),
                           CASE(graph_changes),
                           CASE(graph_with_copies),
                           CASE(graph_conditional),
