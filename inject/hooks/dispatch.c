@@ -15,7 +15,6 @@ enum { MOST_CALLBACK_IDS = 2048 };
 static const struct hook *hooks[MOST_CALLBACK_IDS];
 static bool is_per_thread[MOST_CALLBACK_IDS];
 static CUpti_SubscriberHandle subscriber;
-static const struct hook only_waits = {0};
 static void (*after_each_launch)(void); /* Set before root.watches_all_calls, if at all. */
 
 static bool is_in(const struct hook *table, const struct hook *hook) {
@@ -32,6 +31,7 @@ RARELY_CALLED static void end_watched_call(const struct hook *hook) {
 
 static void run_hook(struct thread_state *thread, CUpti_CallbackId id,
                      const CUpti_CallbackData *data) {
+    static const struct hook only_waits = {0};
     const struct hook *hook = id < COUNT_OF(hooks) && hooks[id] ? hooks[id] : &only_waits;
     bool is_entry = data->callbackSite == CUPTI_API_ENTER;
     int *depth = &thread->call.depth;
@@ -89,8 +89,7 @@ static bool may_run_kernel(const char *name) {
 }
 
 /* The hook of a call that is in no table, or NULL. Calls that are newer than CUDA 12.6 must be
- * found so, since CUPTI has given some of their ids to other calls later. A replay makes all calls
- * wait. */
+ * found so, since CUPTI has given some of their ids to other calls later. */
 static const struct hook *hook_by_name(const char *name) {
     if (root.purpose == PURPOSE_APPLY)
         return NULL;
@@ -99,7 +98,7 @@ static const struct hook *hook_by_name(const char *name) {
     if (text_starts_with(name, "cuStreamEndCapture"))
         return &end_capture_hook;
     if (root.purpose == PURPOSE_REPLAY)
-        return text_starts_with(name, "cuLogicalEndpoint") ? &sharing_hook : &only_waits;
+        return text_starts_with(name, "cuLogicalEndpoint") ? &sharing_hook : NULL;
     return may_run_kernel(name) ? &copy_hook : NULL;
 }
 
@@ -131,7 +130,6 @@ bool dispatch_subscribe(struct reason *why) {
         CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING};
     const struct api *api = root_api();
     fill_hooks();
-    root.watches_all_calls = root.purpose == PURPOSE_REPLAY;
     if (!CUPTI_CALL(api, why, cuptiSubscribe, &subscriber, notify, NULL))
         return false;
     bool enabled = true;
@@ -141,6 +139,7 @@ bool dispatch_subscribe(struct reason *why) {
     for (CUpti_CallbackId id = 1; enabled && id < COUNT_OF(hooks); id++)
         enabled = !hooks[id] || CUPTI_CALL(api, why, cuptiEnableCallback, 1, subscriber,
                                            CUPTI_CB_DOMAIN_DRIVER_API, id);
+    enabled = enabled && (root.purpose != PURPOSE_REPLAY || dispatch_watch_all_calls(NULL, why));
     if (!enabled)
         dispatch_unsubscribe();
     return enabled;
