@@ -21,7 +21,7 @@ ATTACHED = "spillscope: CUPTI stays attached, and slows each launch a little: "
 def stopped(*commands, **variables):
     done = inject(*commands, SPILLSCOPE_STOP_AFTER="1s", **variables)
     assert [line for line in warnings(done) if not line.startswith((DETACHED, ATTACHED))] == []
-    assert done.stderr.count("the program goes on, unrecorded") == 1
+    assert len(warnings(done)) <= 1 and done.stderr.count("the program goes on, unrecorded") == 1
     assert values("run.db", "SELECT complete, notes LIKE '%--stop-after%' FROM run_info") == [
         (1, 1)
     ]
@@ -58,6 +58,7 @@ def test_it_does_not_leave_during_a_capture():
     during = ["graph begin stream=1", "sleep 1800", "launch k_call stream=1"]
     done = stopped("launch k_spill times=3", *during, "leftovers", "graph end stream=1", UNTIL_LEFT)
     assert "no trace" not in done.stdout and list(by_kernel("run.db")) == ["k_spill"]
+    assert warnings(done) == []
 
 
 def test_a_program_that_ends_sooner_is_recorded_whole():
