@@ -32,7 +32,7 @@ enum stage {
 static _Atomic(enum stage) stage;
 static struct reason obstacle; /* It belongs to the thread that makes the next move. */
 
-/* A graph that was once traced goes on writing to CUPTI's buffers, which detaching frees. */
+/* A graph that was once traced goes on writing to CUPTI's buffers, which detaching may free. */
 static bool has_no_graph(void) {
     return !graphs_any() || fail(&obstacle, "the program has CUDA graphs");
 }
@@ -49,7 +49,7 @@ static bool stays_quiet(void) {
     return is_undisturbed();
 }
 
-/* CUPTI would wait for the GPU without a limit, and a kernel may be waiting for this thread. */
+/* CUPTI may wait for the GPU without a limit, and a kernel may be waiting for this thread. */
 static bool drain_all(void) {
     int64_t until_ns = clock_now_ns() + root.deadline_ns;
     enum drained drained = DRAINED_IDLE;
