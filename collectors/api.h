@@ -32,7 +32,7 @@
     X(cuFuncSetAttribute) X(cuMemAlloc) X(cuMemFree) X(cuMemGetAccess) X(cuMemGetInfo) \
     X(cuMemcpyDtoDAsync) X(cuMemcpyDtoHAsync) X(cuMemcpyHtoDAsync) X(cuMemsetD8Async) \
     X(cuModuleGetFunction) X(cuModuleGetGlobal) X(cuModuleLoadData) X(cuModuleUnload) \
-    X(cuPointerGetAttributes)
+    X(cuFuncSetCacheConfig) X(cuPointerGetAttributes)
 
 #define API_CUPTI_FUNCTIONS(X) \
     X(cuptiActivityDisable) X(cuptiActivityEnable) X(cuptiActivityFlushAll) \

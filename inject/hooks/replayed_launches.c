@@ -1,6 +1,7 @@
-/* The forms of launch that a replay can take up. */
+/* The forms of launch that a replay can take up, and the settings that they run with. */
 #include "inject/hooks/hook.h"
 #include "inject/hooks/region.h"
+#include "inject/replay/cache_preferences.h"
 #include "inject/replay/orders.h"
 #include "inject/state/captures.h"
 
@@ -48,9 +49,17 @@ static void before_kernel_ex(const struct call *call) {
               (struct program_launch){given->f, *given->config, given->kernelParams, given->extra});
 }
 
+static void after_set_cache_preference(const struct call *call) {
+    const cuFuncSetCacheConfig_params *given = call->arguments; /* Both forms start alike. */
+    if (call->succeeded)
+        cache_preferences_set(given->hfunc, given->config);
+}
+
 const struct hook replayed_launch_hooks[] = {
     {DRIVER_CALL_ON_STREAM(cuLaunchKernel), before_kernel, NULL},
     {DRIVER_CALL_ON_STREAM(cuLaunchCooperativeKernel), before_cooperative, NULL},
     {DRIVER_CALL_ON_STREAM(cuLaunchKernelEx), before_kernel_ex, NULL},
+    {DRIVER_CALL(cuFuncSetCacheConfig), NULL, after_set_cache_preference},
+    {DRIVER_CALL(cuKernelSetCacheConfig), NULL, after_set_cache_preference},
     {0},
 };

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/files.h"
+#include "inject/replay/cache_preferences.h"
 
 struct loading {
     struct builds *builds;
@@ -73,6 +74,10 @@ static bool copy_attributes(const struct loading *loading, CUfunction function,
             !DRIVER_TRY(why, cuFuncSetAttribute, function, attributes[i], wanted))
             return false;
     }
+    CUfunc_cache preference =
+        cache_preferences_get(loading->launch->handle, loading->builds->shipped_function);
+    if (preference && !DRIVER_TRY(why, cuFuncSetCacheConfig, function, preference))
+        return false;
     int shared_bytes = (int)loading->launch->config.sharedMemBytes;
     return !shared_bytes ||
            DRIVER_TRY(why, cuFuncSetAttribute, function,

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "inject/replay/stopwatch.h"
+
 extern const char compare_pages_ptx[];
 
 enum { BLOCK_THREADS = 256, MOST_BLOCKS = 2048, WORD_BYTES = 8, KNOWN_PAGES = 4 };
@@ -24,6 +26,7 @@ bool comparer_add(struct comparer *comparer, CUdeviceptr first, CUdeviceptr seco
                              .blockDimZ = 1,
                              .hStream = comparer->queue->stream};
     void *arguments[] = {&first, &second, &word_bytes, &bytes, &marks};
+    stopwatch_count_launch();
     return DRIVER_TRY(why, cuLaunchKernelEx, &config, comparer->function, arguments, NULL);
 }
 
@@ -61,7 +64,7 @@ bool comparer_open(struct comparer *comparer, const struct queue *queue, size_t 
     return (comparer->differs || fail_memory(why)) &&
            DRIVER_TRY(why, cuModuleLoadData, &comparer->module, compare_pages_ptx) &&
            DRIVER_TRY(why, cuModuleGetFunction, &comparer->function, comparer->module,
-                      COMPARER_SYMBOL) &&
+                      "spillscope_compare_pages") &&
            DRIVER_TRY(why, cuMemAlloc, &comparer->marks, comparer->pages) &&
            check_on_known_bytes(comparer, why);
 }

@@ -5,8 +5,6 @@
 
 enum { PAGE_BYTES = 4096 };
 
-#define COMPARER_SYMBOL "spillscope_compare_pages"
-
 struct comparer {
     const struct queue *queue;
     CUmodule module;

@@ -1,35 +1,34 @@
 #include "inject/replay/stopwatch.h"
 
 #include "collectors/trace.h"
-#include "inject/replay/comparer.h"
 #include "inject/state/bounded_wait.h"
 
 /* Under the root lock, since records come on any thread. */
 static struct {
-    const char *symbol; /* NULL while it is stopped. */
+    bool is_running, saw_other_work;
     uint32_t context_id;
-    bool saw_other_work;
     struct since_last_read {
         int launches, records;
+        bool has_unsound_time;
         uint64_t latest_start_ns;
-        int64_t latest_ns; /* Negative if that record has no sound time. */
+        int64_t latest_ns;
     } seen;
 } stopwatch;
 
+/* Records are counted, and not told by name, which CUPTI can take from an unloaded module. Its own
+ * WaitNs, which it runs for the counters, is left out. */
 static void receive(const struct trace_record *record) {
+    struct since_last_read *seen = &stopwatch.seen;
     root_lock();
-    bool is_here =
-        stopwatch.symbol && (!stopwatch.context_id || record->context_id == stopwatch.context_id);
-    if (is_here && strcmp(record->symbol, stopwatch.symbol) == 0) {
-        stopwatch.seen.records++;
-        if (record->start_ns >= stopwatch.seen.latest_start_ns) {
-            stopwatch.seen.latest_start_ns = record->start_ns;
-            stopwatch.seen.latest_ns = record->duration_ns;
+    if (stopwatch.is_running &&
+        (!stopwatch.context_id || record->context_id == stopwatch.context_id) &&
+        !strstr(record->symbol, "WaitNs")) {
+        seen->records++;
+        seen->has_unsound_time |= record->duration_ns < 0;
+        if (record->start_ns >= seen->latest_start_ns) {
+            seen->latest_start_ns = record->start_ns;
+            seen->latest_ns = record->duration_ns;
         }
-    } else if (is_here) {
-        /* CUPTI runs WaitNs itself, for the counters. */
-        stopwatch.saw_other_work |=
-            strcmp(record->symbol, COMPARER_SYMBOL) != 0 && !strstr(record->symbol, "WaitNs");
     }
     root_unlock();
 }
@@ -38,9 +37,9 @@ bool stopwatch_prepare(struct reason *why) {
     return trace_start(root_api(), receive, why) && trace_pause(why);
 }
 
-bool stopwatch_start(const struct context *context, const char *symbol, struct reason *why) {
+bool stopwatch_start(const struct context *context, struct reason *why) {
     root_lock();
-    stopwatch.symbol = symbol;
+    stopwatch.is_running = true;
     stopwatch.context_id = context->id;
     stopwatch.saw_other_work = false;
     stopwatch.seen = (struct since_last_read){0};
@@ -52,7 +51,7 @@ void stopwatch_stop(void) {
     trace_pause(&(struct reason){0});
     trace_flush(false);
     root_lock();
-    stopwatch.symbol = NULL;
+    stopwatch.is_running = false;
     root_unlock();
 }
 
@@ -80,7 +79,8 @@ double stopwatch_read_ns(void) {
     stopwatch.saw_other_work |= seen.records > seen.launches;
     stopwatch.seen = (struct since_last_read){0};
     root_unlock();
-    return seen.launches && seen.records == seen.launches ? (double)seen.latest_ns : UNKNOWN;
+    bool is_sound = seen.launches && seen.records == seen.launches && !seen.has_unsound_time;
+    return is_sound ? (double)seen.latest_ns : UNKNOWN;
 }
 
 bool stopwatch_saw_other_work(void) {

@@ -7,11 +7,11 @@
 /* Once, when the library starts. */
 bool stopwatch_prepare(struct reason *why);
 
-/* Turns the trace on, to time the kernel `symbol` in a context that is idle. */
-bool stopwatch_start(const struct context *context, const char *symbol, struct reason *why);
+/* Turns the trace on, for a context that is idle. */
+bool stopwatch_start(const struct context *context, struct reason *why);
 void stopwatch_stop(void);
 
-/* After each launch of the kernel that the replay makes. */
+/* For each launch that the replay makes, of any kernel. */
 void stopwatch_count_launch(void);
 
 /* For an idle context: the time of the last of those launches. Negative if there has been none

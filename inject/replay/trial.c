@@ -279,7 +279,7 @@ void trial_run(const char *folder, const struct trial_order *order, const struct
     warm_up_wait();
     if (prepare(&trial, folder, shape)) {
         root_api()->cuCtxGetLimit(&stack_limit_bytes, CU_LIMIT_STACK_SIZE);
-        if (stopwatch_start(context, shape->kernel->code->symbol, trial.why))
+        if (stopwatch_start(context, trial.why))
             replay(&trial, order);
         if (must_end_program(&trial)) /* Nothing can be freed while a kernel hangs. */
             return;

@@ -220,6 +220,10 @@ static void set_carveout(const char *command) {
                              CU_FUNC_ATTRIBUTE_PREFERRED_SHARED_MEMORY_CARVEOUT, 50));
 }
 
+static void prefer_shared(const char *command) {
+    CHECK(cuFuncSetCacheConfig(function_of(command), CU_FUNC_CACHE_PREFER_SHARED));
+}
+
 static CUresult launch_once(const char *command, CUfunction function, unsigned grid) {
     unsigned block = (unsigned)number(command, "block", 64);
     unsigned shared = (unsigned)number(command, "shared", 0);
@@ -540,6 +544,7 @@ static const struct {
     {"checksum", say_checksum},
     {"used", say_memory_in_use},
     {"carveout", set_carveout},
+    {"prefer_shared", prefer_shared},
     {"writes", set_writes},
 };
 

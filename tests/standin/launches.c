@@ -23,6 +23,8 @@ CUresult launches_run(CUfunction handle, struct shape shape, CUstream stream, bo
         gpu_log("a cooperative launch");
     if (function->carveout)
         gpu_log("a launch with a carveout");
+    if (function->cache_preference)
+        gpu_log("a launch with a cache preference");
     effects_run(function, values);
     if (behaviour->required_threads && shape.block[0] == 1)
         shape.block[0] = behaviour->required_threads;

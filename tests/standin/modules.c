@@ -183,6 +183,12 @@ CUresult cuFuncSetAttribute(CUfunction function, CUfunction_attribute attribute,
     return function->is_kernel_handle ? CUDA_ERROR_INVALID_HANDLE : CUDA_SUCCESS;
 }
 
+CUresult cuFuncSetCacheConfig(CUfunction function, CUfunc_cache preference) {
+    DRIVER_CALL(cuFuncSetCacheConfig, function, preference);
+    driver_function(function, driver_context())->cache_preference = preference;
+    return callbacks_exit(&call, CUDA_SUCCESS);
+}
+
 CUresult cuModuleLoad(CUmodule *module, const char *path) {
     DRIVER_CALL(cuModuleLoad, module, path);
     size_t size = 0;

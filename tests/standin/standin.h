@@ -128,6 +128,7 @@ struct CUfunc_st {
     struct CUmod_st *module;
     struct CUlib_st *library;
     int carveout; /* Plus one. */
+    CUfunc_cache cache_preference;
 };
 
 struct CUmod_st {

@@ -215,6 +215,7 @@ def test_work_that_gets_through_discards_the_run():
         ([], "cooperative", "a cooperative launch"),
         ([], "ex priority=1", "a launch with a priority"),
         (["carveout in_place"], "per_thread", "a launch with a carveout"),
+        (["prefer_shared in_place"], "plain", "a launch with a cache preference"),
     ],
 )
 def test_each_build_is_launched_as_the_program_launches_it(setup, form, event):

@@ -48,7 +48,7 @@ KERNEL fuses_when_inlined(const float *data, float *out, int rounds) {
     float x = data[i];
 #pragma unroll 1
     for (int t = 0; t < 8 * rounds; t++)
-        x = product(x, 0.7310586f) + 0.1234567f * t;
+        x = product(x, 1.0009766f) + 0.1234567f;
     out[i] = x;
 }
 

@@ -73,6 +73,8 @@ static bool prepare_kernel(const struct sweep *sweep, const struct swept_kernel 
 static bool compile_variants(struct sweep *sweep, struct trials *trials, struct reason *why) {
     struct store *store = store_create(why);
     char *path = memory_need(text_format("%s/variants.db", sweep->folder));
+    log_line("compiling the variants of %zu kernel%s", trials->all.count,
+             trials->all.count == 1 ? "" : "s");
     if (store)
         trial_builds_make(trials->all.items, trials->all.count, &sweep->plan, sweep->folder, store);
     char *saved = store ? store_save(store, path, true, why) : NULL;
