@@ -3,6 +3,7 @@
 #include <pthread.h>
 #include <stdatomic.h>
 #include <stdlib.h>
+#include <string.h>
 
 /* About a thousand records. CUPTI returns a buffer only once all its kernels have ended, so a small
  * one keeps the recording fresh. */
@@ -90,6 +91,10 @@ static bool disable(struct reason *why) {
     switch_copies(!disabled && trace.has_copies);
     trace.switches += disabled ? 1 : 3;
     return disabled;
+}
+
+bool trace_is_of_cupti(const struct trace_record *record) {
+    return strstr(record->symbol, "WaitNs") != NULL;
 }
 
 bool trace_start(const struct api *api, void (*deliver)(const struct trace_record *record),

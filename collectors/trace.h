@@ -7,11 +7,15 @@
 struct trace_record {
     uint32_t correlation, context_id, stream_id;
     bool from_graph;
-    const char *symbol;
+    const char *symbol; /* Once a module has been unloaded, it can be that of a kernel there. */
     struct dimensions dimensions;
     uint64_t start_ns;
     int64_t duration_ns; /* Negative if the timestamps are zero or reversed. */
 };
+
+/* Whether it is of the kernel that CUPTI runs for the counters, before the launch that they measure
+ * and with that launch's correlation. */
+bool trace_is_of_cupti(const struct trace_record *record);
 
 /* `deliver` is called for every kernel that ran, on any thread, some time later. */
 bool trace_start(const struct api *api, void (*deliver)(const struct trace_record *record),

@@ -14,8 +14,10 @@
 #include "inject/state/profiler_lock.h"
 #include "inject/state/root.h"
 #include "inject/state/shapes.h"
+#include "inject/timing/expected.h"
 
 static void unload(CUcontext context, const CUpti_ModuleResourceData *module) {
+    expected_note_unload();
     root_lock();
     modules_unload(context, module);
     handles_forget();
@@ -48,6 +50,7 @@ RARELY_CALLED void resources_notify(CUpti_CallbackId id, const CUpti_ResourceDat
         end_context(data->context);
         break;
     case CUPTI_CBID_RESOURCE_MODULE_LOADED:
+        expected_note_load();
         modules_load(data->context, data->resourceDescriptor);
         break;
     case CUPTI_CBID_RESOURCE_MODULE_UNLOAD_STARTING:

@@ -15,14 +15,13 @@ static struct {
     } seen;
 } stopwatch;
 
-/* Records are counted, and not told by name, which CUPTI can take from an unloaded module. Its own
- * WaitNs, which it runs for the counters, is left out. */
+/* Records are counted, since their names can be those of variants that have been unloaded. */
 static void receive(const struct trace_record *record) {
     struct since_last_read *seen = &stopwatch.seen;
     root_lock();
     if (stopwatch.is_running &&
         (!stopwatch.context_id || record->context_id == stopwatch.context_id) &&
-        !strstr(record->symbol, "WaitNs")) {
+        !trace_is_of_cupti(record)) {
         seen->records++;
         seen->has_unsound_time |= record->duration_ns < 0;
         if (record->start_ns >= seen->latest_start_ns) {

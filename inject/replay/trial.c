@@ -18,6 +18,9 @@ enum { REPETITIONS = 3 };
  * that makes a kernel spill has slowed it thirtyfold. */
 enum { HANG_DEADLINES = 4, HANG_RATIO = 100 };
 
+/* The L2 cache takes this many launches to settle on another build. */
+enum { WARM_UPS = 3 };
+
 /* A longer launch is not changed by what the caches held at its start. */
 #define CACHE_MATTERS_NS (2 * MILLISECOND)
 
@@ -171,7 +174,7 @@ static bool compare_variants(struct trial *trial) {
 static bool take_turn(struct trial *trial, struct build *build, bool warms_caches) {
     enum { TRIES = 3 };
     for (int try = 0; try < TRIES; try++) {
-        for (int i = 0; i <= warms_caches; i++)
+        for (int i = 0; i <= (warms_caches ? WARM_UPS : 0); i++)
             if (!reset(trial, build) || !execute(trial, build) || !check_pinned(trial, build))
                 return false;
         double ns = stopwatch_read_ns();

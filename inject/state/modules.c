@@ -112,6 +112,14 @@ struct module *modules_find(CUcontext context, CUmodule handle, const char *symb
     return find_by_name(context, handle, symbol, registers, reason);
 }
 
+bool modules_hold(const struct kernel_record *code) {
+    assert(root_is_locked());
+    const struct module *module = modules;
+    while (module && (int64_t)(module->checksum >> 1) != code->cubin_key)
+        module = module->next;
+    return module != NULL;
+}
+
 size_t modules_loaded_bytes(CUcontext context) {
     assert(root_is_locked());
     size_t bytes = 0;

@@ -35,5 +35,8 @@ void modules_unload(CUcontext context, const CUpti_ModuleResourceData *data);
 struct module *modules_find(CUcontext context, CUmodule handle, const char *symbol, int registers,
                             const char **reason);
 
+/* Whether the kernel's cubin is loaded in any context. */
+bool modules_hold(const struct kernel_record *code);
+
 /* Of all the context's cubins. */
 size_t modules_loaded_bytes(CUcontext context);

@@ -4,6 +4,7 @@
 
 #include "base/hot_path.h"
 #include "base/names.h"
+#include "inject/state/modules.h"
 #include "inject/state/root.h"
 
 /* The launches that await their record, as a hash table that needs no lock. An entry is
@@ -26,10 +27,16 @@ struct node_key {
 struct node {
     struct node_key key;
     struct shape *shape; /* NULL if different kernels have this name and these sizes. */
+    bool has_record;     /* One has come under its name. */
+    uint64_t gone_ns;    /* By the trace's clock, a time after its module was unloaded; or 0. */
     UT_hash_handle hh;
 };
 
+/* Under the root lock. */
 static struct node *nodes;
+static bool may_have_stale_names;
+
+static atomic_bool has_unloaded_since_load;
 
 void expected_add_launch(uint32_t correlation, const struct shape *shape, enum time_kind kind) {
     uint64_t entry =
@@ -70,6 +77,8 @@ static void add_node(struct node_key key, struct shape *shape) {
     HASH_FIND(hh, nodes, &key, sizeof key, node);
     if (node && node->shape != shape)
         node->shape = NULL;
+    if (node)
+        node->gone_ns = 0;
     if (node || !(node = malloc(sizeof *node)))
         return;
     *node = (struct node){.key = key, .shape = shape};
@@ -83,6 +92,25 @@ void expected_add_node(const struct context *context, struct shape *shape,
     struct dimensions as_run = kernels_dimensions_as_run(shape->kernel, *dimensions);
     root_lock();
     add_node(key_of(context->id, shape->kernel->code->symbol, &as_run), shape);
+    root_unlock();
+}
+
+void expected_note_unload(void) {
+    has_unloaded_since_load = true;
+}
+
+/* An unload waits for the GPU, so by the next load all that ran of that module has started. */
+void expected_note_load(void) {
+    if (!atomic_exchange(&has_unloaded_since_load, false))
+        return;
+    uint64_t now_ns = trace_now_ns();
+    root_lock();
+    may_have_stale_names = true;
+    for (struct node *node = nodes; node; node = node->hh.next) {
+        const struct kernel_record *code = node->shape ? node->shape->kernel->code : NULL;
+        if (!node->gone_ns && code && !code->unread_reason && !modules_hold(code))
+            node->gone_ns = now_ns;
+    }
     root_unlock();
 }
 
@@ -101,6 +129,30 @@ static bool is_ignored(uint32_t correlation) {
     return false;
 }
 
+static bool had_gone(const struct node *node, const struct trace_record *record) {
+    return node->gone_ns && record->start_ns > node->gone_ns;
+}
+
+static bool has_same_sizes(const struct dimensions *sizes, const struct trace_record *record) {
+    return memcmp(sizes, &record->dimensions, sizeof *sizes) == 0;
+}
+
+/* For a record with a stale name: the one node of its sizes that has had none under its own. */
+static struct shape *shape_by_sizes(const struct context *context,
+                                    const struct trace_record *record) {
+    struct shape *shape = NULL;
+    int candidates = 0;
+    for (const struct node *node = nodes; node; node = node->hh.next) {
+        if (node->key.context_id == context->id && has_same_sizes(&node->key.dimensions, record) &&
+            !node->has_record && !had_gone(node, record)) {
+            shape = node->shape;
+            candidates++;
+        }
+    }
+    root.uncounted_launches += !candidates;
+    return candidates == 1 ? shape : NULL;
+}
+
 static struct shape *shape_of_node(const struct trace_record *record) {
     if (is_ignored(record->correlation))
         return NULL;
@@ -112,8 +164,14 @@ static struct shape *shape_of_node(const struct trace_record *record) {
     struct node_key key = key_of(context->id, record->symbol, &record->dimensions);
     struct node *node = NULL;
     HASH_FIND(hh, nodes, &key, sizeof key, node);
-    if (node)
+    if (node && !had_gone(node, record)) {
+        node->has_record = true;
         return node->shape;
+    }
+    const char *unused_reason = NULL;
+    if (node || (may_have_stale_names &&
+                 !modules_find(context->handle, NULL, record->symbol, UNKNOWN, &unused_reason)))
+        return shape_by_sizes(context, record);
     /* The body of a conditional node cannot be listed, so its kernels are first seen here. */
     struct shape *shape = shapes_by_name(context, record->symbol, &record->dimensions);
     if (shape && shape->dimensions.grid[0])
@@ -122,12 +180,19 @@ static struct shape *shape_of_node(const struct trace_record *record) {
     return shape;
 }
 
+/* For a record with the correlation of a launch of that shape. */
+static bool is_of_shape(const struct trace_record *record, const struct shape *shape) {
+    if (strcmp(shape->kernel->code->symbol, record->symbol) == 0)
+        return true;
+    return !trace_is_of_cupti(record) &&
+           (has_same_sizes(&shape->dimensions, record) || shape == shape->kernel->other_shapes);
+}
+
 static struct shape *shape_of_launch(const struct trace_record *record, enum time_kind *kind) {
     uint64_t entry = 0;
     _Atomic uint64_t *slot = find_slot(record->correlation, &entry);
     struct shape *shape = slot ? shapes_numbered(((uint32_t)entry >> KIND_BITS) - 1) : NULL;
-    /* CUPTI's own kernel, WaitNs, carries the correlation of the launch that it precedes. */
-    if (!shape || strcmp(shape->kernel->code->symbol, record->symbol) != 0)
+    if (!shape || !is_of_shape(record, shape))
         return NULL;
     atomic_compare_exchange_strong(slot, &entry, 0);
     *kind = (enum time_kind)(entry % (1 << KIND_BITS));

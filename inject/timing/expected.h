@@ -1,5 +1,6 @@
 /* Says which shape a trace record belongs to. A launch's record carries the correlation of its
- * call. The records of a graph all carry the same one, so they are matched by name and sizes. */
+ * call. The records of a graph all carry the same one, so they are matched by name and sizes.
+ * CUPTI can give a kernel the name of one that was unloaded before it; then the sizes decide. */
 #pragma once
 
 #include "collectors/trace.h"
@@ -15,6 +16,11 @@ void expected_cancel_launch(uint32_t correlation);
 /* For a kernel node of a graph, with the sizes that the program gave. Takes the root lock. */
 void expected_add_node(const struct context *context, struct shape *shape,
                        const struct dimensions *dimensions);
+
+/* When a module is about to be unloaded, and before a loaded one is made known. Without the root
+ * lock. */
+void expected_note_unload(void);
+void expected_note_load(void);
 
 /* Drops those records of a graph's launch that have not come yet. Takes the root lock. */
 void expected_ignore_graph_launch(uint32_t correlation);

@@ -278,6 +278,9 @@ static void behave(const char *command) {
     const char *callee = strstr(command, " callee=");
     snprintf(behaviour->sampled_callee, sizeof behaviour->sampled_callee, "%s",
              callee ? word_at(strchr(callee, '=') + 1).text : "");
+    const char *stale_name = strstr(command, " traced_as=");
+    snprintf(behaviour->stale_name, sizeof behaviour->stale_name, "%s",
+             stale_name ? word_at(strchr(stale_name, '=') + 1).text : "");
     snprintf(behaviour->waits_for, sizeof behaviour->waits_for, "%s",
              partner ? word_at(strchr(partner, '=') + 1).text : "");
 }

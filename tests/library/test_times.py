@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness import by_kernel, tool, values, warnings
+from harness import by_kernel, cubin, tool, values, warnings
 from on_standin import record
 
 TIGHT = ["--overhead", "0.05"]
@@ -98,3 +98,36 @@ def test_first_and_last_launches_include_untraced_ones_and_graphs():
     first_ns, last_ns = ({row[0]: row[i] for row in values("run.db", spans)} for i in (1, 2))
     assert first_ns["k_call"] <= first_ns["k_spill"] <= last_ns["k_spill"] <= first_ns["k_array"]
     assert last_ns["k_spill"] + 8e7 < last_ns["k_array"] < last_ns["k_call"] - 8e7
+
+
+def graph_of(*launches):
+    captured = "; ".join(f"launch {launch} stream=1" for launch in launches)
+    made = f"graph begin stream=1; {captured}; graph end stream=1; graph instantiate"
+    return f"{made}; graph launch stream=1; graph launch stream=1; graph launch stream=1; sync"
+
+
+def times_after_an_unload(before, after):
+    """CUPTI gives k_array the name of k_one, whose module has gone."""
+    gone = f"module 1 {cubin('shared_callee.cu')}; kernel k_one ns=1000; {before}; sync; unload 1"
+    stale = "kernel k_array ns=7000 traced_as=k_one; kernel k_clean ns=3000"
+    record(gone, f"module 1 {cubin('zoo.cu', '-DLIMIT=64')}", stale, after)
+    return values("run.db", "SELECT kernel, launches, mean_ns FROM kernel_summary ORDER BY 1")
+
+
+def test_a_launch_with_the_name_of_an_unloaded_kernel_keeps_its_time():
+    times = times_after_an_unload("launch k_one from=1 times=3", "launch k_array from=1 times=5")
+    assert times == [("k_array", 5, 7000), ("k_one", 3, 1000)]
+
+
+@pytest.mark.parametrize("before", ["launch k_one from=1 times=3", graph_of("k_one from=1")])
+def test_a_graphs_node_with_such_a_name_is_told_by_its_sizes(before):
+    times = times_after_an_unload(before, graph_of("k_array from=1", "k_clean from=1"))
+    assert times == [("k_array", 3, 7000), ("k_clean", 3, 3000), ("k_one", 3, 1000)]
+
+
+def test_two_such_nodes_of_one_size_get_no_time():
+    after = "kernel k_clean ns=3000 traced_as=k_one; " + graph_of(
+        "k_array from=1", "k_clean from=1"
+    )
+    times = times_after_an_unload(graph_of("k_one from=1"), after)
+    assert times == [("k_array", 3, None), ("k_clean", 3, None), ("k_one", 3, 1000)]

@@ -39,6 +39,7 @@ void trace_add(const struct work *work, bool has_ended) {
     if (!work->is_traced)
         return;
     const struct shape *shape = &work->shape;
+    const char *stale_name = standin_behaviour(work->code->name)->stale_name;
     CUpti_ActivityKernel9 record = {
         .kind = CUPTI_ACTIVITY_KIND_CONCURRENT_KERNEL,
         .registersPerThread = (uint16_t)(work->code->registers < 16 ? 16 : work->code->registers),
@@ -54,7 +55,7 @@ void trace_add(const struct work *work, bool has_ended) {
         .blockZ = (int)shape->block[2],
         .dynamicSharedMemory = (int)shape->shared_bytes,
         .correlationId = work->correlation,
-        .name = work->code->name,
+        .name = *stale_name ? stale_name : work->code->name,
         .graphId = work->graph_id};
     records_made++;
     if (is_every("STANDIN_BAD_TIME"))

@@ -56,6 +56,7 @@ struct behaviour {
     int64_t idle_threads;     /* Of each warp, in every instruction. */
     char waits_for[256];      /* It ends only once a later launch of this kernel has started. */
     char sampled_callee[256]; /* A function in a section of its own, which gets samples too. */
+    char stale_name[256];     /* The trace gives it this one, as after a module was unloaded. */
     int64_t patience_ns;      /* Or after so long, which is then no hang; 0 for never. */
     int64_t patching_ns;      /* What a patched launch adds to its call. */
     uint32_t required_threads, cluster_blocks; /* As its code demands; 0 if it does not. */
@@ -180,7 +181,7 @@ struct CUctx_st {
     struct CUstream_st streams[STREAMS];
     struct CUpti_RangeProfiler_Object *profiler;
     struct {
-        bool is_on, is_lazy;
+        bool is_on, is_lazy, has_hidden_code_from_sampling;
         int sessions;
         ARRAY(struct work) counted;
     } sass;

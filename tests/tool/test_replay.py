@@ -203,6 +203,10 @@ def test_other_threads_wait():
     assert_results_are_kept(swept, commands)
 
 
+def test_a_stale_name_in_the_trace_is_no_other_work():
+    assert_replayed(sweep([f"{SLOW_SPILLS} traced_as=unloaded", *work()[1:]]))
+
+
 def test_work_that_gets_through_discards_the_run():
     swept = sweep(work("plain", "writes in_place joined at=40"), "--method", "replay")
     assert "another thread's work ran beside it" in swept.rows[AT_64]["reason"]
