@@ -34,7 +34,7 @@ class Swept:
 
 
 def sweep(work, *flags, code=None, loader="module", command=None, **variables):
-    usual = ["--method", "auto", "--regs", "40,64", "--variants", "limit", "--sass", "never"]
+    usual = ["--regs", "40,64", "--variants", "limit", "--sass", "never"]
     call = ["-f", "-o", "sweep.db", "--format", "json", *usual, *flags, "--"]
     command = command or program(work, code, loader)
     done = tool("sweep", *call, *command, env=environment(**variables))

@@ -94,7 +94,10 @@ def test_inlining_equals_the_cure_in_the_source():
 def test_an_rdc_program_needs_no_build():
     table, printed = sweep(program("rdc"), flags=REPLAY)
     whole = at(table, "k_far", "whole_program")
-    assert (whole["registers"], whole["stack_bytes"]) == (48, 0) and whole["speedup"] > 1.05
+    assert (whole["registers"], whole["stack_bytes"]) == (48, 0)
+    assert whole["shipped_ns"] - whole["mean_ns"] > whole["noise_ns"]
+    inlined = at(table, "k_far", "inlined")
+    assert inlined["is_winner"] and inlined["speedup"] > 1.05
     assert set(printed) == {"rdc: no error"}
 
 

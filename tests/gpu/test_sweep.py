@@ -10,6 +10,7 @@ from on_gpu import TOOL, at, event_times, keep, needs_gpu, python, record, sweep
 
 pytestmark = needs_gpu
 
+RERUN = ["--method", "rerun"]
 LIMITS = [32, 40, 48, 64, 128]
 
 
@@ -17,7 +18,7 @@ def test_the_zoo_against_rebuilds():
     table, _ = sweep(
         program("zoo"),
         30,
-        flags=["--regs", ",".join(map(str, LIMITS)), "--smem-spill", "--variants", "limit"],
+        flags=[*RERUN, "--regs", ",".join(map(str, LIMITS)), "--smem-spill", "--variants", "limit"],
     )
     keep("sweep.db", "sweep.db")
     for limit in LIMITS:
@@ -66,7 +67,7 @@ def test_identical_code_has_no_winner():
 )
 def test_frameworks(script, needs, kernel, limit, is_faster):
     table, printed = sweep(
-        *python(*script, needs=needs), flags=["--regs", limit, "--variants", "limit"]
+        *python(*script, needs=needs), flags=[*RERUN, "--regs", limit, "--variants", "limit"]
     )
     assert len(printed) == 3 + is_faster and len(set(printed)) == 1
     row = at(table, kernel, limit)

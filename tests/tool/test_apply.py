@@ -186,7 +186,7 @@ def test_the_decision_fits_one_screen():
         "kernel k_clean ns=100000; launch k_clean block=256 times=5",
         "launch k_call",
     ]
-    call = ["-o", "sweep.db", "--method", "auto", "--sass", "never", "--"]
+    call = ["-o", "sweep.db", "--sass", "never", "--"]
     done = tool("sweep", *call, *program(work, fatbin("zoo.cu")), env=environment())
     text = " ".join(done.stdout.split())
     assert len(done.stdout.splitlines()) <= 24 and done.stderr.count("spillscope: run ") == 3

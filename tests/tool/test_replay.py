@@ -264,7 +264,7 @@ def test_the_same_code_is_timed_once_and_never_wins():
 def test_ctrl_c_keeps_what_was_replayed():
     commands = [*work(), "system test -z $SPILLSCOPE_TRIALS_IN || echo ready"]
     commands += ["system test -z $SPILLSCOPE_TRIALS_IN || read answer"]
-    call = [TOOL, "sweep", "-o", "sweep.db", "--method", "auto", "--regs", "64", *program(commands)]
+    call = [TOOL, "sweep", "-o", "sweep.db", "--regs", "64", *program(commands)]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
     with subprocess.Popen(call, env=whole_environment(environment()), **pipes) as sweeper:
         assert "ready\n" in iter(sweeper.stdout.readline, "")
@@ -279,7 +279,7 @@ def test_ctrl_c_keeps_what_was_replayed():
 @pytest.mark.parametrize(
     "flags, words",
     [
-        (["--method", "fast"], "not one of rerun|auto|replay"),
+        (["--method", "fast"], "not one of auto|replay|rerun"),
         (["--variants", "limit,inline"], "'inline' is not one of"),
         (["--method", "replay", "--build", "make {}"], "does not go with --build"),
     ],

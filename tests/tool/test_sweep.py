@@ -247,7 +247,16 @@ def test_each_process_as_shipped_counts_also_after_a_merge():
 
     script = f"{process(100000)}; {process(900000)}"
     table = tool_json(
-        "sweep", "-o", "sweep.db", "--regs", "64", "sh", "-c", script, env=environment()
+        "sweep",
+        "-o",
+        "sweep.db",
+        *ONLY_LIMITS,
+        "--regs",
+        "64",
+        "sh",
+        "-c",
+        script,
+        env=environment(),
     )
     assert [row["speedup"] for row in table if row["variant"] == "control"] == [1]
     record("kernel k_spill ns=1000", "launch k_spill block=256 times=50")

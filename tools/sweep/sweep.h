@@ -6,7 +6,7 @@
 #include "tools/sweep/sweep_plan.h"
 
 /* The first is the default. `auto` reruns what cannot be replayed, and `replay` leaves it out. */
-enum method { METHOD_RERUN, METHOD_AUTO, METHOD_REPLAY };
+enum method { METHOD_AUTO, METHOD_REPLAY, METHOD_RERUN };
 
 struct sweep {
     char *const *command;

@@ -51,6 +51,7 @@ SELECT kernel_id, kernel, mangled_name, variant, register_limit, registers, stac
             THEN 'Write ' || line_to_write || ' in place of any __launch_bounds__'
                  || CASE WHEN has_separate_callees
                          THEN ', and build its callees with -maxrregcount=' || register_limit
+                         WHEN mangled_name GLOB '_Z*' THEN '' -- Only C++ has such names.
                          ELSE '; in Triton, maxnreg=' || register_limit END || '.'
             WHEN variant = 'smem_spill'
             THEN CASE WHEN launch_bound_threads IS NULL AND block_threads

@@ -26,7 +26,7 @@ static bool check_has_winners(const char *path, bool takes_unverified, struct re
               path)) &&
         (row_integer(row, "verified_images") || takes_unverified ||
          fail(why,
-              "no winner in %s is known to keep the program's results. 'sweep --method auto' "
+              "no winner in %s is known to keep the program's results. Only a replay "
               "compares them, and --unverified takes the risk",
               path));
     table_clear(&counts);

@@ -39,6 +39,7 @@ static bool run_as_shipped(struct sweep *sweep, struct reason *why) {
         log_line("the program as shipped ends with status %d", WEXITSTATUS(sweep->shipped.status));
     injection_set(SETTING_PTX_TO, NULL);
     injection_set(SETTING_SASS, "never"); /* The counters give a variant's traffic, far quicker. */
+    injection_set(SETTING_SAMPLING, "never");
     return sweep_plan_make(&sweep->plan, sweep->database, sweep->build ? NULL : sweep->folder,
                            &sweep->wishes, why);
 }
@@ -55,10 +56,10 @@ static bool run_all(struct sweep *sweep, struct reason *why) {
 
 static bool read_method(struct sweep *sweep, const char *text, struct reason *why) {
     static const char *const names[] = {
-        [METHOD_RERUN] = "rerun", [METHOD_AUTO] = "auto", [METHOD_REPLAY] = "replay"};
+        [METHOD_AUTO] = "auto", [METHOD_REPLAY] = "replay", [METHOD_RERUN] = "rerun"};
     while (text && strcmp(text, names[sweep->method]) != 0)
         if (++sweep->method == COUNT_OF(names))
-            return fail(why, "--method: '%s' is not one of rerun|auto|replay", text);
+            return fail(why, "--method: '%s' is not one of auto|replay|rerun", text);
     if (sweep->build && sweep->method == METHOD_REPLAY)
         return fail(why, "--method replay needs PTX, so it does not go with --build");
     if (sweep->build)
@@ -134,8 +135,8 @@ const struct verb sweep_verb = {
         "those. --kernel narrows it. Ctrl-C keeps what is finished.",
     .flags =
         (const struct flag[]){
-            {"method", 0, "rerun|auto|replay",
-             "rerun the program for each variant, or replay launches and compare results"},
+            {"method", 0, "auto|replay|rerun",
+             "replay launches and compare results, or rerun the program for each variant"},
             {"variants", 0, "KIND,...",
              "only these of limit, smem_spill, inlined, array_shared and whole_program"},
             {"regs", 0, "N,N,...",
