@@ -58,9 +58,8 @@
     /* PC sampling. */ \
     X(SAMPLING_INSTEAD, "sampling_instead", \
       "--sampling first takes its place; --sampling auto gives both") \
-    X(NOT_PATCHED_FOR_SAMPLING, "not_patched_for_sampling", \
-      "nothing is patched with --sampling, as patched code gets no samples") \
-    X(ALREADY_PATCHED, "already_patched", "kernels had been patched, and those get no samples") \
+    X(ALREADY_PATCHED, "already_patched", \
+      "kernels were patched while sampling was not possible, and those get no samples") \
     X(NOT_SAMPLED, "not_sampled", \
       "it had too little time or too few launches to be sampled; --sampling first does it") \
     X(SAMPLES_EMPTY, "samples_empty", "it ran while samples were taken, and CUPTI gave none of it") \

@@ -121,8 +121,8 @@ static bool configure(struct sampling *session, int period_log2, struct reason *
     return CUPTI_CALL(session->api, why, cuptiPCSamplingSetConfigurationAttribute, &configuration);
 }
 
-bool sampling_start(const struct api *api, CUcontext context, int period_log2,
-                    struct sampling **result, struct reason *why) {
+static bool open_session(const struct api *api, CUcontext context, int period_log2, bool starts,
+                         struct sampling **result, struct reason *why) {
     struct sampling *session = calloc(1, sizeof *session);
     *result = NULL;
     if (!session)
@@ -136,12 +136,24 @@ bool sampling_start(const struct api *api, CUcontext context, int period_log2,
         free(session);
         return false;
     }
-    bool is_started = list_metrics(session, why) && configure(session, period_log2, why) &&
-                      CUPTI_CALL(api, why, cuptiPCSamplingStart, &start);
+    bool is_open = list_metrics(session, why) && configure(session, period_log2, why) &&
+                   (!starts || CUPTI_CALL(api, why, cuptiPCSamplingStart, &start));
     /* A start that has failed still takes effect, once the counters are free. */
-    if (is_started || !sampling_end(session, &(struct reason){0}))
+    if (is_open || !sampling_end(session, &(struct reason){0}))
         *result = session;
-    return is_started;
+    return is_open;
+}
+
+/* It is configured all the same, or SASS metrics count nothing. */
+bool sampling_stand_by(const struct api *api, CUcontext context, struct sampling **result,
+                       struct reason *why) {
+    enum { ANY_PERIOD_LOG2 = 15 };
+    return open_session(api, context, ANY_PERIOD_LOG2, false, result, why);
+}
+
+bool sampling_start(const struct api *api, CUcontext context, int period_log2,
+                    struct sampling **result, struct reason *why) {
+    return open_session(api, context, period_log2, true, result, why);
 }
 
 static void hand_over(const struct sampling *session, const CUpti_PCSamplingPCData *record,

@@ -1,7 +1,7 @@
 /* Where warps stall, from CUPTI's PC sampling in continuous mode. It covers all that runs in a
  * context, holds nothing up, and works beside the trace. It excludes the hardware counters: a range
  * profiler that has been started must be disabled first. And meanwhile the trace can stay on, but
- * cannot be turned on. Code that SASS metrics have ever patched gets next to no samples. */
+ * cannot be turned on. Code that SASS metrics patch while it is disabled never gets samples. */
 #pragma once
 
 #include "collectors/api.h"
@@ -26,6 +26,11 @@ struct sampling_totals {
 /* Before any module is loaded. CUPTI's own checksum is the same for different cubins, so this gives
  * it ours. */
 bool sampling_prepare(const struct api *api, struct reason *why);
+
+/* Enables it, and takes no samples: for the time that SASS metrics are on. The range profiler may
+ * have been started. Otherwise it is like sampling_start. */
+bool sampling_stand_by(const struct api *api, CUcontext context, struct sampling **result,
+                       struct reason *why);
 
 /* Starts taking a sample in each multiprocessor every 2 to the `period_log2` cycles. The context
  * must be current, and idle, since undoing a failure waits for it. After a failure

@@ -37,18 +37,19 @@ static bool is_skipped(struct kernel *kernel) {
     return kernel->skipped_launches < skip && kernel->skipped_launches++ < skip;
 }
 
-/* Gives the launch to a collector of its own, or else to PC sampling, if either is due. A shape is
- * sampled only once the others are done with it, as they would end the sampling. */
+/* Gives the launch to a collector of its own, or else to PC sampling, if either is due. A short
+ * kernel is sampled only once the others are done with it, as they would end the sampling. */
 static enum collector_id offer(struct context *context, struct shape *shape, uint32_t correlation) {
     enum collector_id collector = COLLECTOR_NONE;
     if (measure_may_want(context, shape))
         collector = measure_begin(context, shape, correlation);
     if (collector != COLLECTOR_NONE || !sampling_phases_is_wanted(context, shape))
         return collector;
+    bool was_done = shapes_is_done(shape, context);
     sampling_phases_begin(context, shape->kernel);
     /* If that failed, the others may have their chance again. */
-    return measure_may_want(context, shape) ? measure_begin(context, shape, correlation)
-                                            : COLLECTOR_NONE;
+    return was_done && measure_may_want(context, shape) ? measure_begin(context, shape, correlation)
+                                                        : COLLECTOR_NONE;
 }
 
 static void begin_recorded(const struct call *call, const struct request *request, CUstream stream,

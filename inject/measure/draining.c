@@ -4,6 +4,7 @@
 #include "inject/measure/choice.h"
 #include "inject/measure/collectors.h"
 #include "inject/measure/spending.h"
+#include "inject/policy/sampling_plan.h"
 #include "inject/state/profiler_lock.h"
 #include "inject/state/root.h"
 #include "inject/timing/times.h"
@@ -70,6 +71,8 @@ static void end_measurement(struct context *context, enum drained drained, bool 
         times_note_patched_time(open->shape, is_overdue ? 0 : waited_ns);
     else if (!spoiled)
         progress->alone_ns = waited_ns;
+    open->shape->measuring.is_worth_own_phase =
+        sampling_plan_is_worth_own_phase(progress->alone_ns);
     root_unlock();
     choice_note_outcome(context, open->shape, open->collector, failure);
     open->shape = NULL;

@@ -25,7 +25,9 @@ void sampling_phases_prepare(void) {
     struct reason why;
     if (root_sampling_mode() == SAMPLING_NEVER || sampling_prepare(root_api(), &why))
         return;
-    notes_warn("kernels are not sampled: %s", why.text);
+    /* Under the default, it is enough that the report says so of the kernels that needed it. */
+    if (why.code != REASON_CUPTI_TOO_OLD_TO_SAMPLE || root_sampling_mode() == SAMPLING_FIRST)
+        notes_warn("kernels are not sampled: %s", why.text);
     root.sampling_failure = notes_keep(&why);
 }
 
@@ -69,7 +71,7 @@ RARELY_CALLED void sampling_phases_review(struct kernel *kernel) {
 
 bool sampling_phases_is_wanted(const struct context *context, const struct shape *shape) {
     if (root_sampling_mode() == SAMPLING_NEVER || context->sampling.is_on ||
-        !shapes_is_done(shape, context))
+        !(shapes_is_done(shape, context) || shape->measuring.is_worth_own_phase))
         return false;
     /* The host can queue seconds of work before the next tick, so look whenever the count doubles.
      */
@@ -85,7 +87,7 @@ static const struct explanation *begin(struct context *context, struct kernel *k
         return NULL;
     if (context->measuring.failures[COLLECTOR_SAMPLING])
         return context->measuring.failures[COLLECTOR_SAMPLING];
-    if (context->measuring.has_used_sass_config) /* While another process kept sampling out. */
+    if (context->sampling.has_missed_patch) /* While another process kept sampling out. */
         return explain(REASON_ALREADY_PATCHED);
     if (!spending_has_any_left())
         return explain(REASON_OVER_BUDGET);

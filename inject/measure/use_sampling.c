@@ -1,5 +1,6 @@
 #include "inject/measure/use_sampling.h"
 
+#include "collectors/trace.h"
 #include "inject/measure/sample_batch.h"
 #include "inject/measure/warm_up.h"
 #include "inject/state/notes.h"
@@ -12,10 +13,11 @@ static const struct explanation *give_up(struct context *context, const struct r
 }
 
 /* Starting the counters beside it would fail, and reading them then crashes. */
-static const struct explanation *leave_on(struct context *context, const struct reason *why) {
+static const struct explanation *leave_on(struct context *context, struct sampling **session,
+                                          const struct reason *why) {
     notes_warn("sampling could not be ended, so nothing more is measured: %s", why->text);
-    context->sampling.abandoned = context->sampling.session;
-    context->sampling.session = NULL;
+    context->sampling.abandoned = *session;
+    *session = NULL;
     struct reason lasting; /* Without the code, so that it is never retried. */
     reason_format(&lasting, "sampling could not be ended: %s", why->text);
     const struct explanation *failure = notes_keep(&lasting);
@@ -35,7 +37,7 @@ const struct explanation *use_sampling_start(struct context *context) {
     if (sampling->is_on)
         return NULL;
     if (sampling->session)
-        return leave_on(context, &why);
+        return leave_on(context, &sampling->session, &why);
     tracing_let_go();
     return give_up(context, &why);
 }
@@ -67,11 +69,42 @@ void use_sampling_stop(struct context *context) {
     if (sampling_end(sampling->session, &why))
         tracing_let_go();
     else
-        leave_on(context, &why);
+        leave_on(context, &sampling->session, &why);
     sampling->session = NULL;
     sampling->is_on = false;
     if (sampling->totals.dropped > sampling->totals.samples / 100)
         notes_remark("the GPU dropped %lld of %lld PC samples", (long long)sampling->totals.dropped,
                      (long long)sampling->totals.samples);
     sampling->totals = (struct sampling_totals){0};
+}
+
+void use_sampling_before_patch(struct context *context) {
+    struct context_sampling *sampling = &context->sampling;
+    struct reason why;
+    if (root_sampling_mode() == SAMPLING_NEVER || context->measuring.failures[COLLECTOR_SAMPLING]) {
+        sampling->has_missed_patch = true;
+    } else if (sampling_stand_by(root_api(), context->handle, &sampling->standby, &why)) {
+        /* The trace cannot be turned on beside it, so it stays off past the patch's own pause. */
+        sampling->holds_trace_off = trace_pause(&why);
+    } else {
+        sampling->has_missed_patch = true;
+        if (sampling->standby)
+            leave_on(context, &sampling->standby, &why);
+        else
+            give_up(context, &why);
+    }
+}
+
+void use_sampling_after_patch(struct context *context) {
+    struct context_sampling *sampling = &context->sampling;
+    struct reason why;
+    if (sampling->standby && !context->measuring.is_destroyed &&
+        !sampling_end(sampling->standby, &why))
+        leave_on(context, &sampling->standby, &why);
+    if (sampling->standby && context->measuring.is_destroyed)
+        sampling->abandoned = sampling->standby;
+    sampling->standby = NULL;
+    if (sampling->holds_trace_off)
+        trace_resume(&why);
+    sampling->holds_trace_off = false;
 }

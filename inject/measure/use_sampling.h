@@ -11,3 +11,8 @@ const struct explanation *use_sampling_start(struct context *context);
 void use_sampling_read(struct context *context);
 
 void use_sampling_stop(struct context *context);
+
+/* Around the time that SASS metrics are on, so that the code they patch can still be sampled. A
+ * failure is one of sampling alone. */
+void use_sampling_before_patch(struct context *context);
+void use_sampling_after_patch(struct context *context);

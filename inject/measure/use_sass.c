@@ -1,6 +1,7 @@
 #include "inject/measure/use_sass.h"
 
 #include "collectors/trace.h"
+#include "inject/measure/use_sampling.h"
 #include "inject/state/notes.h"
 #include "inject/state/root.h"
 
@@ -32,9 +33,15 @@ const struct explanation *use_sass_begin(struct context *context,
     struct reason why;
     bool is_lazy = !conditions->can_patch_eagerly;
     bool is_left_patched = false;
+    use_sampling_before_patch(context);
+    if (context->measuring.failures[COLLECTOR_SASS]) { /* Sampling could not be ended. */
+        use_sampling_after_patch(context);
+        return context->measuring.failures[COLLECTOR_SASS];
+    }
     if (sass_begin(root_api(), &context->device->sass, context->handle, is_lazy, &is_left_patched,
                    &why))
         return NULL;
+    use_sampling_after_patch(context);
     if (is_left_patched)
         return leave_patched(context, &why);
     if (is_lazy)
@@ -64,6 +71,7 @@ const struct explanation *use_sass_end(struct context *context, struct shape *sh
     tally_clear(&tally);
     if (!sass_end(root_api(), context->handle, &why))
         leave_patched(context, &why);
+    use_sampling_after_patch(context);
     root_lock();
     shape->measuring.sass = result;
     root_unlock();
@@ -73,8 +81,10 @@ const struct explanation *use_sass_end(struct context *context, struct shape *sh
 /* A context can end during a patched launch. Its patches end with it, but the trace is shared. */
 void use_sass_stop(struct context *context) {
     const struct measurement *open = &context->measuring.open;
-    if (open->shape && open->collector == COLLECTOR_SASS)
-        trace_resume(&(struct reason){0});
+    if (!open->shape || open->collector != COLLECTOR_SASS)
+        return;
+    trace_resume(&(struct reason){0});
+    use_sampling_after_patch(context);
 }
 
 bool use_sass_repair(struct context *context) {

@@ -34,8 +34,8 @@ const struct explanation *rules_sass_refusal(const struct progress *progress,
                                              const struct conditions *conditions) {
     if (conditions->sass_mode == SASS_NEVER)
         return explain(REASON_PATCHING_OFF);
-    if (conditions->sampling_mode != SAMPLING_NEVER)
-        return explain(REASON_NOT_PATCHED_FOR_SAMPLING);
+    if (conditions->sampling_mode == SAMPLING_FIRST)
+        return explain(REASON_SAMPLING_INSTEAD);
     if (conditions->sass_mode == SASS_ALWAYS)
         return NULL;
     if (!conditions->has_sites)

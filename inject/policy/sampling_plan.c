@@ -6,9 +6,10 @@
 
 enum { MAX_PHASES = 3 };
 
-/* What a kernel must have had of the GPU's time. */
+/* What a kernel must have had of the GPU's time. That is little, so that the phase begins right
+ * after its measured launches, where a program still warms up and does not time itself. */
 #define LEAST_SHARE 0.01
-#define LEAST_NS MILLISECOND
+#define LEAST_NS (50 * MICROSECOND)
 
 /* At the densest period an H100 gives 8 million samples a second, which is about what CUPTI can
  * decode. */
@@ -21,7 +22,8 @@ bool sampling_plan_wants(const struct sampling_case *kernel) {
     if (kernel->mode == SAMPLING_FIRST && !kernel->phases && !kernel->samples)
         return true;
     /* A program that keeps bringing new shapes for the counters is not worth a phase for each. */
-    double least_ns = LEAST_NS * pow(4, kernel->interrupted_phases);
+    double least_ns =
+        kernel->interrupted_phases ? MILLISECOND * pow(4, kernel->interrupted_phases) : LEAST_NS;
     return kernel->kernel_ns >= fmax(least_ns, LEAST_SHARE * kernel->gpu_ns);
 }
 
@@ -32,4 +34,8 @@ int sampling_plan_period_log2(double kernel_ns, int multiprocessors, int clock_k
     if (!(cycles > 0))
         return DENSEST_LOG2;
     return (int)fmin(fmax(log2(cycles / wanted_samples), DENSEST_LOG2), SPARSEST_LOG2);
+}
+
+bool sampling_plan_is_worth_own_phase(int64_t launch_ns) {
+    return launch_ns >= 10 * MILLISECOND;
 }

@@ -1,7 +1,7 @@
 /* Which kernels are worth PC samples, and how densely to take them. Pure.
  *
- * Samples and counters exclude each other, and changing over takes half a second. So a run has
- * phases of sampling, each begun for one kernel, though it covers all that run meanwhile. */
+ * Samples and counters exclude each other, and changing over takes up to half a second. So a run
+ * has phases of sampling, each begun for one kernel, though it covers all that run meanwhile. */
 #pragma once
 
 #include <stdbool.h>
@@ -26,3 +26,7 @@ bool sampling_plan_wants(const struct sampling_case *kernel);
 /* The period, as a power of two of cycles, for a kernel that has had `kernel_ns` and may be
  * expected to run as long again. `kernel_ns` is 0 if nothing is known. */
 int sampling_plan_period_log2(double kernel_ns, int multiprocessors, int clock_khz);
+
+/* Whether a launch that takes so long is sampled although a later one is still to be patched, which
+ * ends the phase. Such a kernel may not be launched that often. */
+bool sampling_plan_is_worth_own_phase(int64_t launch_ns);

@@ -71,6 +71,9 @@ struct context_sampling {
     atomic_bool is_on;
     struct sampling *session;
     struct sampling *abandoned; /* One that could not be ended, whose memory CUPTI still uses. */
+    struct sampling *standby;   /* Takes no samples; see use_sampling_before_patch. */
+    bool holds_trace_off;       /* For that one. */
+    bool has_missed_patch;      /* Code was patched without one. */
     int period_log2;
     int64_t began_ns;
     struct sampling_totals totals;

@@ -35,6 +35,7 @@ struct shape_measuring {
     atomic_bool is_postponed;                /* Until the writer's next tick. */
     _Atomic(const struct context *) done_in; /* Where a collector that it needs has failed. */
     atomic_int failed_starts;                /* In a row. */
+    atomic_bool is_worth_own_phase; /* One launch is long enough to be sampled by itself. */
 
     struct progress progress;
     const struct counters_record *counters;

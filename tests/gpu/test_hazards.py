@@ -64,6 +64,12 @@ def test_reused_handles():
     assert values("run.db", sql) == [(3, 0), (6, 1)]
 
 
+def test_kernels_that_follow_unloaded_ones_keep_their_names_and_times():
+    hazard("new_names")
+    sql = "SELECT kernel, launches, timed_launches + marked_launches FROM kernel_summary ORDER BY 1"
+    assert values("run.db", sql) == [(f"k_{number}", 3, 3) for number in range(10, 50)]
+
+
 def test_a_persistent_kernel():
     running, held = re.search(r"running (\d) held (\S+)", hazard("persistent").stdout).groups()
     assert running == "1" and float(held) < 0.6

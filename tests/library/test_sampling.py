@@ -6,6 +6,7 @@ from harness import by_kernel, compiled, cubin, tool, tool_json, value, values, 
 from on_standin import WARPS, record
 
 AUTO, FIRST = ["--sampling", "auto"], ["--sampling", "first"]
+UNPATCHED = ["--sass", "never"]
 LONG = "kernel k_spill ns=300000000"
 BRIEF = "kernel k_spill ns=5000000; kernel k_array ns=5000000; kernel k_clean ns=5000000"
 SAMPLED = """SELECT name, samples > 0, reason_code FROM sampled_kernels JOIN kernels
@@ -78,20 +79,33 @@ def test_a_graph_is_sampled_whole(flags):
     assert by_kernel("run.db")["k_spill"]["graph_launches"] == 300
 
 
-def test_nothing_is_patched_and_the_trace_stays_on_meanwhile():
+def test_by_default_a_kernel_is_patched_and_then_sampled_with_the_trace_on():
     """The launches of k_clean have used up the budget for tracing."""
     work = "repeat 30 launch k_spill; sync; launch k_clean times=500"
-    done = record("kernel k_spill ns=5000000", work, flags=[*AUTO, "--overhead", "0.05"])
+    done = record("kernel k_spill ns=5000000", work, flags=["--overhead", "0.05"])
     assert warnings(done) == [] and values("run.db", SAMPLED) == [("k_spill", 1, None)]
     kernel = by_kernel("run.db")["k_spill"]
-    assert (kernel["counts_source"], kernel["timed_launches"]) == ("counters", 29)
-    assert "nothing is patched with --sampling" in kernel["sass_reason"]
+    assert (kernel["counts_source"], kernel["timed_launches"]) == ("sass", 28)
+
+
+def test_a_long_kernel_is_sampled_before_it_is_patched():
+    record("kernel k_spill ns=20000000", "launch k_spill times=2; sync", output="twice.db")
+    record("kernel k_spill ns=20000000", "launch k_spill times=3; sync")
+    assert values("twice.db", SAMPLED) == values("run.db", SAMPLED) == [("k_spill", 1, None)]
+    assert by_kernel("run.db")["k_spill"]["counts_source"] == "sass"
+
+
+def test_a_phase_begins_right_after_the_measured_launches():
+    """Later, the program may be timing itself."""
+    work = "launch k_spill times=2; sync; sleep 300; launch k_spill times=2"
+    done = record("kernel k_spill ns=30000", work, STANDIN_LOG=1)
+    assert phases(done) == [15]
 
 
 def test_a_kernel_is_patched_on_one_gpu_while_another_is_sampled():
-    """Sampling fails on the second GPU, so SASS metrics are used there."""
-    second = f"device 1; load 1 {cubin('zoo.cu')}; launch k_spill from=1 times=2; sync"
-    first = "device 0; launch k_spill times=2; sync"
+    """Sampling fails on the second GPU, which leaves the first one's phase on."""
+    second = f"device 1; load 1 {cubin('zoo.cu')}; launch k_spill from=1 times=4; sync"
+    first = "device 0; launch k_spill times=4; sync"
     failure = {"STANDIN_FAIL": "cuptiPCSamplingEnable:999", "STANDIN_FAIL_TIMES": 1}
     later = "device 1; launch k_array from=1 times=5"
     done = record(BRIEF, second, first, later, flags=AUTO, **failure)
@@ -121,7 +135,7 @@ def test_it_ends_once_there_are_enough():
 
 
 def test_a_new_shape_gets_the_counters_although_a_phase_is_on():
-    work = ["launch k_spill times=3", "launch k_array times=3"]
+    work = ["launch k_spill times=4", "launch k_array times=4"]
     done = record(BRIEF, *work, flags=AUTO)
     assert warnings(done) == []
     assert values("run.db", SAMPLED) == [("k_array", 1, None), ("k_spill", 1, None)]
@@ -129,7 +143,7 @@ def test_a_new_shape_gets_the_counters_although_a_phase_is_on():
 
 
 def test_new_shapes_do_not_get_a_phase_each():
-    work = [f"launch k_spill grid={grid} times=2" for grid in range(1, 9)]
+    work = [f"launch k_spill grid={grid} times=4" for grid in range(1, 9)]
     behaviour = "kernel k_spill ns=1000000"
     done = record(behaviour, *work, flags=AUTO, STANDIN_LOG=1)
     assert 1 <= len(phases(done)) <= 2
@@ -212,10 +226,18 @@ def test_a_later_failure_is_said_and_crashes_nothing(function):
     done = record(
         BRIEF,
         "launch k_spill times=3; launch k_array times=2",
-        flags=AUTO,
+        flags=UNPATCHED,
         STANDIN_FAIL=f"cuptiPCSampling{function}:999",
     )
     (warning,) = warnings(done)
     kernel = by_kernel("run.db")["k_array"]
     assert function in warning and kernel["mean_ns"] == 5000000
     assert (kernel["achieved_occupancy"] is None) == (function == "Disable")
+
+
+def test_nothing_is_patched_or_counted_beside_sampling_that_cannot_be_disabled():
+    failure = {"STANDIN_FAIL": "cuptiPCSamplingDisable:999"}
+    done = record(BRIEF, "launch k_spill times=3; launch k_array times=5", **failure)
+    assert "sampling could not be ended" in warnings(done)[0]
+    spill, array = (by_kernel("run.db")[name] for name in ("k_spill", "k_array"))
+    assert (spill["counts_source"], array["counts_source"], array["launches"]) == ("sass", None, 5)

@@ -1,6 +1,6 @@
 /* CUPTI's PC sampling. A launch's samples are spread evenly over its instructions, as `selected`.
  * Each local access also has three times as many in `lg_throttle`, all of them idle. Once a context
- * has been patched, there are none. */
+ * has been patched with sampling disabled, there are none. */
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -70,7 +70,8 @@ bool sampling_is_enabled_anywhere(void) {
 
 void sampling_add(const struct work *work) {
     struct sampler *sampler = &samplers[work->context->index];
-    if (!sampler->is_started || counters_are_taken(work->context) || work->context->sass.sessions)
+    if (!sampler->is_started || counters_are_taken(work->context) ||
+        work->context->sass.has_hidden_code_from_sampling)
         return;
     int64_t samples = work->ns * CYCLES_PER_NS * MULTIPROCESSORS >> sampler->period_log2;
     int64_t shares =

@@ -103,6 +103,7 @@ CUptiResult cuptiSassMetricsEnable(CUpti_SassMetricsEnable_Params *call) {
     context->sass.is_on = true;
     context->sass.is_lazy = call->enableLazyPatching;
     context->sass.sessions++;
+    context->sass.has_hidden_code_from_sampling |= !sampling_is_enabled(context);
     gpu_unlock();
     return fails_halfway ? CUPTI_ERROR_INVALID_PARAMETER : CUPTI_SUCCESS;
 }

@@ -150,6 +150,39 @@ static void reload() {
     }
 }
 
+// Each module's kernel has a new name, and runs three times: in every second one, from a graph.
+static void new_names() {
+    cudaStream_t stream;
+    CHECK(cudaStreamCreate(&stream));
+    for (int round = 10; round < 50; round++) {
+        CUmodule module;
+        CUfunction function;
+        cudaGraph_t graph;
+        cudaGraphExec_t executable;
+        char name[8], ptx[128];
+        snprintf(name, sizeof name, "k_%d", round);
+        snprintf(ptx, sizeof ptx, ".version 8.0 .target sm_90 .address_size 64 .entry %s() {ret;}",
+                 name);
+        if (DRIVER(cuModuleLoadData)(&module, ptx) ||
+            DRIVER(cuModuleGetFunction)(&function, module, name))
+            exit(1);
+        if (round % 2)
+            CHECK(cudaStreamBeginCapture(stream, cudaStreamCaptureModeGlobal));
+        for (int i = 0; i < 3; i++)
+            DRIVER(cuLaunchKernel)(function, 1, 1, 1, 64, 1, 1, 0, stream, nullptr, nullptr);
+        if (round % 2) {
+            CHECK(cudaStreamEndCapture(stream, &graph));
+            CHECK(cudaGraphInstantiate(&executable, graph, 0));
+            CHECK(cudaGraphLaunch(executable, stream));
+            CHECK(cudaStreamSynchronize(stream));
+            CHECK(cudaGraphExecDestroy(executable));
+            CHECK(cudaGraphDestroy(graph));
+        }
+        CHECK(cudaStreamSynchronize(stream));
+        DRIVER(cuModuleUnload)(module);
+    }
+}
+
 // Prints the longest that a launch held the host while a kernel waited for the host.
 static void persistent() {
     int *stop = nullptr;
@@ -483,6 +516,7 @@ int main(int count, char **words) {
                           CASE(reset),
                           CASE(ends),
                           CASE(reload),
+                          CASE(new_names),
                           CASE(persistent),
                           CASE(capture_beside_launches),
                           CASE(busy_threads),
