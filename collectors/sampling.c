@@ -131,13 +131,12 @@ static bool open_session(const struct api *api, CUcontext context, int period_lo
     session->context = context;
     cupti_load_perfworks(api->cupti_path);
     SAMPLING_PARAMS(CUpti_PCSamplingEnableParams, enable, session->context);
-    SAMPLING_PARAMS(CUpti_PCSamplingStartParams, start, session->context);
     if (!CUPTI_CALL(api, why, cuptiPCSamplingEnable, &enable)) {
         free(session);
         return false;
     }
     bool is_open = list_metrics(session, why) && configure(session, period_log2, why) &&
-                   (!starts || CUPTI_CALL(api, why, cuptiPCSamplingStart, &start));
+                   (!starts || sampling_resume(session, why));
     /* A start that has failed still takes effect, once the counters are free. */
     if (is_open || !sampling_end(session, &(struct reason){0}))
         *result = session;
@@ -195,6 +194,11 @@ bool sampling_read(struct sampling *session, sampling_receiver *receive, void *t
 bool sampling_stop(struct sampling *session, struct reason *why) {
     SAMPLING_PARAMS(CUpti_PCSamplingStopParams, stop, session->context);
     return CUPTI_INSIST(session->api, why, cuptiPCSamplingStop, &stop);
+}
+
+bool sampling_resume(struct sampling *session, struct reason *why) {
+    SAMPLING_PARAMS(CUpti_PCSamplingStartParams, start, session->context);
+    return CUPTI_CALL(session->api, why, cuptiPCSamplingStart, &start);
 }
 
 bool sampling_end(struct sampling *session, struct reason *why) {

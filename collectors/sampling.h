@@ -46,5 +46,8 @@ bool sampling_read(struct sampling *session, sampling_receiver *receive, void *t
 /* Stops, so that sampling_read then gives the last samples. Needs the context idle. */
 bool sampling_stop(struct sampling *session, struct reason *why);
 
+/* Goes on after sampling_stop. */
+bool sampling_resume(struct sampling *session, struct reason *why);
+
 /* Frees the session. Needs the context idle. After a failure the session is still there. */
 bool sampling_end(struct sampling *session, struct reason *why);

@@ -66,6 +66,9 @@ static void begin_recorded(const struct call *call, const struct request *reques
     else if (launch->context->sampling.is_on)
         sampling_phases_interrupt(launch->context);
     launch->is_measured = traced.is_measured = collector != COLLECTOR_NONE;
+    if (launch->context->sampling.is_on && !launch->is_measured &&
+        shape->kernel->has_separate_callees)
+        sampling_phases_separate(launch->context, shape->kernel);
     if (!launch->is_measured)
         measure_begin_other_work(launch->context, shape->kernel->waiting_set);
     region_note_range(shape);

@@ -4,10 +4,12 @@
 
 #include "base/clock.h"
 #include "base/hot_path.h"
+#include "collectors/trace.h"
 #include "inject/measure/choice.h"
 #include "inject/measure/collectors.h"
 #include "inject/measure/draining.h"
 #include "inject/measure/spending.h"
+#include "inject/measure/use_sampling.h"
 #include "inject/policy/sampling_plan.h"
 #include "inject/state/holds.h"
 #include "inject/state/notes.h"
@@ -17,6 +19,13 @@
 /* Samples come a tick late, and the kernels that run beside the first should get theirs too. */
 #define SHORTEST_PHASE_NS (200 * MILLISECOND)
 #define LONGEST_PHASE_NS (2 * SECOND)
+
+/* Every launch of a phase is traced, and counts as two slots. So many cost about a tenth of a
+ * second. */
+enum { MOST_TRACE_SLOTS = 40000 };
+
+/* Each waits for the GPU. */
+enum { MOST_SEPARATIONS = 16 };
 
 static atomic_int phases_begun, phases_completed; /* The others were interrupted, or go on. */
 static atomic_bool is_any_wanted; /* Spares a graph's launch a look at each of its nodes. */
@@ -106,6 +115,9 @@ static const struct explanation *begin(struct context *context, struct kernel *k
     root_unlock();
     const struct explanation *failure = collectors_start(context, COLLECTOR_SAMPLING);
     context->sampling.began_ns = clock_now_ns();
+    context->sampling.trace_slots_before = trace_slots_used();
+    context->sampling.last_caller = NULL;
+    context->sampling.separations = 0;
     phases_begun += !failure;
     if (failure) /* Other collectors have been passed over for its sake. */
         choice_reconsider_all();
@@ -142,6 +154,24 @@ void sampling_phases_begin_for_graph(struct context *context, const struct graph
     }
 }
 
+RARELY_CALLED void sampling_phases_separate(struct context *context, const struct kernel *kernel) {
+    assert(threads_is_in_hook());
+    const struct kernel *last = atomic_exchange(&context->sampling.last_caller, kernel);
+    if (!last || last == kernel || !(last->sampling.is_wanted || kernel->sampling.is_wanted) ||
+        context->sampling.separations >= MOST_SEPARATIONS)
+        return;
+    context->sampling.separations++;
+    uint64_t hold = holds_begin();
+    if (draining_lock(true)) {
+        bool switched = contexts_make_current(context->handle);
+        if (context->sampling.is_on && draining_wait(context, URGENCY_ROUTINE) == DRAINED_IDLE)
+            use_sampling_separate(context);
+        contexts_restore_current(switched);
+        draining_unlock(context);
+    }
+    holds_end(hold);
+}
+
 /* False if the context stays busy, and so sampled. Needs the profiler lock. */
 static bool end(struct context *context, enum urgency urgency) {
     bool switched = contexts_make_current(context->handle);
@@ -164,10 +194,26 @@ RARELY_CALLED void sampling_phases_interrupt(struct context *context) {
         notes_remark("the samples include some launches that were not to be recorded");
 }
 
+static bool has_traced_enough(const struct context *context) {
+    return trace_slots_used() - context->sampling.trace_slots_before > MOST_TRACE_SLOTS;
+}
+
+/* A kernel that so many launches leave short of samples is too brief to be worth another phase. */
+static void give_up_on_the_wanted(void) {
+    root_lock();
+    FOR_EACH_KERNEL (kernel) {
+        if (review(kernel)) {
+            kernel->sampling.phases = MAX_PHASES;
+            kernel->sampling.is_wanted = false;
+        }
+    }
+    root_unlock();
+}
+
 static bool is_over(const struct context *context) {
     int64_t age_ns = clock_now_ns() - context->sampling.began_ns;
     return context->measuring.failures[COLLECTOR_SAMPLING] || age_ns > LONGEST_PHASE_NS ||
-           (age_ns > SHORTEST_PHASE_NS && !is_any_wanted);
+           has_traced_enough(context) || (age_ns > SHORTEST_PHASE_NS && !is_any_wanted);
 }
 
 static void read_samples(struct context *context) {
@@ -194,8 +240,12 @@ void sampling_phases_tick(void) {
     for (struct context *context = contexts_all(); context; context = context->next) {
         if (!context->sampling.is_on || !draining_lock(false))
             continue;
-        if (!context->has_ended && context->sampling.is_on && is_over(context))
-            phases_completed += end(context, URGENCY_ROUTINE);
+        if (!context->has_ended && context->sampling.is_on && is_over(context) &&
+            end(context, URGENCY_ROUTINE)) {
+            phases_completed++;
+            if (has_traced_enough(context))
+                give_up_on_the_wanted();
+        }
         draining_unlock(context);
     }
 }

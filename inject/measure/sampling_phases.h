@@ -15,9 +15,13 @@ void sampling_phases_review(struct kernel *kernel);
  */
 bool sampling_phases_is_wanted(const struct context *context, const struct shape *shape);
 
-/* These three are for the program's threads, before measure_begin_other_work. */
+/* These four are for the program's threads, before measure_begin_other_work. */
 void sampling_phases_begin(struct context *context, struct kernel *kernel);
 void sampling_phases_begin_for_graph(struct context *context, const struct graph *graph);
+
+/* Before a launch of a kernel with separate callees, if sampling is on. A sample does not say who
+ * called, so such kernels are read one at a time. */
+void sampling_phases_separate(struct context *context, const struct kernel *kernel);
 
 /* Before a launch whose samples must not be counted, such as one outside the recorded range. Call
  * it only if sampling is on. */

@@ -57,6 +57,18 @@ void use_sampling_read(struct context *context) {
     }
 }
 
+void use_sampling_separate(struct context *context) {
+    struct sampling *session = context->sampling.session;
+    struct reason why;
+    if (!session || context->measuring.failures[COLLECTOR_SAMPLING])
+        return;
+    bool is_stopped = sampling_stop(session, &why);
+    if (is_stopped)
+        use_sampling_read(context);
+    if (!is_stopped || !sampling_resume(session, &why))
+        give_up(context, &why);
+}
+
 void use_sampling_stop(struct context *context) {
     struct context_sampling *sampling = &context->sampling;
     struct reason why;

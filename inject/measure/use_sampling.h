@@ -10,6 +10,9 @@ const struct explanation *use_sampling_start(struct context *context);
 /* Unlike the others, this needs no idle context. */
 void use_sampling_read(struct context *context);
 
+/* Reads all the samples so far, so that later ones come apart from them. */
+void use_sampling_separate(struct context *context);
+
 void use_sampling_stop(struct context *context);
 
 /* Around the time that SASS metrics are on, so that the code they patch can still be sampled. A

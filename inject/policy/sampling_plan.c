@@ -4,8 +4,6 @@
 
 #include "base/clock.h"
 
-enum { MAX_PHASES = 3 };
-
 /* What a kernel must have had of the GPU's time. That is little, so that the phase begins right
  * after its measured launches, where a program still warms up and does not time itself. */
 #define LEAST_SHARE 0.01

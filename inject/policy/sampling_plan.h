@@ -12,6 +12,8 @@
 /* A kernel with so many needs no more: each of its shares is then known to within a point. */
 enum { ENOUGH_SAMPLES = 10000 };
 
+enum { MAX_PHASES = 3 }; /* For one kernel. */
+
 /* Of one kernel that has local accesses or calls. */
 struct sampling_case {
     enum sampling_mode mode;

@@ -75,7 +75,9 @@ struct context_sampling {
     bool holds_trace_off;       /* For that one. */
     bool has_missed_patch;      /* Code was patched without one. */
     int period_log2;
-    int64_t began_ns;
+    int64_t began_ns, trace_slots_before;
+    _Atomic(const struct kernel *) last_caller; /* The last launched that has separate callees. */
+    atomic_int separations;                     /* In this phase. */
     struct sampling_totals totals;
 };
 

@@ -96,6 +96,8 @@ struct kernel *kernels_get(const struct context *context, CUmodule module_handle
     code->origin = origin ? strdup(origin) : NULL;
     kernel->code = code;
     kernel->requires_block = code->required_block[0] != 0;
+    for (size_t i = 1; i < code->functions.count; i++)
+        kernel->has_separate_callees |= code->functions.items[i].section_owner == (int)i;
     kernel->is_selected = is_selected(code);
     kernel->communicates = rules_is_communication_kernel(symbol);
     kernel->waiting_set = kernel->communicates || code->can_wait ? waiting_add_kernel() : 0;

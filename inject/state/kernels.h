@@ -30,8 +30,9 @@ struct kernel {
     const struct line_table_record *lines; /* Its module's, if it is that module's first kernel. */
     bool is_selected;                      /* By --kernel. */
     bool communicates;                     /* By its name, it may wait for other GPUs. */
-    bool requires_block;  /* A copy from `code`, which a launch need not touch then. */
-    uint64_t waiting_set; /* 0 if it cannot wait; see waiting.h. */
+    bool has_separate_callees; /* As with -rdc: other kernels can run the very same code. */
+    bool requires_block;       /* A copy from `code`, which a launch need not touch then. */
+    uint64_t waiting_set;      /* 0 if it cannot wait; see waiting.h. */
 
     /* shapes.c adds to these under the root lock, and reads them without. */
     _Atomic(struct shape *) shapes;

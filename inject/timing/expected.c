@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/hot_path.h"
 #include "base/names.h"
 #include "inject/state/modules.h"
@@ -28,15 +29,14 @@ struct node {
     struct node_key key;
     struct shape *shape; /* NULL if different kernels have this name and these sizes. */
     bool has_record;     /* One has come under its name. */
-    uint64_t gone_ns;    /* By the trace's clock, a time after its module was unloaded; or 0. */
+    /* By the trace's clock, or 0: when it was made, and a time after its module was unloaded. */
+    uint64_t made_ns, gone_ns;
     UT_hash_handle hh;
 };
 
-/* Under the root lock. */
-static struct node *nodes;
-static bool may_have_stale_names;
+static struct node *nodes; /* Under the root lock. */
 
-static atomic_bool has_unloaded_since_load;
+static atomic_bool has_unloaded_since_load, may_have_stale_names;
 
 void expected_add_launch(uint32_t correlation, const struct shape *shape, enum time_kind kind) {
     uint64_t entry =
@@ -72,7 +72,7 @@ static struct node_key key_of(uint32_t context_id, const char *symbol,
     return (struct node_key){names_checksum(symbol, strlen(symbol), 0), context_id, *dimensions};
 }
 
-static void add_node(struct node_key key, struct shape *shape) {
+static void add_node(struct node_key key, struct shape *shape, uint64_t now_ns) {
     struct node *node = NULL;
     HASH_FIND(hh, nodes, &key, sizeof key, node);
     if (node && node->shape != shape)
@@ -81,7 +81,7 @@ static void add_node(struct node_key key, struct shape *shape) {
         node->gone_ns = 0;
     if (node || !(node = malloc(sizeof *node)))
         return;
-    *node = (struct node){.key = key, .shape = shape};
+    *node = (struct node){.key = key, .shape = shape, .made_ns = now_ns};
     HASH_ADD(hh, nodes, key, sizeof key, node);
     if (!HASH_ADDED(node))
         free(node);
@@ -90,8 +90,9 @@ static void add_node(struct node_key key, struct shape *shape) {
 void expected_add_node(const struct context *context, struct shape *shape,
                        const struct dimensions *dimensions) {
     struct dimensions as_run = kernels_dimensions_as_run(shape->kernel, *dimensions);
+    uint64_t now_ns = may_have_stale_names ? trace_now_ns() : 0;
     root_lock();
-    add_node(key_of(context->id, shape->kernel->code->symbol, &as_run), shape);
+    add_node(key_of(context->id, shape->kernel->code->symbol, &as_run), shape, now_ns);
     root_unlock();
 }
 
@@ -133,6 +134,11 @@ static bool had_gone(const struct node *node, const struct trace_record *record)
     return node->gone_ns && record->start_ns > node->gone_ns;
 }
 
+/* With a margin, as the GPU's clock is matched to the host's only to some microseconds. */
+static bool was_made_later(const struct node *node, const struct trace_record *record) {
+    return node->made_ns > record->start_ns + 200 * MICROSECOND;
+}
+
 static bool has_same_sizes(const struct dimensions *sizes, const struct trace_record *record) {
     return memcmp(sizes, &record->dimensions, sizeof *sizes) == 0;
 }
@@ -144,7 +150,7 @@ static struct shape *shape_by_sizes(const struct context *context,
     int candidates = 0;
     for (const struct node *node = nodes; node; node = node->hh.next) {
         if (node->key.context_id == context->id && has_same_sizes(&node->key.dimensions, record) &&
-            !node->has_record && !had_gone(node, record)) {
+            !node->has_record && !had_gone(node, record) && !was_made_later(node, record)) {
             shape = node->shape;
             candidates++;
         }
@@ -175,7 +181,7 @@ static struct shape *shape_of_node(const struct trace_record *record) {
     /* The body of a conditional node cannot be listed, so its kernels are first seen here. */
     struct shape *shape = shapes_by_name(context, record->symbol, &record->dimensions);
     if (shape && shape->dimensions.grid[0])
-        add_node(key, shape);
+        add_node(key, shape, 0);
     root.uncounted_launches += !shape;
     return shape;
 }

@@ -164,20 +164,32 @@ def test_kernels_of_one_name_in_two_cubins_keep_their_own_samples():
     assert many == pytest.approx(3 * few, rel=0.05)
 
 
-@pytest.mark.parametrize("other_runs", [False, True])
-def test_a_callees_samples_go_to_the_one_kernel_that_can_have_called_it(other_runs):
+def record_two_callers(work):
     linked = compiled("shared_callee.cu", "-cubin", "-rdc=true", "-dlink")
-    names = ["k_one", "k_other"][: 1 + other_runs]
-    behaviours = [f"kernel {name} ns=900000 callee=twice" for name in names]
-    launches = [f"launch {name} from=1" for name in names]
-    record(f"load 1 {linked}", *behaviours, "; ".join(launches), flags=FIRST)
-    in_callee = (
-        "SELECT total(return_samples + other_samples) FROM function_samples WHERE function_no"
+    behaviours = "kernel k_one ns=900000 callee=twice; kernel k_other ns=2700000 callee=twice"
+    record(f"load 1 {linked}", behaviours, work, flags=FIRST)
+
+
+def test_kernels_that_share_a_callee_get_their_own_part_of_its_samples():
+    record_two_callers("repeat 2 launch k_one from=1; launch k_other from=1")
+    in_callee = """SELECT return_samples + other_samples FROM function_samples
+                   JOIN kernels USING (kernel_key) WHERE function_no ORDER BY name"""
+    (one,), (other,) = values("run.db", in_callee)
+    assert other == pytest.approx(3 * one, rel=0.05) and one > 0
+
+
+def test_in_one_graph_they_get_none():
+    launches = "launch k_one from=1 stream=1; launch k_other from=1 stream=1"
+    record_two_callers(
+        f"{GRAPH.replace('launch k_spill stream=1', launches)}; graph launch stream=1"
     )
-    if other_runs:
-        assert values("run.db", SAMPLED) == [(name, 0, "shared_callees") for name in names]
-    else:
-        assert value("run.db", in_callee) > 0
+    assert values("run.db", SAMPLED) == [(k, 0, "shared_callees") for k in ("k_one", "k_other")]
+
+
+def test_a_kernel_too_brief_for_samples_is_not_traced_for_long():
+    work = "kernel k_array ns=20; repeat 60 launch k_array times=5000; sleep 10"
+    done = record(work, flags=["--overhead", "0.05"], STANDIN_LOG=1)
+    assert len(phases(done)) == 1 and by_kernel("run.db")["k_array"]["timed_launches"] < 150000
 
 
 def test_kernels_that_wait_for_each_other_meet():

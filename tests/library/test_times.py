@@ -125,6 +125,12 @@ def test_a_graphs_node_with_such_a_name_is_told_by_its_sizes(before):
     assert times == [("k_array", 3, 7000), ("k_clean", 3, 3000), ("k_one", 3, 1000)]
 
 
+def test_a_node_that_is_made_later_is_not_taken_for_it():
+    after = f"{graph_of('k_array from=1')}; sleep 2; {graph_of('k_clean from=1')}"
+    times = times_after_an_unload(graph_of("k_one from=1"), after)
+    assert times == [("k_array", 3, 7000), ("k_clean", 3, 3000), ("k_one", 3, 1000)]
+
+
 def test_two_such_nodes_of_one_size_get_no_time():
     after = "kernel k_clean ns=3000 traced_as=k_one; " + graph_of(
         "k_array from=1", "k_clean from=1"

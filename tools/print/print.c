@@ -136,7 +136,8 @@ size_t print_room(const struct table *table, const struct column *columns, size_
     grid_clear(&grid);
     bool is_limited = terminal_width() != SIZE_MAX;
     size_t width = is_limited ? terminal_width() : USUAL_WIDTH;
-    if (used + GRID_LEAST_ROOM <= width)
+    /* Where no terminal breaks the table in two, the names give a little more to keep it narrow. */
+    if (used + GRID_LEAST_ROOM - (is_limited ? 0 : 4) <= width)
         return width - used;
     /* A table that goes on below has room to spare. */
     return is_limited && width * 2 / 5 > GRID_LEAST_ROOM ? width * 2 / 5 : GRID_LEAST_ROOM;
