@@ -45,7 +45,14 @@ static void report(const struct trial_order *order, const struct trial_outcome *
     free(path);
 }
 
-static void replay_alone(const struct trial_order *order, const struct context *context,
+static bool is_last(const struct trial_order *order) {
+    for (size_t i = 0; i < orders.count; i++)
+        if (&orders.all[i] != order && orders.progress[i].attempts < MOST_ATTEMPTS)
+            return false;
+    return true;
+}
+
+static void replay_alone(const struct trial_order *order, struct context *context,
                          const struct shape *shape, const struct program_launch *launch,
                          struct trial_outcome *outcome) {
     if (!exclusion_take()) {
@@ -55,7 +62,7 @@ static void replay_alone(const struct trial_order *order, const struct context *
         return;
     }
     bool switched = contexts_make_current(context->handle);
-    trial_run(orders.folder, order, context, shape, launch, outcome);
+    trial_run(orders.folder, order, context, shape, launch, is_last(order), outcome);
     report(order, outcome);
     /* No exit handler may run, and no other thread: they would go on with wrong memory. */
     if (outcome->end != TRIAL_FINISHED && outcome->end != TRIAL_REFUSED)
@@ -70,7 +77,7 @@ static bool may_pass(const struct trial_outcome *outcome) {
 }
 
 /* Returns whether a later launch should try again. */
-static bool claim_and_replay(const struct trial_order *order, const struct context *context,
+static bool claim_and_replay(const struct trial_order *order, struct context *context,
                              const struct shape *shape, const struct program_launch *launch) {
     struct trial_outcome *outcome = calloc(1, sizeof *outcome);
     char *path = outcome ? trials_path(orders.folder, order->kernel_key, "claim") : NULL;
@@ -86,7 +93,7 @@ static bool claim_and_replay(const struct trial_order *order, const struct conte
     return tries_again;
 }
 
-void orders_offer_launch(const struct context *context, const struct shape *shape,
+void orders_offer_launch(struct context *context, const struct shape *shape,
                          const struct program_launch *launch) {
     for (size_t i = 0; i < orders.count; i++) {
         const struct trial_order *order = &orders.all[i];

@@ -25,7 +25,7 @@ enum { WARM_UPS = 3 };
 #define CACHE_MATTERS_NS (2 * MILLISECOND)
 
 struct trial {
-    const struct context *context;
+    struct context *context;
     const struct program_launch *launch;
     struct trial_outcome *outcome;
     struct reason *why; /* The outcome's. */
@@ -33,8 +33,7 @@ struct trial {
     struct builds builds;
     struct reach reach;
     struct snapshot *snapshot;
-    struct counters *counters; /* NULL if there are none. */
-    int64_t shipped_ns;        /* The longest that the shipped kernel is known to take. */
+    int64_t shipped_ns; /* The longest that the shipped kernel is known to take. */
 };
 
 static bool spoil(struct trial *trial, enum reason_code code) {
@@ -119,26 +118,26 @@ static void receive_counters(void *tag, const struct counters_record *record,
     figures->local_stores = traffic->stores || !traffic->store_sectors ? traffic->stores : UNKNOWN;
 }
 
-static void stop_counters(struct trial *trial) {
-    if (trial->counters)
-        counters_free(trial->counters, true);
-    trial->counters = NULL;
+static void stop_counters(struct context *context) {
+    if (context->measuring.counters)
+        counters_free(context->measuring.counters, true);
+    context->measuring.counters = NULL;
 }
 
 /* Without the counters, a variant still has its time and its comparison. */
 static bool execute_counted(struct trial *trial, const struct build *build) {
     struct reason why;
-    if (trial->counters &&
-        !(counters_start(trial->counters, &why) && counters_open_range(trial->counters, &why))) {
+    struct counters *counters = trial->context->measuring.counters;
+    if (counters && !(counters_start(counters, &why) && counters_open_range(counters, &why))) {
         notes_warn("the variants have no achieved occupancy or traffic: %s", why.text);
-        stop_counters(trial);
+        stop_counters(trial->context);
+        counters = NULL;
     }
     if (!execute(trial, build))
         return false;
-    if (trial->counters &&
-        !counters_close_range(trial->counters,
-                              is_in_contest(build) ? &build->outcome->figures : NULL, &why))
-        stop_counters(trial);
+    if (counters && !counters_close_range(
+                        counters, is_in_contest(build) ? &build->outcome->figures : NULL, &why))
+        stop_counters(trial->context);
     return true;
 }
 
@@ -154,18 +153,19 @@ static bool compare_variant(struct trial *trial, const struct build *build) {
 
 static bool compare_variants(struct trial *trial) {
     struct reason why;
-    if (root.settings.number[SETTING_COUNTERS] != COUNTERS_NEVER) {
-        trial->counters = counters_enable(root_api(), trial->context->handle,
-                                          trial->context->device->attributes.record.device,
-                                          receive_counters, &why);
-        if (!trial->counters)
+    struct counters **counters = &trial->context->measuring.counters;
+    if (!*counters && root.settings.number[SETTING_COUNTERS] != COUNTERS_NEVER) {
+        *counters = counters_enable(root_api(), trial->context->handle,
+                                    trial->context->device->attributes.record.device,
+                                    receive_counters, &why);
+        if (!*counters)
             notes_warn("the variants have no achieved occupancy or traffic: %s", why.text);
     }
     bool compared = true;
     FOR_EACH (build, trial->builds.all)
         compared = compared && (build->variant == SHIPPED || compare_variant(trial, build));
-    if (!must_end_program(trial)) /* Stopping would wait for a kernel that hangs. */
-        stop_counters(trial);
+    if (*counters && !must_end_program(trial)) /* It would wait for a kernel that hangs. */
+        counters_decode(*counters);
     return compared;
 }
 
@@ -268,8 +268,8 @@ static void restore_stack_limit(size_t bytes) {
         root_api()->cuCtxSetLimit(CU_LIMIT_STACK_SIZE, bytes);
 }
 
-void trial_run(const char *folder, const struct trial_order *order, const struct context *context,
-               const struct shape *shape, const struct program_launch *launch,
+void trial_run(const char *folder, const struct trial_order *order, struct context *context,
+               const struct shape *shape, const struct program_launch *launch, bool is_last,
                struct trial_outcome *outcome) {
     static const struct trial_figures unknown = {UNKNOWN, UNKNOWN, UNKNOWN,
                                                  UNKNOWN, UNKNOWN, UNKNOWN};
@@ -287,6 +287,9 @@ void trial_run(const char *folder, const struct trial_order *order, const struct
         if (must_end_program(&trial)) /* Nothing can be freed while a kernel hangs. */
             return;
         stopwatch_stop();
+        /* Taking the counters again would cost each kernel more than its trials do. */
+        if (is_last || contexts_all()->next)
+            stop_counters(context);
     }
     snapshot_free(trial.snapshot);
     reach_clear(&trial.reach);

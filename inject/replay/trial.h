@@ -8,6 +8,6 @@
 
 /* Before the program's own launch, with the exclusion taken and the context current. Unless the
  * outcome is TRIAL_FINISHED or TRIAL_REFUSED, the program must not go on. */
-void trial_run(const char *folder, const struct trial_order *order, const struct context *context,
-               const struct shape *shape, const struct program_launch *launch,
+void trial_run(const char *folder, const struct trial_order *order, struct context *context,
+               const struct shape *shape, const struct program_launch *launch, bool is_last,
                struct trial_outcome *outcome);
