@@ -44,6 +44,7 @@
     X(cuptiProfilerHostEvaluateToGpuValues) X(cuptiProfilerHostGetConfigImage) \
     X(cuptiProfilerHostGetConfigImageSize) X(cuptiProfilerHostGetNumOfPasses) \
     X(cuptiProfilerHostInitialize) X(cuptiProfilerInitialize) \
+    X(cuptiProfilerGetCounterAvailability) \
     X(cuptiRangeProfilerCounterDataImageInitialize) X(cuptiRangeProfilerDecodeData) \
     X(cuptiRangeProfilerDisable) X(cuptiRangeProfilerEnable) \
     X(cuptiRangeProfilerGetCounterDataInfo) X(cuptiRangeProfilerGetCounterDataSize) \

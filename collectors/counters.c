@@ -67,6 +67,19 @@ void counters_deinitialize(const struct api *api) {
         api->cuptiProfilerDeInitialize(&deinitialize);
 }
 
+/* The first call gives only the size of the answer. */
+bool counters_are_free(const struct api *api, CUcontext context, struct reason *why) {
+    PROFILER_PARAMS(CUpti_Profiler_GetCounterAvailability_Params, ask, .ctx = context);
+    if (!counters_initialize(api, why) ||
+        !CUPTI_CALL(api, why, cuptiProfilerGetCounterAvailability, &ask))
+        return false;
+    uint8_t *answer = ask.pCounterAvailabilityImage = malloc(ask.counterAvailabilityImageSize);
+    bool are_free = (answer || fail_memory(why)) &&
+                    CUPTI_CALL(api, why, cuptiProfilerGetCounterAvailability, &ask);
+    free(answer);
+    return are_free;
+}
+
 struct counters *counters_enable(const struct api *api, CUcontext context, int device,
                                  counters_receiver *receive, struct reason *why) {
     struct counters *session = calloc(1, sizeof *session);

@@ -18,6 +18,9 @@ bool counters_initialize(const struct api *api, struct reason *why);
 /* Unloads it if it was loaded, once every session has been freed. */
 void counters_deinitialize(const struct api *api);
 
+/* Whether the counters could be taken now. It leaves nothing behind. */
+bool counters_are_free(const struct api *api, CUcontext context, struct reason *why);
+
 /* Enables the range profiler, which SASS metrics need too. It does not take the counters yet. */
 struct counters *counters_enable(const struct api *api, CUcontext context, int device,
                                  counters_receiver *receive, struct reason *why);

@@ -12,6 +12,7 @@
 /* Where each struct's size ends in CUPTI 12.6. A struct that is not listed does not compile. */
 #define LAST_OF_CUpti_Profiler_Initialize_Params pPriv
 #define LAST_OF_CUpti_Profiler_DeInitialize_Params pPriv
+#define LAST_OF_CUpti_Profiler_GetCounterAvailability_Params pCounterAvailabilityImage
 #define LAST_OF_CUpti_Device_GetChipName_Params pChipName
 #define LAST_OF_CUpti_RangeProfiler_Enable_Params pRangeProfilerObject
 #define LAST_OF_CUpti_Profiler_Host_Initialize_Params pHostObject

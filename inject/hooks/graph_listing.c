@@ -18,6 +18,7 @@ struct shape *graph_listing_add_kernel(struct listing *listing, CUcontext curren
         context ? shapes_of_launch(threads_self(), context, function, &dimensions) : NULL;
     if (shape) {
         expected_add_node(context, shape, &dimensions);
+        shape->kernel->sampling.is_in_graph = true;
         sampling_phases_review(shape->kernel);
     }
     listing->inexact |=

@@ -34,9 +34,7 @@ void sampling_phases_prepare(void) {
     struct reason why;
     if (root_sampling_mode() == SAMPLING_NEVER || sampling_prepare(root_api(), &why))
         return;
-    /* Under the default, it is enough that the report says so of the kernels that needed it. */
-    if (why.code != REASON_CUPTI_TOO_OLD_TO_SAMPLE || root_sampling_mode() == SAMPLING_FIRST)
-        notes_warn("kernels are not sampled: %s", why.text);
+    notes_warn("kernels are not sampled: %s", why.text);
     root.sampling_failure = notes_keep(&why);
 }
 
@@ -50,6 +48,7 @@ static int phases_on(void) {
 static struct sampling_case case_of(const struct kernel *kernel) {
     struct sampling_case sum = {.mode = root_sampling_mode(),
                                 .samples = kernel->sampling.samples,
+                                .is_in_graph = kernel->sampling.is_in_graph,
                                 .phases = kernel->sampling.phases,
                                 .interrupted_phases = phases_begun - phases_completed - phases_on(),
                                 .gpu_ns = spending_gpu_time_ns()};

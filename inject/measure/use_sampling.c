@@ -30,6 +30,11 @@ const struct explanation *use_sampling_start(struct context *context) {
     struct context_sampling *sampling = &context->sampling;
     struct reason why;
     warm_up_wait();
+    /* A start that another process refuses ends the trace, and has crashed a program. */
+    bool may_start = counters_are_free(root_api(), context->handle, &why);
+    root_register_at_exit();
+    if (!may_start)
+        return give_up(context, &why);
     tracing_keep_on();
     sampling->is_on = sampling_start(root_api(), context->handle, sampling->period_log2,
                                      &sampling->session, &why);
@@ -38,6 +43,8 @@ const struct explanation *use_sampling_start(struct context *context) {
         return NULL;
     if (sampling->session)
         return leave_on(context, &sampling->session, &why);
+    if (trace_pause(&(struct reason){0})) /* The counters may have been taken since. */
+        trace_resume(&(struct reason){0});
     tracing_let_go();
     return give_up(context, &why);
 }

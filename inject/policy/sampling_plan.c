@@ -17,7 +17,9 @@ bool sampling_plan_wants(const struct sampling_case *kernel) {
     if (kernel->mode == SAMPLING_NEVER || kernel->samples >= ENOUGH_SAMPLES ||
         kernel->phases >= MAX_PHASES)
         return false;
-    if (kernel->mode == SAMPLING_FIRST && !kernel->phases && !kernel->samples)
+    /* A graph that is first launched with sampling disabled never gets samples. */
+    if ((kernel->mode == SAMPLING_FIRST || kernel->is_in_graph) && !kernel->phases &&
+        !kernel->samples)
         return true;
     /* A program that keeps bringing new shapes for the counters is not worth a phase for each. */
     double least_ns =

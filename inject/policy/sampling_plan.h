@@ -17,6 +17,7 @@ enum { MAX_PHASES = 3 }; /* For one kernel. */
 /* Of one kernel that has local accesses or calls. */
 struct sampling_case {
     enum sampling_mode mode;
+    bool is_in_graph;
     int64_t samples;
     int phases;               /* Those that have been begun for it. */
     int interrupted_phases;   /* Of any kernel: those that had to end early. */

@@ -6,8 +6,9 @@
 
 /* Written by measure/, under the root lock. */
 struct kernel_sampling {
-    atomic_bool is_wanted; /* Its next launch should begin a phase of sampling. */
-    int phases;            /* Those that were begun for it. */
+    atomic_bool is_wanted;   /* Its next launch should begin a phase of sampling. */
+    atomic_bool is_in_graph; /* The hooks set this one. */
+    int phases;              /* Those that were begun for it. */
     int64_t samples;
     struct sampled_pc *pcs;
     bool has_lost_samples;          /* Memory ran out, so it takes no more. */

@@ -10,13 +10,14 @@ from on_gpu import event_times, keep, needs_gpu, python, record
 
 pytestmark = needs_gpu
 
-FIRST = ["--sampling", "first"]
+AUTO, FIRST = ["--sampling", "auto"], ["--sampling", "first"]
 SHAPES = "__device__ Shape *shapes[SHAPES];"
 
 
+@pytest.mark.parametrize("flags", [AUTO, FIRST])
 @pytest.mark.parametrize("variables", [{}, {"ZOO_GRAPH": 1}])
-def test_samples_give_the_zoos_causes(variables):
-    assert warnings(record(program("zoo"), 5, flags=FIRST, env=variables)) == []
+def test_samples_give_the_zoos_causes(variables, flags):
+    assert warnings(record(program("zoo"), 5, flags=flags, env=variables)) == []
     keep("run.db", "zoo_sampled.db")
     sql = """SELECT name, cause, max(samples) FROM (
                  SELECT name, cause, sum(samples) AS samples FROM site_samples
@@ -29,19 +30,19 @@ def test_samples_give_the_zoos_causes(variables):
 
 @pytest.mark.parametrize("sass, source", [("auto", "sass"), ("never", "counters")])
 def test_a_kernel_has_counts_and_samples(sass, source):
-    assert warnings(record(program("zoo"), 5, flags=["--sass", sass])) == []
+    assert warnings(record(program("zoo"), 5, flags=[*AUTO, "--sass", sass])) == []
     kernel = by_kernel("run.db")["k_spill"]
     assert (kernel["counts_source"], kernel["main_cause"]) == (source, "spill")
     assert kernel["samples"] > 10000
 
 
 def test_a_kernel_that_was_patched_lazily_has_samples():
-    assert warnings(record(program("beside_cublas"), env={"EVENTS": 1})) == []
+    assert warnings(record(program("beside_cublas"), flags=AUTO, env={"EVENTS": 1})) == []
     kernel = by_kernel("run.db")["k_spill"]
     assert kernel["counts_source"] == "sass" and kernel["samples"] > 1000
 
 
-@pytest.mark.parametrize("launches, flags", [(4, []), (1, FIRST), (1, ["--rerun"])])
+@pytest.mark.parametrize("launches, flags", [(4, AUTO), (1, FIRST), (1, [*AUTO, "--rerun"])])
 def test_a_kernel_that_is_too_long_to_patch(launches, flags):
     record(program("long_kernel"), launches, flags=flags)
     kernel = by_kernel("run.db")["render(float*, int)"]
@@ -77,7 +78,7 @@ def test_samples_and_counts_name_the_same_cause(name):
 def test_a_compiled_model_in_graphs():
     command = python("train.py", 50, "reduce-overhead", needs="torch")
     bare = run(*command).stdout
-    assert record(*command).stdout.split()[-1] == bare.split()[-1]
+    assert record(*command, flags=AUTO).stdout.split()[-1] == bare.split()[-1]
     decided = """SELECT total(est_total_ns * (main_cause IS NOT NULL)) / total(est_total_ns)
                  FROM kernel_summary WHERE coalesce(main_cause, cause_candidates) IS NOT NULL"""
     assert value("run.db", "SELECT sum(graph_launches) FROM kernel_summary") > 0

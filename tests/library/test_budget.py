@@ -70,8 +70,7 @@ def test_a_shape_that_was_refused_for_long_is_measured_once_it_can_be():
 
 
 def test_a_slow_start_saves_up_no_more_than_the_head_start():
-    flags = [*TIGHT, "--sampling", "never"]  # While samples are taken, every launch is traced.
-    record("launch k_clean times=5", "sleep 2200", "launch k_array times=1500", flags=flags)
+    record("launch k_clean times=5", "sleep 2200", "launch k_array times=1500", flags=TIGHT)
     # At 2.4 to 7 us each, 0.05% of 2 s pays for 143 to 417 launches.
     assert 140 < by_kernel("run.db")["k_array"]["timed_launches"] < 800
 

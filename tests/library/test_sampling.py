@@ -6,7 +6,7 @@ from harness import by_kernel, compiled, cubin, tool, tool_json, value, values, 
 from on_standin import WARPS, record
 
 AUTO, FIRST = ["--sampling", "auto"], ["--sampling", "first"]
-UNPATCHED = ["--sass", "never"]
+UNPATCHED = [*AUTO, "--sass", "never"]
 LONG = "kernel k_spill ns=300000000"
 BRIEF = "kernel k_spill ns=5000000; kernel k_array ns=5000000; kernel k_clean ns=5000000"
 SAMPLED = """SELECT name, samples > 0, reason_code FROM sampled_kernels JOIN kernels
@@ -74,23 +74,27 @@ def test_a_rerun_gives_both_to_a_kernel_launched_once():
 
 @pytest.mark.parametrize("flags", [AUTO, FIRST])
 def test_a_graph_is_sampled_whole(flags):
+    record(BRIEF, GRAPH, "graph launch stream=1; sync", flags=flags, output="once.db")
+    assert values("once.db", SAMPLED) == [("k_spill", 1, None)]  # Later is too late for CUPTI.
     record(BRIEF, GRAPH, "repeat 300 graph launch stream=1; sync", flags=flags)
     assert values("run.db", SAMPLED) == [("k_spill", 1, None)]
     assert by_kernel("run.db")["k_spill"]["graph_launches"] == 300
 
 
-def test_by_default_a_kernel_is_patched_and_then_sampled_with_the_trace_on():
+def test_a_kernel_is_patched_and_then_sampled_with_the_trace_on():
     """The launches of k_clean have used up the budget for tracing."""
     work = "repeat 30 launch k_spill; sync; launch k_clean times=500"
-    done = record("kernel k_spill ns=5000000", work, flags=["--overhead", "0.05"])
+    done = record("kernel k_spill ns=5000000", work, flags=[*AUTO, "--overhead", "0.05"])
     assert warnings(done) == [] and values("run.db", SAMPLED) == [("k_spill", 1, None)]
     kernel = by_kernel("run.db")["k_spill"]
     assert (kernel["counts_source"], kernel["timed_launches"]) == ("sass", 28)
 
 
 def test_a_long_kernel_is_sampled_before_it_is_patched():
-    record("kernel k_spill ns=20000000", "launch k_spill times=2; sync", output="twice.db")
-    record("kernel k_spill ns=20000000", "launch k_spill times=3; sync")
+    record(
+        "kernel k_spill ns=20000000", "launch k_spill times=2; sync", flags=AUTO, output="twice.db"
+    )
+    record("kernel k_spill ns=20000000", "launch k_spill times=3; sync", flags=AUTO)
     assert values("twice.db", SAMPLED) == values("run.db", SAMPLED) == [("k_spill", 1, None)]
     assert by_kernel("run.db")["k_spill"]["counts_source"] == "sass"
 
@@ -98,7 +102,7 @@ def test_a_long_kernel_is_sampled_before_it_is_patched():
 def test_a_phase_begins_right_after_the_measured_launches():
     """Later, the program may be timing itself."""
     work = "launch k_spill times=2; sync; sleep 300; launch k_spill times=2"
-    done = record("kernel k_spill ns=30000", work, STANDIN_LOG=1)
+    done = record("kernel k_spill ns=30000", work, flags=AUTO, STANDIN_LOG=1)
     assert phases(done) == [15]
 
 
@@ -119,6 +123,18 @@ def test_a_retry_takes_no_samples_once_kernels_have_been_patched():
     record(BRIEF, "repeat 80 launch k_spill; sleep 50", flags=AUTO, **failure)
     assert values("run.db", SAMPLED) == [("k_spill", 0, "already_patched")]
     assert by_kernel("run.db")["k_spill"]["counts_source"] == "sass"
+
+
+@pytest.mark.parametrize(
+    "taken",
+    [{"STANDIN_FAIL": "cuptiProfilerGetCounterAvailability:26"}, {"STANDIN_TAKEN_AT_START": 1}],
+)
+def test_counters_that_another_process_holds_cost_only_the_samples(taken):
+    done = record(BRIEF, "launch k_spill times=9; launch k_array times=5", flags=AUTO, **taken)
+    (warning,) = warnings(done)
+    assert "not sampled" in warning and "another process holds the counters" in warning
+    sql = "SELECT counts_source, timed_launches, samples FROM kernel_summary ORDER BY kernel"
+    assert values("run.db", sql) == [("sass", 3, None), ("sass", 7, None)]
 
 
 def test_kernels_with_little_time_or_nothing_to_charge_begin_no_phase():
@@ -188,7 +204,7 @@ def test_in_one_graph_they_get_none():
 
 def test_a_kernel_too_brief_for_samples_is_not_traced_for_long():
     work = "kernel k_array ns=20; repeat 60 launch k_array times=5000; sleep 10"
-    done = record(work, flags=["--overhead", "0.05"], STANDIN_LOG=1)
+    done = record(work, flags=[*AUTO, "--overhead", "0.05"], STANDIN_LOG=1)
     assert len(phases(done)) == 1 and by_kernel("run.db")["k_array"]["timed_launches"] < 150000
 
 
@@ -216,7 +232,7 @@ def test_dropped_samples_are_counted():
 @pytest.mark.parametrize("flags", [AUTO, FIRST])
 @pytest.mark.parametrize(
     "function",
-    """RegisterComputeCrcCallback PCSamplingEnable PCSamplingGetNumStallReasons
+    """RegisterComputeCrcCallback ProfilerGetCounterAvailability PCSamplingEnable PCSamplingGetNumStallReasons
     PCSamplingGetStallReasons PCSamplingSetConfigurationAttribute PCSamplingStart""".split(),
 )
 def test_where_sampling_cannot_start_the_rest_works(function, flags):
@@ -249,7 +265,7 @@ def test_a_later_failure_is_said_and_crashes_nothing(function):
 
 def test_nothing_is_patched_or_counted_beside_sampling_that_cannot_be_disabled():
     failure = {"STANDIN_FAIL": "cuptiPCSamplingDisable:999"}
-    done = record(BRIEF, "launch k_spill times=3; launch k_array times=5", **failure)
+    done = record(BRIEF, "launch k_spill times=3; launch k_array times=5", flags=AUTO, **failure)
     assert "sampling could not be ended" in warnings(done)[0]
     spill, array = (by_kernel("run.db")[name] for name in ("k_spill", "k_array"))
     assert (spill["counts_source"], array["counts_source"], array["launches"]) == ("sass", None, 5)

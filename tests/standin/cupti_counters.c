@@ -71,6 +71,13 @@ void counters_end_context(struct CUctx_st *context) {
     gpu_unlock();
 }
 
+CUptiResult
+cuptiProfilerGetCounterAvailability(CUpti_Profiler_GetCounterAvailability_Params *call) {
+    CHECK_PARAMS(call, structSize, 40);
+    call->counterAvailabilityImageSize = 8;
+    return is_initialized ? CUPTI_SUCCESS : CUPTI_ERROR_NOT_INITIALIZED;
+}
+
 CUptiResult cuptiProfilerInitialize(CUpti_Profiler_Initialize_Params *call) {
     CHECK_PARAMS(call, structSize, 16);
     CHECK_PERFWORKS();

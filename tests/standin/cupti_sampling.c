@@ -29,7 +29,7 @@ struct sampled_launch {
 };
 
 static struct sampler {
-    bool is_enabled, is_started;
+    bool is_enabled, is_started, was_refused;
     uint32_t period_log2;
     ARRAY(struct sampled_launch) unread;
     size_t first_unread;
@@ -106,9 +106,10 @@ CUptiResult cuptiPCSamplingDisable(CUpti_PCSamplingDisableParams *call) {
     if (!sampler->is_enabled)
         return CUPTI_ERROR_INVALID_OPERATION;
     gpu_wait(call->ctx);
+    bool was_refused = sampler->was_refused;
     sampling_end_context(call->ctx);
     gpu_log("sampling off");
-    return CUPTI_SUCCESS;
+    return was_refused ? CUPTI_ERROR_UNKNOWN : CUPTI_SUCCESS;
 }
 
 CUptiResult cuptiPCSamplingGetNumStallReasons(CUpti_PCSamplingGetNumStallReasonsParams *call) {
@@ -143,6 +144,11 @@ cuptiPCSamplingSetConfigurationAttribute(CUpti_PCSamplingConfigurationInfoParams
 /* While the counters are taken it fails, and still takes effect once they are free. */
 CUptiResult cuptiPCSamplingStart(CUpti_PCSamplingStartParams *call) {
     SAMPLER_OF(call, 24);
+    if (gpu_variable("STANDIN_TAKEN_AT_START")) {
+        sampler->was_refused = true;
+        trace_end_silently();
+        return CUPTI_ERROR_HARDWARE_BUSY;
+    }
     gpu_lock();
     sampler->is_started = sampler->is_enabled;
     gpu_unlock();
