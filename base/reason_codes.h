@@ -67,6 +67,8 @@
     X(SHARED_CALLEES, "shared_callees", \
       "it ran at about the same time as another kernel that can call the same functions, and " \
       "samples do not say which did") \
+    X(UNPLACED_SAMPLES, "unplaced_samples", \
+      "CUPTI gave many samples no address, and they may be those of its callees") \
     X(CUPTI_TOO_OLD_TO_SAMPLE, "cupti_too_old_to_sample", \
       "sampling beside the trace needs CUPTI 12.8 update 1 or later") \
     \

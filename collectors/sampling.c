@@ -183,6 +183,7 @@ bool sampling_read(struct sampling *session, sampling_receiver *receive, void *t
             return false;
         totals->samples += (int64_t)data->totalSamples;
         totals->dropped += (int64_t)data->droppedSamples;
+        totals->unplaced += (int64_t)data->nonUsrKernelsTotalSamples;
         for (size_t i = 0; i < data->totalNumPcs; i++)
             hand_over(session, &data->pPcData[i], receive, tag);
         if (!data->totalNumPcs && !data->remainingNumPcs)

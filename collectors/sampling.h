@@ -18,9 +18,10 @@ struct sampled_instruction {
 
 typedef void sampling_receiver(void *tag, const struct sampled_instruction *instruction);
 
-/* Samples of all code, and those of them that the GPU had no room for. */
+/* Samples of all code; those of them that the GPU had no room for; and those that CUPTI takes for
+ * not the user's, and so gives no address. */
 struct sampling_totals {
-    int64_t samples, dropped;
+    int64_t samples, dropped, unplaced;
 };
 
 /* Before any module is loaded. CUPTI's own checksum is the same for different cubins, so this gives

@@ -59,6 +59,10 @@ static int function_at(const struct kernel_record *code, size_t owner, uint32_t 
 static void give(const struct sample_batch *batch, struct kernel *kernel) {
     const struct kernel_record *code = kernel->code;
     const struct batched_samples *end = batch->instructions.items + batch->instructions.count;
+    if (batch->lacks_much && kernel->has_separate_callees) {
+        kernel->sampling.loss = explain(REASON_UNPLACED_SAMPLES);
+        return;
+    }
     for (size_t i = 0; i < code->functions.count; i++) {
         const struct batched_samples *first = samples_of(batch, code, i);
         if (first && first->claims > 1) {

@@ -1,6 +1,7 @@
 /* Gives PC samples to their kernels. A sample names a cubin and a section, and no launch. With -rdc
  * a callee has a section of its own, so its samples are those of whichever kernel that can reach it
- * was running. If several were, none of them gets anything from that batch. */
+ * was running. If several were, none of them gets anything from that batch. Nor does one if
+ * much of the batch has no address, as CUPTI can lose such a callee and keep its caller. */
 #pragma once
 
 #include "collectors/sampling.h"
@@ -16,6 +17,7 @@ struct batched_samples {
 struct sample_batch {
     ARRAY(struct batched_samples) instructions;
     bool is_incomplete; /* Memory ran out. */
+    bool lacks_much;    /* Over a tenth of the samples came with no address. */
 };
 
 /* A sampling_receiver, whose tag is a batch. */

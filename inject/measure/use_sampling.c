@@ -43,8 +43,9 @@ const struct explanation *use_sampling_start(struct context *context) {
         return NULL;
     if (sampling->session)
         return leave_on(context, &sampling->session, &why);
-    if (trace_pause(&(struct reason){0})) /* The counters may have been taken since. */
-        trace_resume(&(struct reason){0});
+    if (why.code == REASON_COUNTERS_TAKEN)
+        notes_warn(
+            "later launches may not be timed: CUPTI ends its trace when sampling is refused");
     tracing_let_go();
     return give_up(context, &why);
 }
@@ -56,7 +57,10 @@ void use_sampling_read(struct context *context) {
     struct reason why;
     if (!sampling->session || context->measuring.failures[COLLECTOR_SAMPLING])
         return;
+    struct sampling_totals before = sampling->totals;
     if (sampling_read(sampling->session, sample_batch_add, &batch, &sampling->totals, &why)) {
+        batch.lacks_much = sampling->totals.unplaced - before.unplaced >
+                           (sampling->totals.samples - before.samples) / 10;
         sample_batch_deliver(&batch, context->device->attributes.record.device);
     } else {
         sample_batch_clear(&batch);

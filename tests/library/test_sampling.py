@@ -125,16 +125,21 @@ def test_a_retry_takes_no_samples_once_kernels_have_been_patched():
     assert by_kernel("run.db")["k_spill"]["counts_source"] == "sass"
 
 
-@pytest.mark.parametrize(
-    "taken",
-    [{"STANDIN_FAIL": "cuptiProfilerGetCounterAvailability:26"}, {"STANDIN_TAKEN_AT_START": 1}],
-)
-def test_counters_that_another_process_holds_cost_only_the_samples(taken):
-    done = record(BRIEF, "launch k_spill times=9; launch k_array times=5", flags=AUTO, **taken)
-    (warning,) = warnings(done)
-    assert "not sampled" in warning and "another process holds the counters" in warning
+def beside_another_process(**failure):
+    done = record(BRIEF, "launch k_spill times=9; launch k_array times=5", flags=AUTO, **failure)
+    assert "not sampled" in warnings(done)[-1] and "holds the counters" in warnings(done)[-1]
     sql = "SELECT counts_source, timed_launches, samples FROM kernel_summary ORDER BY kernel"
-    assert values("run.db", sql) == [("sass", 3, None), ("sass", 7, None)]
+    return warnings(done)[:-1], values("run.db", sql)
+
+
+def test_counters_that_another_process_holds_cost_only_the_samples():
+    taken = beside_another_process(STANDIN_FAIL="cuptiProfilerGetCounterAvailability:26")
+    assert taken == ([], [("sass", 3, None), ("sass", 7, None)])
+
+
+def test_counters_that_are_taken_as_sampling_starts_cost_the_later_times_too():
+    (warning,), kernels = beside_another_process(STANDIN_TAKEN_AT_START=1)
+    assert "may not be timed" in warning and kernels == [("sass", 0, None), ("sass", 1, None)]
 
 
 def test_kernels_with_little_time_or_nothing_to_charge_begin_no_phase():
@@ -180,10 +185,10 @@ def test_kernels_of_one_name_in_two_cubins_keep_their_own_samples():
     assert many == pytest.approx(3 * few, rel=0.05)
 
 
-def record_two_callers(work):
+def record_two_callers(work, **variables):
     linked = compiled("shared_callee.cu", "-cubin", "-rdc=true", "-dlink")
     behaviours = "kernel k_one ns=900000 callee=twice; kernel k_other ns=2700000 callee=twice"
-    record(f"load 1 {linked}", behaviours, work, flags=FIRST)
+    record(f"load 1 {linked}", behaviours, work, flags=FIRST, **variables)
 
 
 def test_kernels_that_share_a_callee_get_their_own_part_of_its_samples():
@@ -192,6 +197,11 @@ def test_kernels_that_share_a_callee_get_their_own_part_of_its_samples():
                    JOIN kernels USING (kernel_key) WHERE function_no ORDER BY name"""
     (one,), (other,) = values("run.db", in_callee)
     assert other == pytest.approx(3 * one, rel=0.05) and one > 0
+
+
+def test_a_kernel_whose_callees_may_have_lost_their_samples_gets_none():
+    record_two_callers(f"{BRIEF}; launch k_one from=1; launch k_spill", STANDIN_UNPLACED=1)
+    assert values("run.db", SAMPLED) == [("k_one", 0, "unplaced_samples"), ("k_spill", 1, None)]
 
 
 def test_in_one_graph_they_get_none():

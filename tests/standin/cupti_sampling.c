@@ -146,7 +146,9 @@ CUptiResult cuptiPCSamplingStart(CUpti_PCSamplingStartParams *call) {
     SAMPLER_OF(call, 24);
     if (gpu_variable("STANDIN_TAKEN_AT_START")) {
         sampler->was_refused = true;
-        trace_end_silently();
+        gpu_lock();
+        trace_break();
+        gpu_unlock();
         return CUPTI_ERROR_HARDWARE_BUSY;
     }
     gpu_lock();
@@ -207,6 +209,7 @@ CUptiResult cuptiPCSamplingGetData(CUpti_PCSamplingGetDataParams *call) {
     }
     gpu_unlock();
     data->droppedSamples = gpu_variable("STANDIN_DROP") ? data->totalSamples : 0;
-    data->totalSamples += data->droppedSamples;
+    data->nonUsrKernelsTotalSamples = gpu_variable("STANDIN_UNPLACED") ? data->totalSamples : 0;
+    data->totalSamples += data->droppedSamples + data->nonUsrKernelsTotalSamples;
     return sampler->is_enabled ? CUPTI_SUCCESS : CUPTI_ERROR_INVALID_OPERATION;
 }

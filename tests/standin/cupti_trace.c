@@ -31,12 +31,6 @@ void trace_break(void) {
     is_broken = true;
 }
 
-void trace_end_silently(void) {
-    gpu_lock();
-    is_on = false;
-    gpu_unlock();
-}
-
 static bool is_every(const char *variable) {
     return gpu_variable(variable) && records_made % gpu_variable(variable) == 0;
 }

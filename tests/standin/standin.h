@@ -8,6 +8,7 @@
  *   STANDIN_FAIL_TIMES=N     or only the first N times
  *   STANDIN_FAIL_CALL=N      the Nth call to CUPTI fails, and is named on standard error
  *   STANDIN_TAKEN_AT_START=1 another process takes the counters just before sampling starts
+ *   STANDIN_UNPLACED=1       half of the PC samples have no address, as those of a lost callee
  *   STANDIN_DROP=N           the trace drops every Nth record, and PC sampling half of its samples
  *   STANDIN_BAD_TIME=N       every Nth record has a zero or reversed time
  *   STANDIN_LATE_RECORDS=N   only every Nth flush that is not forced gives records
@@ -264,7 +265,6 @@ struct graph_slots {
 bool trace_is_on(void);
 void trace_replay(struct graph_slots *slots, uint32_t correlation, bool has_fills);
 void trace_break(void);
-void trace_end_silently(void); /* Until it is turned on again. */
 void trace_add(const struct work *work, bool has_ended);
 void trace_deliver_if_full(void);
 

@@ -206,3 +206,11 @@ def test_what_the_compiler_did(base, column, words):
     assert re.search(
         rf"For 9 kernels \({ID['k_spill']}, \w+, \w+, \.\.\.\), ", said("report", every)
     )
+
+
+def test_a_training_run_stays_narrow_with_its_origins():
+    script = f"""UPDATE kernels SET origin = '{SITE}/torch/lib/libtorch_cuda.so';
+                 UPDATE kernels SET origin = '/lib/libcublasLt.so.13' WHERE name LIKE 'nvjet%';"""
+    lines = tool("report", with_samples(DATA / "train.db", script)).stdout.splitlines()
+    assert any(" PyTorch " in line and "never_executed" in line for line in lines)
+    assert max(map(len, lines)) <= 132
