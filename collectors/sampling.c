@@ -204,8 +204,7 @@ bool sampling_resume(struct sampling *session, struct reason *why) {
 
 bool sampling_end(struct sampling *session, struct reason *why) {
     SAMPLING_PARAMS(CUpti_PCSamplingDisableParams, disable, session->context);
-    /* After a start that was refused it fails, and has ended all the same. A second call says so.
-     */
+    /* After a refused start it fails, and has ended all the same. A second call says so. */
     if (!CUPTI_CALL(session->api, why, cuptiPCSamplingDisable, &disable)) {
         CUptiResult again = session->api->cuptiPCSamplingDisable(&disable);
         if (again != CUPTI_SUCCESS && again != CUPTI_ERROR_INVALID_OPERATION &&
