@@ -242,8 +242,9 @@ def test_dropped_samples_are_counted():
 @pytest.mark.parametrize("flags", [AUTO, FIRST])
 @pytest.mark.parametrize(
     "function",
-    """RegisterComputeCrcCallback ProfilerGetCounterAvailability PCSamplingEnable PCSamplingGetNumStallReasons
-    PCSamplingGetStallReasons PCSamplingSetConfigurationAttribute PCSamplingStart""".split(),
+    """RegisterComputeCrcCallback ProfilerGetCounterAvailability PCSamplingEnable
+    PCSamplingGetNumStallReasons PCSamplingGetStallReasons PCSamplingSetConfigurationAttribute
+    PCSamplingStart""".split(),
 )
 def test_where_sampling_cannot_start_the_rest_works(function, flags):
     done = record(
