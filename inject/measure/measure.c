@@ -149,7 +149,8 @@ RARELY_CALLED enum collector_id measure_begin(struct context *context, struct sh
 RARELY_CALLED void measure_end(struct context *context, bool launched) {
     assert(threads_is_in_hook() && profiler_lock_is_mine());
     struct measurement *open = &context->measuring.open;
-    struct kernel *kernel = open->shape->kernel;
+    const struct shape *shape = open->shape;
+    struct kernel *kernel = shape->kernel;
     open->launch_failed = !launched;
     open->launched_ns = clock_now_ns();
     uint64_t hold = holds_begin();
@@ -160,8 +161,11 @@ RARELY_CALLED void measure_end(struct context *context, bool launched) {
     contexts_restore_current(switched);
     holds_end(hold);
     /* A kernel may have waited for this thread and given up. Its allowance is charged when its
-     * record comes, which should be before its next launch. */
-    if (drained == DRAINED_IDLE && holds_take_long_one())
+     * record comes, which should be before its next launch. So should the time that decides
+     * whether that launch is sampled. */
+    bool is_sampling_next = root_sampling_mode() == SAMPLING_AUTO &&
+                            kernels_can_be_sampled(kernel) && shapes_is_done(shape, context);
+    if (drained == DRAINED_IDLE && (holds_take_long_one() || is_sampling_next))
         trace_flush(false);
     draining_unlock(context);
     sampling_phases_review(kernel);

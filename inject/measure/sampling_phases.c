@@ -1,7 +1,5 @@
 #include "inject/measure/sampling_phases.h"
 
-#include <math.h>
-
 #include "base/clock.h"
 #include "base/hot_path.h"
 #include "collectors/trace.h"
@@ -45,6 +43,15 @@ static int phases_on(void) {
     return count;
 }
 
+/* Until the trace has a time, there is only the host's wait, which says little of a short launch.
+ */
+static double known_time_ns(const struct shape *shape) {
+    bool is_traced = shape->times.undisturbed.launches || shape->times.marked.launches;
+    return is_traced || shape->measuring.progress.alone_ns >= MILLISECOND
+               ? shapes_time_so_far_ns(shape)
+               : 0;
+}
+
 static struct sampling_case case_of(const struct kernel *kernel) {
     struct sampling_case sum = {.mode = root_sampling_mode(),
                                 .samples = kernel->sampling.samples,
@@ -53,9 +60,9 @@ static struct sampling_case case_of(const struct kernel *kernel) {
                                 .interrupted_phases = phases_begun - phases_completed - phases_on(),
                                 .gpu_ns = spending_gpu_time_ns()};
     for (const struct shape *shape = kernel->shapes; shape; shape = shape->next)
-        sum.kernel_ns += fmax(shapes_time_so_far_ns(shape), 0);
+        sum.kernel_ns += known_time_ns(shape);
     if (kernel->other_shapes)
-        sum.kernel_ns += fmax(shapes_time_so_far_ns(kernel->other_shapes), 0);
+        sum.kernel_ns += known_time_ns(kernel->other_shapes);
     return sum;
 }
 

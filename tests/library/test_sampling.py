@@ -101,8 +101,7 @@ def test_a_long_kernel_is_sampled_before_it_is_patched():
 
 def test_a_phase_begins_right_after_the_measured_launches():
     """Later, the program may be timing itself."""
-    work = "launch k_spill times=2; sync; sleep 300; launch k_spill times=2"
-    done = record("kernel k_spill ns=30000", work, flags=AUTO, STANDIN_LOG=1)
+    done = record("kernel k_spill ns=30000", "launch k_spill times=4", flags=AUTO, STANDIN_LOG=1)
     assert phases(done) == [15]
 
 
