@@ -28,12 +28,14 @@ def test_samples_give_the_zoos_causes(variables, flags):
     assert {name: causes.get(name) for name in expected} == expected
 
 
-@pytest.mark.parametrize("sass, source", [("auto", "sass"), ("never", "counters")])
-def test_a_kernel_has_counts_and_samples(sass, source):
+@pytest.mark.parametrize(
+    "sass, sources", [("auto", ("sass", "sass")), ("never", ("counters", "samples"))]
+)
+def test_a_kernel_has_counts_and_samples(sass, sources):
     assert warnings(record(program("zoo"), 5, flags=[*AUTO, "--sass", sass])) == []
     kernel = by_kernel("run.db")["k_spill"]
-    assert (kernel["counts_source"], kernel["main_cause"]) == (source, "spill")
-    assert kernel["samples"] > 10000
+    assert (kernel["counts_source"], kernel["cause_source"]) == sources
+    assert kernel["main_cause"] == "spill" and kernel["samples"] > 10000
 
 
 def test_a_kernel_that_was_patched_lazily_has_samples():
