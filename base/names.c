@@ -24,6 +24,10 @@ uint64_t names_checksum(const void *bytes, size_t size, uint64_t seed) {
     return XXH3_64bits_withSeed(bytes, size, seed);
 }
 
+int64_t names_cubin_key(uint64_t cubin_checksum) {
+    return (int64_t)(cubin_checksum >> 1);
+}
+
 int64_t names_kernel_key(uint64_t cubin_checksum, const char *symbol) {
     return (int64_t)(names_checksum(symbol, strlen(symbol), cubin_checksum) >> 1);
 }

@@ -9,6 +9,9 @@ enum { KERNEL_ID_LENGTH = 8 };
 /* A checksum of every byte. It is part of the stored format: kernel ids derive from it. */
 uint64_t names_checksum(const void *bytes, size_t size, uint64_t seed);
 
+/* A cubin's identity, as SQLite holds it. Never negative. */
+int64_t names_cubin_key(uint64_t cubin_checksum);
+
 /* A kernel's identity: the same for the same cubin and symbol, in any process. Never negative. */
 int64_t names_kernel_key(uint64_t cubin_checksum, const char *symbol);
 

@@ -157,7 +157,7 @@ bool sampling_start(const struct api *api, CUcontext context, int period_log2,
 
 static void hand_over(const struct sampling *session, const CUpti_PCSamplingPCData *record,
                       sampling_receiver *receive, void *tag) {
-    struct sampled_instruction instruction = {.cubin_key = (int64_t)(record->cubinCrc >> 1),
+    struct sampled_instruction instruction = {.cubin_key = names_cubin_key(record->cubinCrc),
                                               .section =
                                                   record->functionName ? record->functionName : "",
                                               .pc.offset = (uint32_t)record->pcOffset};

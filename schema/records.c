@@ -93,7 +93,7 @@ struct kernel_record *kernel_record_new(uint64_t cubin_checksum, const char *sym
         return NULL;
     *kernel = (struct kernel_record){
         .key = names_kernel_key(cubin_checksum, symbol),
-        .cubin_key = (int64_t)(cubin_checksum >> 1),
+        .cubin_key = names_cubin_key(cubin_checksum),
         .symbol = strdup(symbol),
         .name = names_readable(symbol),
         .architecture = UNKNOWN,

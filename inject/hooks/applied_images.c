@@ -4,6 +4,7 @@
 #include <zstd.h>
 
 #include "base/log.h"
+#include "base/names.h"
 #include "inject/state/notes.h"
 #include "inject/state/root.h"
 #include "schema/database.h"
@@ -36,7 +37,7 @@ static bool add_image(sqlite3_stmt *row, struct reason *why) {
     bool is_added =
         ((cubin && image.gpu_name) || fail_memory(why)) &&
         ((ZSTD_decompress(cubin, size, packed, packed_bytes) == size &&
-          (int64_t)(names_checksum(cubin, size, 0) >> 1) == sqlite3_column_int64(row, 2)) ||
+          names_cubin_key(names_checksum(cubin, size, 0)) == sqlite3_column_int64(row, 2)) ||
          fail(why, "%s is damaged: an image is not what was timed", file_path)) &&
         (ARRAY_PUSH(images, image) || fail_memory(why));
     if (!is_added)

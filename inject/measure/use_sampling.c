@@ -121,11 +121,10 @@ void use_sampling_before_patch(struct context *context) {
 void use_sampling_after_patch(struct context *context) {
     struct context_sampling *sampling = &context->sampling;
     struct reason why;
-    if (sampling->standby && !context->measuring.is_destroyed &&
-        !sampling_end(sampling->standby, &why))
-        leave_on(context, &sampling->standby, &why);
     if (sampling->standby && context->measuring.is_destroyed)
         sampling->abandoned = sampling->standby;
+    else if (sampling->standby && !sampling_end(sampling->standby, &why))
+        leave_on(context, &sampling->standby, &why);
     sampling->standby = NULL;
     if (sampling->holds_trace_off)
         trace_resume(&why);

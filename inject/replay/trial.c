@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/clock.h"
+#include "inject/measure/use_counters.h"
 #include "inject/measure/warm_up.h"
 #include "inject/replay/builds.h"
 #include "inject/replay/reach.h"
@@ -118,26 +119,20 @@ static void receive_counters(void *tag, const struct counters_record *record,
     figures->local_stores = traffic->stores || !traffic->store_sectors ? traffic->stores : UNKNOWN;
 }
 
-static void stop_counters(struct context *context) {
-    if (context->measuring.counters)
-        counters_free(context->measuring.counters, true);
-    context->measuring.counters = NULL;
-}
-
 /* Without the counters, a variant still has its time and its comparison. */
 static bool execute_counted(struct trial *trial, const struct build *build) {
     struct reason why;
     struct counters *counters = trial->context->measuring.counters;
     if (counters && !(counters_start(counters, &why) && counters_open_range(counters, &why))) {
         notes_warn("the variants have no achieved occupancy or traffic: %s", why.text);
-        stop_counters(trial->context);
+        use_counters_stop(trial->context);
         counters = NULL;
     }
     if (!execute(trial, build))
         return false;
     if (counters && !counters_close_range(
                         counters, is_in_contest(build) ? &build->outcome->figures : NULL, &why))
-        stop_counters(trial->context);
+        use_counters_stop(trial->context);
     return true;
 }
 
@@ -164,8 +159,8 @@ static bool compare_variants(struct trial *trial) {
     bool compared = true;
     FOR_EACH (build, trial->builds.all)
         compared = compared && (build->variant == SHIPPED || compare_variant(trial, build));
-    if (*counters && !must_end_program(trial)) /* It would wait for a kernel that hangs. */
-        counters_decode(*counters);
+    if (!must_end_program(trial)) /* It would wait for a kernel that hangs. */
+        use_counters_read(trial->context);
     return compared;
 }
 
@@ -289,7 +284,7 @@ void trial_run(const char *folder, const struct trial_order *order, struct conte
         stopwatch_stop();
         /* Taking the counters again would cost each kernel more than its trials do. */
         if (is_last || contexts_all()->next)
-            stop_counters(context);
+            use_counters_stop(context);
     }
     snapshot_free(trial.snapshot);
     reach_clear(&trial.reach);

@@ -48,7 +48,8 @@ struct measurement {
     bool launch_failed;
 };
 
-/* Written by measure/. What is not atomic needs the profiler lock. */
+/* Written by measure/. What is not atomic needs the profiler lock. In a replay, `counters` belongs
+ * to the thread that has shut the others out. */
 struct context_measuring {
     _Atomic(const struct explanation *) failures[COLLECTOR_COUNT]; /* Why one cannot run here. */
     atomic_int setbacks; /* Counts the collectors, and the ways of patching, that have failed. */

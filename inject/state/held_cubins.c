@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/names.h"
 #include "inject/state/root.h"
 
 /* The count bounds the search for one to drop. */
@@ -11,7 +12,7 @@ static struct held_cubin *held_cubins;
 static size_t held_bytes; /* With those that are being copied. */
 
 static int64_t key_of(const struct cubin *cubin) {
-    return (int64_t)(cubin_checksum(cubin) >> 1);
+    return names_cubin_key(cubin_checksum(cubin));
 }
 
 struct held_cubin *held_cubins_find(int64_t cubin_key) {

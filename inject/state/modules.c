@@ -115,7 +115,7 @@ struct module *modules_find(CUcontext context, CUmodule handle, const char *symb
 bool modules_hold(const struct kernel_record *code) {
     assert(root_is_locked());
     const struct module *module = modules;
-    while (module && (int64_t)(module->checksum >> 1) != code->cubin_key)
+    while (module && names_cubin_key(module->checksum) != code->cubin_key)
         module = module->next;
     return module != NULL;
 }

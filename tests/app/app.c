@@ -263,9 +263,14 @@ static void launch(const char *command) {
     }
 }
 
+/* The word after `key`, or nothing if the command lacks that. */
+static void copy_word(char *into, size_t size, const char *command, const char *key) {
+    const char *found = strstr(command, key);
+    snprintf(into, size, "%s", found ? word_at(found + strlen(key)).text : "");
+}
+
 static void behave(const char *command) {
     struct behaviour *behaviour = standin_behaviour(word_at(rest_of(command)).text);
-    const char *partner = strstr(command, " waits_for=");
     behaviour->ns = number(command, "ns", behaviour->ns);
     behaviour->ns_per_access = number(command, "per_access", behaviour->ns_per_access);
     behaviour->generic_loads = number(command, "generic", behaviour->generic_loads);
@@ -275,14 +280,9 @@ static void behave(const char *command) {
     behaviour->required_threads = (uint32_t)number(command, "required", 0);
     behaviour->cluster_blocks = (uint32_t)number(command, "cluster", 0);
     behaviour->faults = strstr(command, " faults");
-    const char *callee = strstr(command, " callee=");
-    snprintf(behaviour->sampled_callee, sizeof behaviour->sampled_callee, "%s",
-             callee ? word_at(strchr(callee, '=') + 1).text : "");
-    const char *stale_name = strstr(command, " traced_as=");
-    snprintf(behaviour->stale_name, sizeof behaviour->stale_name, "%s",
-             stale_name ? word_at(strchr(stale_name, '=') + 1).text : "");
-    snprintf(behaviour->waits_for, sizeof behaviour->waits_for, "%s",
-             partner ? word_at(strchr(partner, '=') + 1).text : "");
+    copy_word(behaviour->sampled_callee, sizeof behaviour->sampled_callee, command, " callee=");
+    copy_word(behaviour->stale_name, sizeof behaviour->stale_name, command, " traced_as=");
+    copy_word(behaviour->waits_for, sizeof behaviour->waits_for, command, " waits_for=");
 }
 
 /* "writes KERNEL variable=NAME also=SLOT races", and "... at=REGISTERS" with an oddity. */

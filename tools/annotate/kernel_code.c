@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <zstd.h>
 
+#include "base/names.h"
 #include "base/text.h"
 #include "collectors/cubin/file/cubin_header.h"
 #include "tools/common/memory.h"
@@ -12,7 +13,7 @@
 enum { MAX_KEPT_IMAGE_BYTES = 256 << 20 };
 
 static bool is_cubin_of(struct bytes image, struct row kernel) {
-    return image.size && (int64_t)(names_checksum(image.data, image.size, 0) >> 1) ==
+    return image.size && names_cubin_key(names_checksum(image.data, image.size, 0)) ==
                              row_integer(kernel, "_cubin_key");
 }
 

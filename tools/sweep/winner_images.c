@@ -4,6 +4,7 @@
 #include <zstd.h>
 
 #include "base/files.h"
+#include "base/names.h"
 #include "tools/common/memory.h"
 #include "tools/process/folder.h"
 #include "tools/sweep/variant_text.h"
@@ -150,7 +151,7 @@ bool winner_images_store(const struct winner_image *image, const struct sweep *s
     bool stored = (!sqlite3_prepare_v2(sweep->database, sweep_image_sql, -1, &insert, NULL) &&
                    !sqlite3_bind_int64(insert, 1, checksum) &&
                    !sqlite3_bind_int(insert, 2, image->is_verified) &&
-                   !sqlite3_bind_int64(insert, 3, (int64_t)(cubin_checksum(image->cubin) >> 1)) &&
+                   !sqlite3_bind_int64(insert, 3, names_cubin_key(cubin_checksum(image->cubin))) &&
                    !sqlite3_bind_blob64(insert, 4, packed, packed_bytes, SQLITE_STATIC) &&
                    sqlite3_step(insert) == SQLITE_DONE) ||
                   database_fail(sweep->database, why);

@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/names.h"
+
 /* A larger table is left out: the library writes the recording again and again. */
 enum { MAX_TABLE_BYTES = 32 << 20, RELOCATION_64_BITS = 2 };
 
@@ -35,7 +37,7 @@ bool lines_read(struct reader *reader) {
         return true;
 
     struct line_table_record *lines = &reader->cubin->lines;
-    *lines = (struct line_table_record){.cubin_key = (int64_t)(reader->cubin->checksum >> 1),
+    *lines = (struct line_table_record){.cubin_key = names_cubin_key(reader->cubin->checksum),
                                         .debug_line = duplicate(table),
                                         .debug_str = duplicate(strings),
                                         .debug_line_bytes = table.size,
