@@ -263,6 +263,10 @@ bool counters_start(struct counters *session, struct reason *why) {
     return session->has_ever_started ? start_batch(session, why) : start_first_batch(session, why);
 }
 
+bool counters_are_held(const struct counters *session) {
+    return session->has_ever_started;
+}
+
 void counters_decode(struct counters *session) {
     struct reason why = {0};
     if (session->started)

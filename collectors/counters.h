@@ -18,7 +18,7 @@ bool counters_initialize(const struct api *api, struct reason *why);
 /* Unloads it if it was loaded, once every session has been freed. */
 void counters_deinitialize(const struct api *api);
 
-/* Whether the counters could be taken now. It leaves nothing behind. */
+/* Whether the counters could be taken now. It takes 80 ms, and leaves nothing behind. */
 bool counters_are_free(const struct api *api, CUcontext context, struct reason *why);
 
 /* Enables the range profiler, which SASS metrics need too. It does not take the counters yet. */
@@ -30,6 +30,9 @@ const char *counters_chip(const struct counters *session);
 
 /* Takes the counters and makes room for a range. Slow the first time: up to a second. */
 bool counters_start(struct counters *session, struct reason *why);
+
+/* A session keeps every other user out from its first start until it is freed. */
+bool counters_are_held(const struct counters *session);
 
 bool counters_open_range(struct counters *session, struct reason *why);
 

@@ -115,7 +115,6 @@ static const struct explanation *begin(struct context *context, struct kernel *k
     if (draining_wait(context, URGENCY_ROUTINE) != DRAINED_IDLE)
         return explain(REASON_GPU_BUSY);
     collectors_read(context);
-    collectors_stop(context);
 
     const struct device_record *device = &context->device->attributes.record;
     root_lock();

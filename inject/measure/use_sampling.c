@@ -4,6 +4,7 @@
 #include "inject/measure/gpu_turn.h"
 #include "inject/measure/isolation.h"
 #include "inject/measure/sample_batch.h"
+#include "inject/measure/use_counters.h"
 #include "inject/measure/warm_up.h"
 #include "inject/state/notes.h"
 #include "inject/state/root.h"
@@ -28,13 +29,20 @@ static const struct explanation *leave_on(struct context *context, struct sampli
     return failure;
 }
 
-/* A start that another process refuses ends the trace, and has crashed a program. So this asks
- * first, and keeps other ranks from coming between the question and the start. */
+/* Gives back the counters, and says whether they are free. If this context had them, they are. */
+static bool clear_counters(struct context *context, struct reason *why) {
+    bool were_held = context->measuring.counters && counters_are_held(context->measuring.counters);
+    use_counters_stop(context);
+    return were_held || counters_are_free(root_api(), context->handle, why);
+}
+
+/* A start that another process refuses ends the trace, and has crashed a program. So this makes
+ * sure first, and keeps other ranks from coming between that and the start. */
 static bool start_if_free(struct context *context, struct reason *why) {
     struct context_sampling *sampling = &context->sampling;
     if (!gpu_turn_take(context->device, why))
         return false;
-    if (counters_are_free(root_api(), context->handle, why)) {
+    if (clear_counters(context, why)) {
         tracing_keep_on();
         sampling->is_on = sampling_start(root_api(), context->handle, sampling->period_log2,
                                          &sampling->session, why);

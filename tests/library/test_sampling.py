@@ -1,11 +1,23 @@
 """PC samples: when they are taken, whose they are, and that they harm nothing."""
 
+import itertools
+import subprocess
 import threading
 
 import pytest
 
-from harness import by_kernel, compiled, cubin, tool, tool_json, value, values, warnings
-from on_standin import WARPS, record, turn_at_the_counters
+from harness import (
+    by_kernel,
+    compiled,
+    cubin,
+    tool,
+    tool_json,
+    value,
+    values,
+    warnings,
+    whole_environment,
+)
+from on_standin import WARPS, app, injected, record, turn_at_the_counters
 
 AUTO, FIRST = ["--sampling", "auto"], ["--sampling", "first"]
 UNPATCHED = [*AUTO, "--sass", "never"]
@@ -134,8 +146,36 @@ def beside_another_process(**failure):
 
 
 def test_counters_that_another_process_holds_cost_only_the_samples():
-    taken = beside_another_process(STANDIN_FAIL="cuptiProfilerGetCounterAvailability:26")
-    assert taken == ([], [("sass", 3, None), ("sass", 7, None)])
+    refusals = "cuptiRangeProfilerStart:26 cuptiProfilerGetCounterAvailability:26"
+    (warning,), kernels = beside_another_process(STANDIN_FAIL=refusals)
+    assert "achieved occupancy is missing" in warning
+    assert kernels == [("sass", 3, None), ("sass", 7, None)]
+
+
+@pytest.mark.parametrize(
+    "flags, asks", [(AUTO, 0), (FIRST, 1), ([*AUTO, "--counters", "never"], 1)]
+)
+def test_it_asks_for_the_counters_unless_it_has_just_had_them(flags, asks):
+    refusal = {"STANDIN_FAIL": "cuptiProfilerGetCounterAvailability:999"}
+    done = record(BRIEF, "launch k_spill times=9", flags=flags, **refusal)
+    assert sum("GetCounterAvailability" in warning for warning in warnings(done)) == asks
+    assert values("run.db", SAMPLED) == [("k_spill", 0, "failed") if asks else ("k_spill", 1, None)]
+
+
+def test_no_other_rank_has_a_turn_between_the_counters_and_sampling():
+    record("launch k_clean", output="earlier.db")
+    variables = injected(STANDIN_LOG=1, STANDIN_DELAY="cuptiRangeProfilerDisable:2000")
+    with subprocess.Popen(
+        app(BRIEF, "launch k_spill times=9"),
+        env=whole_environment(variables),
+        stderr=subprocess.PIPE,
+        text=True,
+    ) as process:
+        next(line for line in process.stderr if "a call is delayed" in line)
+        with pytest.raises(OSError, match="in use"):
+            turn_at_the_counters("earlier.db")
+        process.communicate()
+    assert values("run.db", SAMPLED) == [("k_spill", 1, None)]
 
 
 def test_counters_that_are_taken_as_sampling_starts_cost_the_later_times_too():
@@ -294,12 +334,16 @@ def test_dropped_samples_are_counted():
     assert f"dropped {samples} of {2 * samples} PC" in value("run.db", "SELECT notes FROM run_info")
 
 
-@pytest.mark.parametrize("flags", [AUTO, FIRST])
+STEPS_OF_A_START = """RegisterComputeCrcCallback PCSamplingEnable PCSamplingGetNumStallReasons
+    PCSamplingGetStallReasons PCSamplingSetConfigurationAttribute PCSamplingStart""".split()
+
+
 @pytest.mark.parametrize(
-    "function",
-    """RegisterComputeCrcCallback ProfilerGetCounterAvailability PCSamplingEnable
-    PCSamplingGetNumStallReasons PCSamplingGetStallReasons PCSamplingSetConfigurationAttribute
-    PCSamplingStart""".split(),
+    "function, flags",
+    [
+        *itertools.product(STEPS_OF_A_START, [AUTO, FIRST]),
+        ("ProfilerGetCounterAvailability", FIRST),
+    ],
 )
 def test_where_sampling_cannot_start_the_rest_works(function, flags):
     done = record(

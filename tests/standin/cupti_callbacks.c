@@ -14,13 +14,13 @@ static atomic_int calls_in_driver; /* Past their entry callback, and before thei
 static atomic_bool is_finalized;
 static _Thread_local int exit_callbacks_open;
 
-/* The N of a variable that is FUNCTION:N, or 0. */
+/* The N of a variable that has FUNCTION:N in it, or 0. */
 static long number_for(const char *variable, const char *function) {
+    char label[128];
+    snprintf(label, sizeof label, "%s:", function);
     const char *text = getenv(variable);
-    size_t length = strlen(function);
-    return text && strncmp(text, function, length) == 0 && text[length] == ':'
-               ? strtol(text + length + 1, NULL, 10)
-               : 0;
+    const char *found = text ? strstr(text, label) : NULL;
+    return found ? strtol(found + strlen(label), NULL, 10) : 0;
 }
 
 CUptiResult callbacks_injected_failure(const char *function) {
@@ -29,8 +29,10 @@ CUptiResult callbacks_injected_failure(const char *function) {
         abort();
     long delay_ms = number_for("STANDIN_DELAY", function);
     struct timespec delay = clock_timespec(delay_ms * MILLISECOND);
-    if (delay_ms)
+    if (delay_ms) {
+        gpu_log("a call is delayed");
         nanosleep(&delay, NULL);
+    }
     long code = number_for("STANDIN_FAIL", function);
     if (code &&
         (!gpu_variable("STANDIN_FAIL_TIMES") || ++failures <= gpu_variable("STANDIN_FAIL_TIMES")))

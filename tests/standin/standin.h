@@ -4,7 +4,7 @@
  * Every instruction of a kernel's section executes once in each warp, and a local access moves four
  * sectors, so tests can work out what each count must be. Variables:
  *
- *   STANDIN_FAIL=NAME:CODE   that CUPTI function always fails
+ *   STANDIN_FAIL=NAME:CODE   that CUPTI function always fails; it can be a list of such
  *   STANDIN_FAIL_TIMES=N     or only the first N times
  *   STANDIN_FAIL_CALL=N      the Nth call to CUPTI fails, and is named on standard error
  *   STANDIN_TAKEN_AT_START=1 another process takes the counters just before sampling starts
