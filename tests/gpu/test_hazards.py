@@ -146,13 +146,16 @@ def test_untraced_replays_spoil_no_time_and_traced_ones_leak_no_memory():
     flags = ["--trace", "all", "--counters", "never"]
     assert hazard("graphs_beside_launches", flags=flags).stdout.startswith("grew 0\n")
     full = values("run.db", SPREADS)
-    # On top of so large a budget, a phase of sampling would leave next to no gaps in the trace.
-    for flags in ([], ["--overhead", "30", "--sampling", "never"]):
+    # The budget grows with the run, so it is set for this host: enough for half of the launches,
+    # at 2.4 us each, with its head start of 2 s.
+    seconds = value("run.db", "SELECT elapsed_ns / 1e9 FROM run_info")
+    percent = round(100 * (750000 / 2 * 2.4e-6) / (seconds + 2))
+    for flags, least_timed in [([], 1000), (["--overhead", percent], 50000)]:
         hazard("graphs_beside_launches", flags=flags)
         sampled = values("run.db", SPREADS)
         print(full, sampled)
         assert [shape[0] for shape in sampled] == [450000, 300000, 1100]
-        assert sampled[1][1] < 290000
+        assert least_timed < sampled[1][1] < 290000
         for (_, _, mean_ns, mean_square), truth in zip(sampled, full):
             assert mean_ns == pytest.approx(truth[2], rel=0.03) and mean_square < 1.25
 
