@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.18)
-project(spillscope VERSION 0.1.0 LANGUAGES C)
+project(spillscope VERSION 0.2.0 LANGUAGES C)
 
 option(SPILLSCOPE_LIBRARY "Build libspillscope.so, which needs CUDA's and CUPTI's headers" ON)
 option(SPILLSCOPE_TESTS "Build the tests, which need nvcc" OFF)
