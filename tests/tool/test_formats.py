@@ -31,6 +31,15 @@ FIXTURES = {
     "train": "c9fa91c62705d234",
     "zoo": "07da862f7eab2d65",
 }
+# Likewise those of format 2, each with the views that have no rows in it.
+FIXTURES_2 = {
+    "graph": ("4825d1378ddc7fe1", "register_sweep skipped_kernels"),
+    "inspected": ("8c63bf28eae08664", "launch_shapes register_sweep stall_costs"),
+    "rdc_replay": ("0c30ccfd964354a5", "skipped_kernels"),
+    "sweep": ("a785f753e982db11", "skipped_kernels"),
+    "train": ("e5b58afbc232d72f", "register_sweep skipped_kernels"),
+    "zoo": ("60d231b03fdc8771", "register_sweep skipped_kernels"),
+}
 ENDLESS = "(WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i FROM n) SELECT count(*) FROM n)"
 UNCHECKED_VIEWS = "PRAGMA legacy_alter_table = ON;"  # Lets a renamed column break the file's views.
 CALLS = [
@@ -103,6 +112,34 @@ def test_every_figure_of_format_1_survives(fixture):
         assert_same(rows(new, sql), expected, may_be_empty=view in empty)
     assert_same(tool_json("report", new), tool_json("report", old))
     assert hashlib.sha256(old.read_bytes()).hexdigest().startswith(FIXTURES[fixture])
+
+
+@pytest.mark.parametrize("fixture", FIXTURES_2)
+def test_every_figure_of_format_2_survives(fixture):
+    """Against the views in the file, which are those of the release that wrote it."""
+    old = DATA / "format_2" / f"{fixture}.db"
+    checksum, empty = FIXTURES_2[fixture]
+    new = upgraded(old)
+    assert value(old, "PRAGMA user_version") == 2 and len(names(old, "view")) == 11
+    for view in names(old, "view"):
+        sql = f"SELECT * FROM {view}"
+        expected, is_empty = rows(old, sql), view in empty.split()
+        assert_same(tool_json("query", old, sql), expected, may_be_empty=is_empty)
+        assert_same(rows(new, sql), expected, may_be_empty=is_empty)
+    assert_same(tool_json("report", new), tool_json("report", old))
+    tool("html", "-o", "page.html", old)
+    assert tool_json("report", old)[0]["kernel_id"] in Path("page.html").read_text()
+    assert hashlib.sha256(old.read_bytes()).hexdigest().startswith(checksum)
+
+
+def test_the_code_and_the_winners_of_format_2_survive():
+    old = DATA / "format_2/rdc_replay.db"
+    for path in (old, upgraded(old)):
+        assert tool("apply", path, "--", "echo", "ran").stdout == "ran\n"
+    old = DATA / "format_2/zoo.db"
+    for path in (old, upgraded(old, "zoo.db")):
+        (kernel,) = tool_json("annotate", path, "k_spill")["kernel"]
+        assert (kernel["peak_live_registers"], kernel["samples"]) == (30, 101302)
 
 
 def test_an_older_file_has_this_releases_views_and_plain_sqlite3_reads_a_new_one():
