@@ -82,6 +82,13 @@ def upgraded(source, target="new.db"):
     return target
 
 
+def assert_rows_survive(old, new, sql, may_be_empty):
+    """What the old file's own views give, this release gives of that file and of its new copy."""
+    expected = rows(old, sql)
+    assert_same(tool_json("query", old, sql), expected, may_be_empty)
+    assert_same(rows(new, sql), expected, may_be_empty)
+
+
 def edit(path, script):
     """Unlike edited_copy, it leaves the kept summary."""
     with contextlib.closing(sqlite3.connect(path)) as database:
@@ -98,37 +105,31 @@ def test_every_figure_of_format_1_survives(fixture):
     empty |= {"access_costs", "local_traffic"} if fixture == "rdc_lto" else set()
     for view in names(old, "view"):
         sql = f"SELECT * FROM {view}"
-        expected = rows(old, sql)
         if view in ("access_costs", "call_site_costs"):
             # Format 1 gave a helper an address that has no line.
             helpers = "SELECT kernel_key, function_no FROM functions WHERE is_helper"
             function = "function_no" if view == "access_costs" else "caller_no"
             inside = f"(kernel_key, {function}) IN ({helpers})"
-            columns = [name for name in (expected or [{}])[0] if name != "line_address"]
+            columns = [name for name in (rows(old, sql) or [{}])[0] if name != "line_address"]
             address = f"CASE WHEN NOT {inside} THEN line_address END AS address"
             sql = f"SELECT {', '.join([*columns, address])} FROM {view}"
-            expected = rows(old, sql)
-        assert_same(tool_json("query", old, sql), expected, may_be_empty=view in empty)
-        assert_same(rows(new, sql), expected, may_be_empty=view in empty)
+        assert_rows_survive(old, new, sql, may_be_empty=view in empty)
     assert_same(tool_json("report", new), tool_json("report", old))
     assert hashlib.sha256(old.read_bytes()).hexdigest().startswith(FIXTURES[fixture])
 
 
 @pytest.mark.parametrize("fixture", FIXTURES_2)
 def test_every_figure_of_format_2_survives(fixture):
-    """Against the views in the file, which are those of the release that wrote it."""
     old = DATA / "format_2" / f"{fixture}.db"
     checksum, empty = FIXTURES_2[fixture]
     new = upgraded(old)
     assert value(old, "PRAGMA user_version") == 2 and len(names(old, "view")) == 11
     for view in names(old, "view"):
-        sql = f"SELECT * FROM {view}"
-        expected, is_empty = rows(old, sql), view in empty.split()
-        assert_same(tool_json("query", old, sql), expected, may_be_empty=is_empty)
-        assert_same(rows(new, sql), expected, may_be_empty=is_empty)
-    assert_same(tool_json("report", new), tool_json("report", old))
+        assert_rows_survive(old, new, f"SELECT * FROM {view}", may_be_empty=view in empty.split())
+    report = tool_json("report", old)
+    assert_same(tool_json("report", new), report)
     tool("html", "-o", "page.html", old)
-    assert tool_json("report", old)[0]["kernel_id"] in Path("page.html").read_text()
+    assert report[0]["kernel_id"] in Path("page.html").read_text()
     assert hashlib.sha256(old.read_bytes()).hexdigest().startswith(checksum)
 
 
